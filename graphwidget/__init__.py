@@ -1,0 +1,41 @@
+"""Show a tensor computation as a graph that you can open up.
+
+The names in `__all__` are the public interface; the subpackages are not.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from graphwidget.errors import GraphWidgetError
+from graphwidget.input_limits import limits
+from graphwidget.model import Cluster, Graph, Node, Value
+
+if TYPE_CHECKING:
+    from graphwidget.view.widget import GraphView
+
+# Imported on first use, so that a script which only records or converts starts quickly.
+_HOMES = {
+    "GraphView": "view.widget",
+}
+
+__all__ = [
+    "Cluster",
+    "Graph",
+    "GraphView",
+    "GraphWidgetError",
+    "Node",
+    "Value",
+    "limits",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphwidget' has no attribute {name!r}")
+    found = getattr(importlib.import_module(f"graphwidget.{_HOMES[name]}"), name)
+    globals()[name] = found
+    return found
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,1 @@
+"""Orders, searches, regrouping, blame and comparison, on any graph."""

@@ -1,0 +1,50 @@
+"""A status line for work that turns out to be long."""
+
+import sys
+import time
+from typing import Any
+
+QUIET_SECONDS = 2.0
+REFRESH_SECONDS = 0.5
+
+
+class Progress:
+    """Counts steps, and shows the count in a notebook or terminal once the work is slow."""
+
+    def __init__(self, task: str, unit: str, total: int | None = None) -> None:
+        self._task = task
+        self._unit = unit
+        self._total = total
+        self._done = 0
+        self._due = time.monotonic() + QUIET_SECONDS
+        self._display: Any = None
+        self._shown = False
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._shown:
+            self._show("")
+
+    def advance(self, steps: int = 1) -> None:
+        self._done += steps
+        now = time.monotonic()
+        if now >= self._due:
+            self._due = now + REFRESH_SECONDS
+            self._shown = True
+            total = f" of {self._total:,}" if self._total else ""
+            self._show(f"{self._task}: {self._done:,}{total} {self._unit} (interrupt to cancel)")
+
+    def _show(self, line: str) -> None:
+        ipython = sys.modules.get("IPython")
+        if ipython is not None and hasattr(ipython.get_ipython(), "kernel"):
+            from IPython.display import display
+
+            bundle = {"text/plain": line}
+            if self._display is None:
+                self._display = display(bundle, raw=True, display_id=True)
+            else:
+                self._display.update(bundle, raw=True)
+        elif sys.stderr is not None and sys.stderr.isatty():
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)

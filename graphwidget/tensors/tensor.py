@@ -1,0 +1,155 @@
+"""The numbers behind a value or a gradient: whole, summarized, on disk, or mere text."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal, cast
+
+from numpy.typing import NDArray
+
+from graphwidget.tensors.description import Description, Index, preview_index
+from graphwidget.tensors.library import ArrayLibrary, library_of
+from graphwidget.tensors.numpy_arrays import widen
+from graphwidget.tensors.stats import Stats, summarize
+
+State = Literal["absent", "kept", "live", "changed", "dropped", "text"]
+"""
+absent: no numbers exist. kept: every element can be read. live: read from the user's own
+tensor, which is unchanged so far. changed: that tensor has been written since, so it can no
+longer be read. dropped: only statistics and a preview remain. text: a dump's printed form.
+"""
+
+
+class Tensor:
+    """An array of which only the description is known. Subclasses know more."""
+
+    def __init__(self, description: Description) -> None:
+        self.description = description
+
+    @property
+    def state(self) -> State:
+        return "absent"
+
+    @property
+    def deferred(self) -> bool:
+        """Whether `stats` has yet to read a weight or a file, which a first picture skips."""
+        return False
+
+    @property
+    def stats(self) -> Stats | None:
+        return None
+
+    @property
+    def text(self) -> str | None:
+        return None
+
+    @property
+    def preview(self) -> NDArray[Any] | None:
+        """The corner that `preview_index` selects."""
+        if self.state not in ("kept", "live"):
+            return None
+        return self.read(preview_index(cast(tuple[int, ...], self.description.shape)))
+
+    def read(self, index: Index = ()) -> NDArray[Any] | None:
+        """The true elements at `index`, or None if they are not at hand."""
+        return None
+
+
+class KeptTensor(Tensor):
+    """An array of any library that nothing else will write to."""
+
+    def __init__(self, description: Description, array: Any, library: ArrayLibrary) -> None:
+        super().__init__(description)
+        self._array = array
+        self._library = library
+
+    @property
+    def state(self) -> State:
+        return "kept"
+
+    @cached_property
+    def stats(self) -> Stats | None:
+        return self._library.summarize(self._array)
+
+    def read(self, index: Index = ()) -> NDArray[Any]:
+        return self._library.to_numpy(self._array, index)
+
+
+class SummaryTensor(Tensor):
+    """What remains of an array that was not kept."""
+
+    def __init__(
+        self,
+        description: Description,
+        stats: Stats | None,
+        preview: NDArray[Any] | None,
+        state: Literal["dropped", "changed"] = "dropped",
+    ) -> None:
+        super().__init__(description)
+        self._stats = stats
+        self._preview = preview
+        self._state = state
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    @property
+    def stats(self) -> Stats | None:
+        return self._stats
+
+    @property
+    def preview(self) -> NDArray[Any] | None:
+        return self._preview
+
+
+class LazyTensor(Tensor):
+    """An array in a file, read on first use. `load` raises GraphWidgetError if it cannot."""
+
+    def __init__(self, description: Description, load: Callable[[], NDArray[Any]]) -> None:
+        super().__init__(description)
+        self._load = load
+
+    @property
+    def state(self) -> State:
+        return "kept"
+
+    @property
+    def deferred(self) -> bool:
+        return "stats" not in vars(self)
+
+    @cached_property
+    def stats(self) -> Stats | None:
+        return summarize(self.read())
+
+    @cached_property
+    def _array(self) -> NDArray[Any]:
+        return self._load()
+
+    def read(self, index: Index = ()) -> NDArray[Any]:
+        return widen(self._array[(*index, ...)])
+
+
+class TextTensor(Tensor):
+    """An array as another program printed it, often rounded and elided."""
+
+    def __init__(self, description: Description, text: str) -> None:
+        super().__init__(description)
+        self._text = text
+
+    @property
+    def state(self) -> State:
+        return "text"
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+
+def keep(array: Any) -> Tensor:
+    """Hold an array of any library, safe from later writes to it."""
+    if isinstance(array, Tensor):
+        return array
+    library = library_of(array)
+    description = library.describe(array)
+    snapshot = library.snapshot(array)
+    return Tensor(description) if snapshot is None else KeptTensor(description, snapshot, library)

@@ -1,0 +1,1 @@
+"""The wire format, the widget, watching, and the exported page."""
