@@ -1,0 +1,50 @@
+/** Everything that a view needs from outside. The kernel and the exported page implement it. */
+
+import type { ReadonlySignal } from "@preact/signals";
+import type {
+  Graph,
+  NdArray,
+  Numbers,
+  Profile,
+  Settings,
+  TensorAddress,
+  Window,
+} from "../protocol";
+
+/** A structure with its numbers. `graph` keeps its identity while only the numbers change. */
+export interface Shown {
+  graph: Graph;
+  numbers: Numbers;
+}
+
+export interface HistoryStep extends Shown {
+  step: number;
+}
+
+export interface Host {
+  /** One signal per trait, so that a change wakes only its own readers. */
+  settings: { readonly [K in keyof Settings]: ReadonlySignal<Settings[K]> };
+  /** Takes effect in the page at once; Python hears of it afterwards. */
+  update(patch: Partial<Settings>): void;
+
+  /** Null until decoded. With a history, this is the step that `settings.step` names. */
+  shown: ReadonlySignal<Shown | null>;
+  /** The kept steps of a watched run, oldest first; otherwise empty. */
+  history: ReadonlySignal<readonly HistoryStep[]>;
+  /** Why nothing can be shown. */
+  failure: ReadonlySignal<string | null>;
+  /** kernel: requests are answered, though late while a cell runs. closed: the kernel is gone. */
+  connection: ReadonlySignal<"kernel" | "closed" | "exported">;
+
+  /**
+   * Both wait as long as the kernel is busy, and reject with a message for the user when the
+   * numbers cannot be had. Aborting rejects, and drops a request that has not been sent yet.
+   */
+  window(address: TensorAddress, window: Window, signal: AbortSignal): Promise<NdArray>;
+  profile(address: TensorAddress, signal: AbortSignal): Promise<Profile>;
+
+  /** The text of viz-global.js, which defines the global `Viz`. */
+  engineSource(): Promise<string>;
+  /** Tells Python that a picture is up, so that it may start on the pending summaries. */
+  pictureDrawn(): void;
+}

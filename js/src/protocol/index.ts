@@ -1,0 +1,4 @@
+export * from "./numbers";
+export * from "./requests";
+export * from "./settings";
+export * from "./structure";

@@ -1,0 +1,107 @@
+/** What is known about each value's numbers. New numbers never change the structure. */
+
+export type Elements =
+  | Uint8Array
+  | Int8Array
+  | Uint16Array
+  | Int16Array
+  | Uint32Array
+  | Int32Array
+  | BigUint64Array
+  | BigInt64Array
+  | Float32Array
+  | Float64Array;
+
+/** Row-major. bool is one byte; complex holds two entries per element; narrow floats are widened. */
+export interface NdArray {
+  /** bool, (u)int8 to (u)int64, float32, float64, complex64 or complex128. */
+  dtype: string;
+  shape: readonly number[];
+  data: Elements;
+}
+
+/** The first five cover the finite elements, and are null where there are none. */
+export interface Stats {
+  min: number | null;
+  max: number | null;
+  mean: number | null;
+  std: number | null;
+  norm: number | null;
+  nan: number;
+  inf: number;
+  zeros: number;
+  /** `min` and `max` as decimal text, for integers that a double cannot hold. */
+  exactRange: readonly [string, string] | null;
+}
+
+/**
+ * kept: every element can be asked for. live: read from the user's own weight, unchanged so far.
+ * changed: that weight has been written since; any statistics here are of the one that ran.
+ * dropped: only statistics and preview were kept. text: a dump's printed form, or strings.
+ */
+export type TensorState = "kept" | "live" | "changed" | "dropped" | "text";
+
+export interface Summary {
+  state: TensorState;
+  /** The statistics and the preview follow after the first picture. */
+  pending: boolean;
+  stats: Stats | null;
+  /** The leading corner, of the value's own rank: at most 4 × 4, or 16 along one axis. */
+  preview: NdArray | null;
+  text: string | null;
+  /** In hexadecimal, with its `0x`. */
+  address: string | null;
+  /** Equal for tensors that share memory; null for one that shares with none. */
+  storage: number | null;
+}
+
+export type Part = "value" | "grad";
+
+export interface Finding {
+  nodeId: number;
+  phase: "forward" | "backward";
+  message: string;
+}
+
+export type Verdict = "match" | "differs" | "not compared";
+
+export interface Difference {
+  verdict: Verdict;
+  /** Relative error; Infinity where shapes or NaNs disagree; null if not compared. */
+  error: number | null;
+}
+
+/** How one value of the shown graph (B) stands to its partner in the other run (A). */
+export interface ComparedValue {
+  /** The partner's name and type, or null if B added this value. */
+  partner: {
+    name: string;
+    dtype: string | null;
+    shape: readonly (number | string | null)[] | null;
+  } | null;
+  value: Difference;
+  /** Null if neither run has a gradient here. */
+  grad: Difference | null;
+}
+
+export interface Comparison {
+  names: readonly [a: string, b: string];
+  firstNodeId: number | null;
+  /** By row of B; null where the comparison says nothing of that value. */
+  rows: readonly (ComparedValue | null)[];
+  /** Nodes of A that B lacks. */
+  removed: readonly { name: string; op: string; cluster: string | null }[];
+  /** The summary of a row's partner in A. */
+  partnerSummary(row: number, part: Part): Summary | null;
+}
+
+export interface Numbers {
+  /** Null where no numbers exist. Decodes a preview, so prefer `stats` in loops. */
+  summary(row: number, part: Part): Summary | null;
+  stats(row: number, part: Part): Stats | null;
+  /** For a watched parameter: the norm of the optimizer's step over the norm of the weight. */
+  updateRatio(row: number): number | null;
+  /** Where the first NaN or Inf was born. */
+  finding: Finding | null;
+  comparison: Comparison | null;
+}
