@@ -11,11 +11,16 @@ from graphwidget.input_limits import limits
 from graphwidget.model import Cluster, Graph, Node, Value
 
 if TYPE_CHECKING:
+    from graphwidget.formats.loading import load
+    from graphwidget.formats.registry import register_format, register_storage
     from graphwidget.view.widget import GraphView
 
 # Imported on first use, so that a script which only records or converts starts quickly.
 _HOMES = {
     "GraphView": "view.widget",
+    "load": "formats.loading",
+    "register_format": "formats.registry",
+    "register_storage": "formats.registry",
 }
 
 __all__ = [
@@ -26,6 +31,9 @@ __all__ = [
     "Node",
     "Value",
     "limits",
+    "load",
+    "register_format",
+    "register_storage",
 ]
 
 
