@@ -11,6 +11,7 @@ from graphwidget.input_limits import limits
 from graphwidget.model import Cluster, Graph, Node, Value
 
 if TYPE_CHECKING:
+    from graphwidget.capture.dispatch import trace
     from graphwidget.formats.loading import load
     from graphwidget.formats.registry import register_format, register_storage
     from graphwidget.view.widget import GraphView
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that a script which only records or converts starts quickly.
 _HOMES = {
     "GraphView": "view.widget",
+    "trace": "capture.dispatch",
     "load": "formats.loading",
     "register_format": "formats.registry",
     "register_storage": "formats.registry",
@@ -34,6 +36,7 @@ __all__ = [
     "load",
     "register_format",
     "register_storage",
+    "trace",
 ]
 
 

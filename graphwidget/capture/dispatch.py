@@ -1,0 +1,82 @@
+"""`trace`: check the request, then hand it to the recorder of its framework."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from graphwidget.capture.budget import DEFAULT_MAX_BYTES, checked_max_bytes
+from graphwidget.capture.call import Call, parameters_of
+from graphwidget.capture.failures import add_keep_hint
+from graphwidget.capture.frameworks import recorder_for
+from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
+from graphwidget.model import Graph
+
+
+def trace(
+    fn: Callable[..., Any],
+    args: Any = (),
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    backward: bool | Callable[[Any], Any] = False,
+    max_bytes: float = DEFAULT_MAX_BYTES,
+    errors: Literal["raise", "keep"] = "raise",
+) -> Graph:
+    """Run `fn(*args, **kwargs)` and return its graph, leaving no mark on the model.
+
+    Args:
+        fn: A module or function of PyTorch, JAX, NumPy, MLX, Paddle or MindSpore.
+        args: A tuple of arguments, or one argument. A lone mapping whose keys are parameters
+            of `fn`, such as a tokenizer's output, counts as `kwargs`.
+        kwargs: Keyword arguments.
+        backward: True to differentiate a scalar result, or a function from the result to a loss.
+        max_bytes: How much of the values and gradients to keep. The rest keep their statistics
+            and a preview.
+        errors: "keep" returns the graph up to the op that raised.
+    """
+    if not callable(fn):
+        raise InvalidTypeError(f"trace needs a module or a function, got {type(fn).__name__}.")
+    if not isinstance(backward, bool) and not callable(backward):
+        raise InvalidTypeError(
+            "backward must be True, False or a function from the result to a loss, "
+            f"got {type(backward).__name__}."
+        )
+    if errors not in ("raise", "keep"):
+        raise InvalidValueError(f"errors must be 'raise' or 'keep', got {errors!r}.")
+    positional, keywords = _arguments(fn, args, kwargs)
+    call = Call(fn, positional, keywords, backward, checked_max_bytes(max_bytes), errors == "keep")
+    recorder = importlib.import_module(f"graphwidget.capture.{recorder_for(call)}")
+    try:
+        graph: Graph = recorder.trace(call)
+    except Exception as error:
+        if not call.keep_errors and not isinstance(error, GraphWidgetError):
+            add_keep_hint(error)
+        raise
+    return graph
+
+
+def _arguments(
+    fn: Callable[..., Any], args: Any, kwargs: Mapping[str, Any] | None
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    if kwargs is None:
+        kwargs = {}
+    if not isinstance(kwargs, Mapping) or not all(isinstance(key, str) for key in kwargs):
+        raise InvalidTypeError("kwargs must be a mapping from parameter names to arguments.")
+    # A named tuple is one structured argument, not a list of them.
+    if type(args) is tuple:
+        return args, dict(kwargs)
+    if isinstance(args, Mapping) and _names_parameters(args, fn):
+        if repeated := [key for key in args if key in kwargs]:
+            raise InvalidValueError(f"{repeated[0]!r} is given both in args and in kwargs.")
+        return (), {**args, **kwargs}
+    return (args,), dict(kwargs)
+
+
+def _names_parameters(mapping: Mapping[Any, Any], fn: Callable[..., Any]) -> bool:
+    parameters = parameters_of(fn)
+    named = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    known = [key in {p.name for p in named} for key in mapping]
+    if not known or not all(isinstance(key, str) for key in mapping):
+        return False
+    takes_any_name = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    only_names = all(p.kind is p.VAR_KEYWORD for p in parameters)
+    return all(known) or (takes_any_name and (any(known) or only_names))

@@ -1,0 +1,103 @@
+"""Which recorder a call needs, told from class and module names so that nothing is imported."""
+
+import dis
+import functools
+import inspect
+import sys
+import types
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from graphwidget.capture.call import Call
+from graphwidget.capture.containers import leaves
+
+NUMPY = "numpy_code"
+# Top-level package, and the module of `graphwidget.capture` whose `trace(call)` records it.
+_RECORDERS = {
+    "torch": "pytorch",
+    "jax": "jax_programs",
+    "jaxlib": "jax_programs",
+    "flax": "jax_programs",
+    "mlx": "mlx_modules",
+    "paddle": "paddle_layers",
+    "mindspore": "mindspore_cells",
+    "numpy": NUMPY,
+}
+_MAX_OBJECTS = 500
+
+
+def recorder_for(call: Call) -> str:
+    """The nearest sign decides: the callable, its arguments, then what its code refers to.
+
+    NumPy comes last, since code of every framework uses it too.
+    """
+    pending = deque([call.fn, *_telling((call.args, call.kwargs))])
+    seen: dict[int, Any] = {}
+    while pending and len(seen) < _MAX_OBJECTS:
+        item = pending.popleft()
+        recorder = _recorder_of(item)
+        if recorder not in (None, NUMPY):
+            return str(recorder)
+        if recorder is None and id(item) not in seen:
+            seen[id(item)] = item
+            pending.extend(_telling(list(_references(item))))
+    return NUMPY
+
+
+def _telling(tree: Any) -> list[Any]:
+    def tells(item: Any) -> bool:
+        return callable(item) or _recorder_of(item) is not None
+
+    return [leaf for _, leaf in leaves(tree, tells)]
+
+
+def _recorder_of(item: Any) -> str | None:
+    if isinstance(item, types.ModuleType):
+        modules = [item.__name__]
+    else:
+        classes = item.__mro__ if isinstance(item, type) else type(item).__mro__
+        modules = [cls.__module__ for cls in classes]
+        if inspect.isroutine(item) or type(item).__name__ == "nb_func":
+            modules.append(getattr(item, "__module__", ""))
+    packages = (str(module).partition(".")[0] for module in modules)
+    return next((_RECORDERS[name] for name in packages if name in _RECORDERS), None)
+
+
+def _references(item: Any) -> Iterator[Any]:
+    if isinstance(item, functools.partial):
+        yield from (item.func, item.args, item.keywords)
+    elif isinstance(item, types.MethodType):
+        yield from (item.__self__, item.__func__)
+    elif isinstance(item, types.FunctionType):
+        package = str(item.__module__).partition(".")[0]
+        if package != "graphwidget" and package not in sys.stdlib_module_names - {"__main__"}:
+            yield from (value for _, value in outer_variables(item))
+            yield from (item.__defaults__, item.__kwdefaults__)
+            yield from (sys.modules.get(name) for name in names_in(item.__code__) & {*_RECORDERS})
+    elif not isinstance(item, type):
+        yield from (getattr(item, "__dict__", None), inspect.getattr_static(item, "__call__", None))
+
+
+def outer_variables(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
+    """The closure variables and globals that a function's code mentions."""
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            yield name, cell.cell_contents
+        except ValueError:  # The variable has not been assigned yet.
+            continue
+    for name in sorted(names_in(function.__code__) & function.__globals__.keys()):
+        yield name, function.__globals__[name]
+
+
+def names_in(code: types.CodeType) -> set[str]:
+    """The globals that `code` reads and the packages it imports, with its inner functions'."""
+    names = set()
+    pending = [code]
+    while pending:
+        code = pending.pop()
+        for instruction in dis.get_instructions(code):
+            if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME", "IMPORT_NAME"):
+                names.add(instruction.argval.partition(".")[0])
+        pending.extend(const for const in code.co_consts if isinstance(const, types.CodeType))
+    return names

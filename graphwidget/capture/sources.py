@@ -1,0 +1,40 @@
+"""The line of the user's code behind an op."""
+
+import linecache
+import sys
+from types import FrameType
+
+from graphwidget.model import Source
+
+_PLUMBING = ("graphwidget", "contextlib", "functools")
+
+
+class SourceFinder:
+    """Skips the frames of graphwidget and of the given top-level packages."""
+
+    def __init__(self, *packages: str) -> None:
+        self._hidden = frozenset((*_PLUMBING, *packages))
+        self._is_users: dict[str, bool] = {}
+        self._sources: dict[tuple[str, int], Source] = {}
+
+    def here(self) -> Source | None:
+        """The innermost line of the user's code on the current stack."""
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None:
+            file = frame.f_code.co_filename
+            is_users = self._is_users.get(file)
+            if is_users is None:
+                package = str(frame.f_globals.get("__name__")).partition(".")[0]
+                is_users = self._is_users[file] = package not in self._hidden
+            if is_users:
+                return self.at(file, frame.f_lineno)
+            frame = frame.f_back
+        return None
+
+    def at(self, file: str, line: int) -> Source:
+        """The text is read now: a notebook's cell may be edited before anyone looks."""
+        source = self._sources.get((file, line))
+        if source is None:
+            source = Source(file, line, linecache.getline(file, line).strip())
+            self._sources[file, line] = source
+        return source
