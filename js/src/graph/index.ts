@@ -1,0 +1,3 @@
+export * from "./items";
+export { downstream, neighbourhood, upstream } from "./reach";
+export * from "./visibility";

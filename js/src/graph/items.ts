@@ -1,0 +1,91 @@
+/** The display tree: every box that a picture of the graph can hold, whatever is open. */
+
+import type { Graph, GraphCluster, GraphNode, GraphValue } from "../protocol";
+
+interface ItemBase {
+  /** Stable across rebuilds of the tree. */
+  key: string;
+  /** Null for the root alone. */
+  parent: GroupItem | null;
+  /** The root has depth 0. */
+  depth: number;
+  /** Names of the graph's outputs that are made by this item, or anywhere inside it. */
+  outputNames: string[];
+}
+
+export interface NodeItem extends ItemBase {
+  kind: "node";
+  node: GraphNode;
+  /** The parameters and constants that it reads, drawn as rows in its box. */
+  weights: GraphValue[];
+  /** The outermost module that holds this op and nothing else. Its name belongs in the box. */
+  module: GraphCluster | null;
+}
+
+/** A value drawn as a node of its own. */
+export interface ValueItem extends ItemBase {
+  kind: "value";
+  value: GraphValue;
+}
+
+/**
+ * cluster: one of the graph's own. The page makes up the others. section: a stretch of a big
+ * cluster. plumbing: ops that depend on no data, such as masks. unused: ops that reach no output.
+ */
+export type GroupRole = "root" | "cluster" | "section" | "plumbing" | "unused";
+
+export interface GroupItem extends ItemBase {
+  kind: "group";
+  role: GroupRole;
+  /** Set if the role is "cluster". */
+  cluster: GraphCluster | null;
+  label: string;
+  children: Item[];
+  /** The boxes of nodes at any depth. */
+  size: number;
+  /** Set on a module of one op. While it is folded, that op's box stands in its place. */
+  single: NodeItem | null;
+  /** Set on a container of like blocks: `12 × GPT2Block`. */
+  repeat: { count: number; name: string } | null;
+}
+
+export type LeafItem = NodeItem | ValueItem;
+export type Item = LeafItem | GroupItem;
+
+/** One dependency between two leaves. */
+export interface Link {
+  value: GraphValue;
+  from: LeafItem;
+  to: LeafItem;
+  /** body: from what a body returns to the op that runs it. */
+  kind: "data" | "body";
+  /** The place in the consumer's `inputs`; -1 for a body's link and for one into a value's box. */
+  position: number;
+}
+
+export interface TreeOptions {
+  showValues: boolean;
+  showConstants: boolean;
+  /** Leave out every other node, as for a neighbourhood. */
+  only?: ReadonlySet<GraphNode> | null;
+}
+
+export interface Tree {
+  graph: Graph;
+  root: GroupItem;
+  /** Parents come before their children; the root is first. */
+  groups: readonly GroupItem[];
+  byKey: ReadonlyMap<string, Item>;
+  links: readonly Link[];
+}
+
+/** The keys of the open groups. The root is always open. */
+export type OpenSet = ReadonlySet<string>;
+
+export const nodeKey = (id: number): string => `n${id}`;
+export const valueKey = (value: GraphValue): string => `v${value.producer.id}.${value.index}`;
+export const clusterKey = (path: string): string => `c:${path}`;
+
+/** The path in a key of `clusterKey`; null for every other key. */
+export const pathOfKey = (key: string): string | null =>
+  key.startsWith("c:") ? key.slice(2) : null;
