@@ -12,6 +12,7 @@ from graphwidget.model import Cluster, Graph, Node, Value
 
 if TYPE_CHECKING:
     from graphwidget.capture.dispatch import trace
+    from graphwidget.formats.dot import from_dot, from_pydot
     from graphwidget.formats.loading import load
     from graphwidget.formats.registry import register_format, register_storage
     from graphwidget.view.widget import GraphView
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "GraphView": "view.widget",
     "trace": "capture.dispatch",
+    "from_dot": "formats.dot",
+    "from_pydot": "formats.dot",
     "load": "formats.loading",
     "register_format": "formats.registry",
     "register_storage": "formats.registry",
@@ -32,6 +35,8 @@ __all__ = [
     "GraphWidgetError",
     "Node",
     "Value",
+    "from_dot",
+    "from_pydot",
     "limits",
     "load",
     "register_format",

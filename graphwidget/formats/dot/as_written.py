@@ -1,0 +1,83 @@
+"""Any DOT document as a graph that keeps its author's look."""
+
+from graphwidget.formats.dot.document import Document, Subgraph
+from graphwidget.formats.dot.labels import label_lines
+from graphwidget.model import Cluster, DotAttrs, DotGroup, DotStyle, Graph
+from graphwidget.progress import Progress
+
+MAX_TITLE = 100
+
+
+def graph_as_written(document: Document) -> Graph:
+    graph = Graph(document.root.name or "graph")
+    style = DotStyle(document.directed, document.strict, _graph_attrs(document.root))
+    graph._dot = style
+    homes = add_clusters(graph, document)
+    nodes = {}
+    with Progress("Building the graph", "nodes and edges") as progress:
+        for name, attrs in document.nodes.items():
+            op = _title(name, attrs, r"\N") or name[:MAX_TITLE] or "node"
+            node = graph._add_node("op", op, name=name, cluster=homes.get(name), attrs=dict(attrs))
+            node._dot_attrs = attrs
+            nodes[name] = node
+            progress.advance()
+        for edge in document.edges:
+            graph._connect(nodes[edge.tail].output, nodes[edge.head], edge.attrs)
+            progress.advance()
+    style.groups = _rank_groups(graph, document.root)
+    return graph
+
+
+def add_clusters(graph: Graph, document: Document) -> dict[str, Cluster]:
+    """Add the document's clusters, each under its DOT name, and say where each node belongs.
+
+    A node that several clusters name goes where `dot` draws it: deepest into the first.
+    """
+    homes: dict[str, Cluster] = {}
+    # The open clusters. Each claims its nodes as it closes, after the clusters within it.
+    around: list[tuple[Cluster | None, list[str]]] = [(None, [])]
+    for subgraph, entering in document.root.walk():
+        is_cluster = subgraph.is_cluster and subgraph is not document.root
+        if entering:
+            if is_cluster:
+                around.append((_add_cluster(graph, subgraph, around[-1][0]), []))
+            around[-1][1].extend(subgraph.members)
+        elif is_cluster:
+            cluster, names = around.pop()
+            assert cluster is not None
+            for name in names:
+                homes.setdefault(name, cluster)
+    return homes
+
+
+def _add_cluster(graph: Graph, subgraph: Subgraph, parent: Cluster | None) -> Cluster:
+    name = str(subgraph.name) or "cluster"
+    cluster = graph._add_cluster(name, name, parent)
+    cluster._dot_attrs = _graph_attrs(subgraph)
+    short_name = name[7:].lstrip("_") if name.lower().startswith("cluster") else name
+    cluster.label = _title(name, subgraph.attrs, "") or short_name or name
+    return cluster
+
+
+def _title(name: str, attrs: DotAttrs, default: str) -> str:
+    title = " ".join(label_lines(name, attrs, default))
+    return title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…"
+
+
+def _graph_attrs(subgraph: Subgraph) -> DotAttrs:
+    """An empty value only cancels an inherited one, and the text has been decoded by now."""
+    return {key: value for key, value in subgraph.attrs.items() if value and key != "charset"}
+
+
+def _rank_groups(graph: Graph, root: Subgraph) -> list[DotGroup]:
+    """As in `dot`, only the outermost of nested rank constraints counts."""
+    groups = []
+    pending = root.children[::-1]
+    while pending:
+        subgraph = pending.pop()
+        rank = subgraph.attrs.get("rank")
+        if not rank or subgraph.is_cluster:
+            pending.extend(reversed(subgraph.children))
+        elif ids := sorted({graph[name].id for name in subgraph.mentions()}):
+            groups.append(DotGroup({"rank": rank}, ids))
+    return groups
