@@ -1,3 +1,6 @@
+export { buildTree } from "./build";
+export { clusterFacts, type Facts, groupFacts } from "./facts";
 export * from "./items";
 export { downstream, neighbourhood, upstream } from "./reach";
+export { byteCount, elementCount } from "./sizes";
 export * from "./visibility";

@@ -1,10 +1,11 @@
 /** What feeds a node and what follows it. An op depends on all that its bodies return. */
 
 import type { Graph, GraphNode } from "../protocol";
+import { append } from "./collections";
 
 type Step = (node: GraphNode) => Iterable<GraphNode>;
 
-export function* producersOf(node: GraphNode): Iterable<GraphNode> {
+function* producersOf(node: GraphNode): Iterable<GraphNode> {
   for (const value of node.inputs) yield value.producer;
   for (const body of node.bodies) for (const value of body.returned) yield value.producer;
 }
@@ -13,11 +14,7 @@ function consumerStep(graph: Graph): Step {
   const runners = new Map<GraphNode, GraphNode[]>();
   for (const node of graph.nodes) {
     for (const body of node.bodies) {
-      for (const { producer } of body.returned) {
-        const known = runners.get(producer);
-        if (known) known.push(node);
-        else runners.set(producer, [node]);
-      }
+      for (const { producer } of body.returned) append(runners, producer, node);
     }
   }
   return function* (node) {

@@ -1,0 +1,141 @@
+/** From a graph to its display tree. */
+
+import type { Graph, GraphCluster, GraphNode, GraphValue } from "../protocol";
+import { setAside } from "./asides";
+import type { GroupItem, Item, LeafItem, Link, NodeItem, Tree, TreeOptions } from "./items";
+import { clusterKey, nodeKey, valueKey } from "./items";
+import { newGroup, settle, siblingsOf } from "./nesting";
+import { repeatOf } from "./repeats";
+import { cutIntoSections } from "./sections";
+
+export function buildTree(graph: Graph, options: TreeOptions): Tree {
+  const nodes = nodeItems(graph, options);
+  const root = nest(graph, nodes, !options.only);
+  let groups = settle(root);
+  if (!graph.dot) markSingles(groups);
+  const values = options.showValues && !graph.dot ? placeValues(graph, nodes) : new Map();
+  const links = linksBetween(nodes, values);
+  if (!graph.dot && !options.only && setAside(graph, groups, links)) groups = settle(root);
+  if (cutIntoSections(groups, links, graph.dot)) groups = settle(root);
+
+  const byKey = new Map<string, Item>();
+  for (const group of groups) {
+    if (!graph.dot) group.repeat = repeatOf(group);
+    for (const child of group.children) byKey.set(child.key, child);
+  }
+  for (const { name, value } of graph.outputs) {
+    let item: Item | null = values.get(value) ?? nodes.get(value.producer) ?? null;
+    for (; item; item = item.parent) item.outputNames.push(name);
+  }
+  return { graph, root, groups, byKey, links };
+}
+
+/** One item for each node that gets a box. */
+function nodeItems(graph: Graph, { showConstants, only }: TreeOptions): Map<GraphNode, NodeItem> {
+  const results = new Set(graph.outputs.map(({ value }) => value.producer));
+  for (const { isBody, returned } of graph.clusters) {
+    if (isBody) for (const value of returned) results.add(value.producer);
+  }
+  const isWeight = (node: GraphNode) =>
+    (node.kind === "parameter" || node.kind === "constant") &&
+    !(node.inputs.length || graph.dot || node.marked || results.has(node));
+  const isRead = (value: GraphValue) => value.consumers.some((node) => only?.has(node) ?? true);
+
+  const items = new Map<GraphNode, NodeItem>();
+  for (const node of graph.nodes) {
+    if (only && !only.has(node)) continue;
+    if (isWeight(node) && (!showConstants || node.outputs.some(isRead))) continue;
+    const weights = showConstants ? node.inputs.filter((value) => isWeight(value.producer)) : [];
+    items.set(node, {
+      kind: "node",
+      key: nodeKey(node.id),
+      parent: null,
+      depth: 0,
+      outputNames: [],
+      node,
+      weights: weights.length > 1 ? [...new Set(weights)] : weights,
+      module: null,
+    });
+  }
+  return items;
+}
+
+/** Puts each item in its cluster. A cluster takes its place where its first box does. */
+function nest(graph: Graph, nodes: Map<GraphNode, NodeItem>, keepEmpty: boolean): GroupItem {
+  const root = newGroup("root", "root", graph.name);
+  const made = new Map<GraphCluster, GroupItem>();
+  const groupOf = (wanted: GraphCluster | null): GroupItem => {
+    const missing: GraphCluster[] = [];
+    let known = wanted;
+    for (; known && !made.has(known); known = known.parent) missing.push(known);
+    let group = (known && made.get(known)) || root;
+    for (const cluster of missing.reverse()) {
+      const child = newGroup(clusterKey(cluster.path), "cluster", cluster.label);
+      child.cluster = cluster;
+      group.children.push(child);
+      made.set(cluster, child);
+      group = child;
+    }
+    return group;
+  };
+  for (const [node, item] of nodes) groupOf(node.cluster).children.push(item);
+  for (const cluster of keepEmpty ? graph.clusters : []) {
+    // A module that ran no op would only be a box that no edge touches.
+    const bare = !cluster.className && !cluster.members.length && !cluster.children.length;
+    if (cluster.isBody || (bare && !graph.dot)) groupOf(cluster);
+  }
+  return root;
+}
+
+function markSingles(groups: readonly GroupItem[]): void {
+  for (const group of groups.toReversed()) {
+    const { cluster, children } = group;
+    const [only] = children;
+    if (!only || children.length > 1 || !cluster?.className || cluster.isBody) continue;
+    group.single = only.kind === "group" ? only.single : only.kind === "node" ? only : null;
+    if (group.single) group.single.module = cluster;
+  }
+}
+
+/** Gives each op's values a box, in the innermost group that holds the op and all their readers. */
+function placeValues(graph: Graph, nodes: Map<GraphNode, NodeItem>): Map<GraphValue, LeafItem> {
+  const outputs = new Set(graph.outputs.map(({ value }) => value));
+  const items = new Map<GraphValue, LeafItem>();
+  for (const [node, producer] of nodes) {
+    if (node.kind !== "op") continue;
+    for (const value of node.outputs) {
+      let beside: Item = producer;
+      for (const consumer of value.consumers) {
+        beside = siblingsOf(beside, nodes.get(consumer) ?? beside)[0];
+      }
+      let parent = beside.parent;
+      while (parent?.parent && (parent.single || outputs.has(value))) parent = parent.parent;
+      if (!parent) continue;
+      const depth = parent.depth + 1;
+      const key = valueKey(value);
+      const item: LeafItem = { kind: "value", key, parent, depth, outputNames: [], value };
+      parent.children.push(item);
+      items.set(value, item);
+    }
+  }
+  return items;
+}
+
+function linksBetween(nodes: Map<GraphNode, NodeItem>, values: Map<GraphValue, LeafItem>): Link[] {
+  const links: Link[] = [];
+  const read = (value: GraphValue, to: LeafItem, kind: Link["kind"], position: number) => {
+    const from = values.get(value) ?? nodes.get(value.producer);
+    if (from) links.push({ value, from, to, kind, position });
+  };
+  for (const [node, item] of nodes) {
+    node.inputs.forEach((value, position) => void read(value, item, "data", position));
+    for (const body of node.bodies) {
+      for (const value of new Set(body.returned)) read(value, item, "body", -1);
+    }
+    for (const value of node.outputs) {
+      const to = values.get(value);
+      if (to) links.push({ value, from: item, to, kind: "data", position: -1 });
+    }
+  }
+  return links;
+}

@@ -1,0 +1,129 @@
+/** Cuts groups with very many children into sections, nested if need be. */
+
+import type { DotStyle } from "../protocol";
+import { at } from "./collections";
+import type { GroupItem, Item, Link } from "./items";
+import { feedersAmongSiblings, newGroup } from "./nesting";
+
+/** No layout holds more boxes than this. */
+export const MAX_CHILDREN = 128;
+/** A DOT file is left whole for longer, since sections are not of its author's making. */
+const MAX_STYLED_CHILDREN = 400;
+const SECTION_LENGTH = 48;
+/** Sections of sections are shorter, so that their folded boxes fit a pane. */
+const UPPER_SECTION_LENGTH = 16;
+/** So many inputs, and so many results, stay outside the sections, where they are seen at once. */
+const MAX_KEPT_OUT = 8;
+
+type Feeders = ReadonlyMap<Item, readonly Item[]>;
+
+/** Returns whether any section was made. */
+export function cutIntoSections(
+  groups: readonly GroupItem[],
+  links: readonly Link[],
+  style: DotStyle | null,
+): boolean {
+  const limit = style ? MAX_STYLED_CHILDREN : MAX_CHILDREN;
+  const crowded = groups.filter((group) => group.children.length > limit);
+  if (!crowded.length) return false;
+  const feeders = feedersAmongSiblings(links);
+  for (const group of crowded) cut(group, feeders);
+  return true;
+}
+
+/** A stretch of the order, with the number of values that cross its end. */
+interface Stretch {
+  item: Item;
+  first: Item;
+  last: Item;
+  crossing: number;
+}
+
+function cut(group: GroupItem, feeders: Feeders): void {
+  const { children } = group;
+  const read = new Set(children.flatMap((child) => feeders.get(child) ?? []));
+  const few = (items: Item[]) => (items.length <= MAX_KEPT_OUT ? items : []);
+  const loose = children.filter((child) => child.kind !== "group" || !child.cluster);
+  const sources = few(loose.filter((child) => !feeders.has(child)));
+  const sinks = few(loose.filter((child) => feeders.has(child) && !read.has(child)));
+  const keptOut = new Set([...sources, ...sinks]);
+
+  // The order of running suits most programs. Depth first keeps parallel branches apart.
+  const [byRunning, byBranch] = [children, children.filter((child) => !read.has(child))].map(
+    (starts) => stretchesOf(postOrder([...starts, ...children], feeders, keptOut), feeders),
+  ) as [Stretch[], Stretch[]];
+  const cost = (order: Stretch[]) => order.reduce((sum, { crossing }) => sum + crossing, 0);
+  let stretches = cost(byBranch) < cost(byRunning) ? byBranch : byRunning;
+
+  for (let tier = 0; stretches.length > UPPER_SECTION_LENGTH; tier++) {
+    stretches = join(stretches, tier ? UPPER_SECTION_LENGTH : SECTION_LENGTH, tier);
+  }
+  group.children = [...sources, ...stretches.map(({ item }) => item), ...sinks];
+}
+
+/** Topological, unless there are cycles. */
+function postOrder(starts: readonly Item[], feeders: Feeders, skipped: Set<Item>): Item[] {
+  const order: Item[] = [];
+  const seen = new Set<Item>();
+  for (const start of starts) {
+    if (seen.has(start)) continue;
+    seen.add(start);
+    const stack = [{ item: start, next: 0 }];
+    for (let top = stack.at(-1); top; top = stack.at(-1)) {
+      const feeder = feeders.get(top.item)?.[top.next++];
+      if (!feeder) {
+        if (!skipped.has(top.item)) order.push(top.item);
+        stack.pop();
+      } else if (!seen.has(feeder)) {
+        seen.add(feeder);
+        stack.push({ item: feeder, next: 0 });
+      }
+    }
+  }
+  return order;
+}
+
+function stretchesOf(order: readonly Item[], feeders: Feeders): Stretch[] {
+  const places = new Map<Item, number>();
+  const lastRead = order.map((_, place) => place);
+  order.forEach((item, place) => {
+    for (const feeder of feeders.get(item) ?? []) {
+      const from = places.get(feeder);
+      if (from !== undefined) lastRead[from] = place;
+    }
+    places.set(item, place);
+  });
+  const ending = new Int32Array(order.length);
+  for (const place of lastRead) ending[place] = at(ending, place) + 1;
+  let crossing = 0;
+  return order.map((item, place) => {
+    crossing += 1 - at(ending, place);
+    return { item, first: item, last: item, crossing };
+  });
+}
+
+/** Ends each section where the fewest values cross, so a repeating graph gives equal sections. */
+function join(parts: readonly Stretch[], longest: number, tier: number): Stretch[] {
+  const length = Math.ceil(parts.length / Math.ceil(parts.length / longest));
+  const joined: Stretch[] = [];
+  for (let start = 0; start < parts.length; ) {
+    let end = parts.length;
+    if (end - start > length * 1.25) {
+      end = start + length;
+      for (let other = end - 1; other > start + length / 2; other--) {
+        if (at(parts, other - 1).crossing < at(parts, end - 1).crossing) end = other;
+      }
+    }
+    const { first } = at(parts, start);
+    const { last, crossing } = at(parts, end - 1);
+    const item = newGroup(`s${tier}:${first.key}`, "section", `${nameOf(first)} … ${nameOf(last)}`);
+    item.children = parts.slice(start, end).map((part) => part.item);
+    joined.push({ item, first, last, crossing });
+    start = end;
+  }
+  return joined;
+}
+
+function nameOf(item: Item): string {
+  return item.kind === "group" ? item.label : (item.kind === "node" ? item.node : item.value).name;
+}
