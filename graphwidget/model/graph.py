@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphwidget.model.builder import GraphBuilder
+
+if TYPE_CHECKING:
+    import pydot
 
 
 def _page_writer() -> Callable[..., object]:
@@ -26,3 +29,29 @@ class Graph(GraphBuilder):
         from graphwidget.formats.saving import save
 
         save(self, path, options, _page_writer)
+
+    def to_dot(
+        self,
+        *,
+        depth: int | None = None,
+        details: bool = False,
+        style: str | None = None,
+        constants: bool = True,
+    ) -> str:
+        """DOT text with `depth` levels of clusters open. `style` is "one" or "paddle"."""
+        from graphwidget.formats.dot.writing import to_dot
+
+        return to_dot(self, depth, details, style, constants)
+
+    def to_pydot(
+        self,
+        *,
+        depth: int | None = None,
+        details: bool = False,
+        style: str | None = None,
+        constants: bool = True,
+    ) -> pydot.Dot:
+        """What `to_dot` writes, as pydot's objects."""
+        from graphwidget.formats.dot.writing import to_pydot
+
+        return to_pydot(self, depth, details, style, constants)

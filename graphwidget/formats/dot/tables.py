@@ -1,0 +1,128 @@
+"""Nodes as the HTML tables of Gorgonia: type, op, shape, device, value and gradient."""
+
+from typing import Any
+
+from graphwidget.formats.dot.looks import FONT, MAX_LISTED_OUTPUTS, Look
+from graphwidget.formats.dot.quoting import html_label_text
+from graphwidget.model import DotAttrs, Html, Node, Value
+from graphwidget.tensors import Tensor
+
+NIL = "NIL"
+MAX_TEXT_LINES = 12
+MAX_LISTED_INPUTS = 6
+ROW_LENGTH = 4
+
+_BACKGROUNDS = {"input": "lightyellow", "parameter": "lightyellow", "statement": "lightblue"}
+
+
+class TableLook(Look):
+    def root(self) -> DotAttrs:
+        return {"nodesep": "0.5", "ranksep": "0.7"}
+
+    def node(self, node: Node) -> DotAttrs:
+        listed = node.outputs[:MAX_LISTED_OUTPUTS]
+        rows = [_row(str(node.id), f"{node.name} :: {_types(node.outputs, MAX_LISTED_OUTPUTS)}")]
+        if node.kind == "op":
+            operands = _types(node.inputs, MAX_LISTED_INPUTS)
+            rows.append(_row("Op", f"{node.op} :: {operands} -> {_types(node.outputs, 2)}"))
+        for value in listed:
+            if len(node.outputs) > 1:
+                rows.append(_row(f"Output {value.index}", value.name))
+            rows += _value_rows(value)
+        if len(node.outputs) > len(listed):
+            rows.append(_row("Outputs", f"{len(node.outputs) - len(listed):,} more"))
+        table = (
+            '<TABLE BORDER="0" CELLBORDER="1" CELLSPACING="0" CELLPADDING="3" PORT="anchor" '
+            f'COLOR="{self._border(node)}" BGCOLOR="{_BACKGROUNDS.get(node.kind, "white")}">'
+            f"{''.join(rows)}</TABLE>"
+        )
+        return {"label": Html(table), "shape": "plain", "fontname": "Courier", "fontsize": "11"}
+
+    def edge(self, node: Node, position: int) -> DotAttrs:
+        ends = {"tailport": "anchor:s", "headport": "anchor", "headlabel": f" {position} "}
+        return {**super().edge(node, position), **ends, **FONT, "labeldistance": "1.6"}
+
+    def _border(self, node: Node) -> str:
+        """Gorgonia's order: leaf, root, marked."""
+        if not node._inputs:
+            return "#00FF00"
+        if any(v in self.output_names for v in node.outputs) or not any(
+            v._consumers for v in node.outputs
+        ):
+            return "#FF0000"
+        return "#0000FF" if node.marked else "black"
+
+
+def _value_rows(value: Value) -> list[str]:
+    rows = []
+    if value.shape is not None:
+        sizes = ", ".join("?" if size is None else str(size) for size in value.shape)
+        shape = html_label_text(f"({sizes})")
+        rows.append(_cells("Shape", f"<U>{shape}</U>" if value._inferred else shape))
+    overwrites = value.producer.overwrites
+    position = -1 if overwrites is None else overwrites
+    rows.append(_row(f"Overwrites Input {position}", f"Data On: {value.device or NIL}"))
+    tensor, gradient = value._tensor, value._grad_tensor
+    if gradient is None:
+        return [*rows, _cells("Value", _numbers(tensor))]
+    return [
+        *rows,
+        _row("Value", "Grad"),
+        _cells(_numbers(tensor), _numbers(gradient)),
+        _row(_pointer(tensor), _pointer(gradient)),
+    ]
+
+
+def _types(values: tuple[Value, ...], limit: int) -> str:
+    types = [v._type_text() if v.dtype or v.shape is not None else NIL for v in values[:limit]]
+    text = ", ".join(types + ["..."] * (len(values) > limit))
+    return text if len(values) == 1 else f"({text})"
+
+
+def _pointer(tensor: Tensor) -> str:
+    address = tensor.description.address
+    return f"Ptr: {NIL if address is None else hex(address)}"
+
+
+def _numbers(tensor: Tensor) -> str:
+    lines = _preview_lines(tensor) if tensor.text is None else tensor.text.split("\n")
+    if len(lines) > MAX_TEXT_LINES:
+        lines = [*lines[:MAX_TEXT_LINES], "..."]
+    if tensor.state == "changed":
+        lines.append("(changed since)")
+    if len(lines) == 1:
+        return html_label_text(lines[0])
+    return "".join(html_label_text(line) + '<BR ALIGN="LEFT"/>' for line in lines)
+
+
+def _preview_lines(tensor: Tensor) -> list[str]:
+    """The leading corner of the array, with dots wherever more follows."""
+    corner = tensor.preview
+    if corner is None:
+        return [NIL if tensor.state == "absent" else "not kept"]
+    if not corner.size:
+        return ["[]"]
+    shape = tensor.description.shape or corner.shape
+    long_axes = [axis for axis, size in enumerate(corner.shape) if size > 1]
+    width = corner.shape[long_axes[-1]] if long_axes else 1
+    rows = [[_number(item) for item in row] for row in corner.reshape(-1, width).tolist()]
+    cut = {axis for axis, size in enumerate(corner.shape) if size != shape[axis]}
+    if len(long_axes) == 1 and width > ROW_LENGTH:
+        rows = [rows[0][:ROW_LENGTH]]
+        cut.add(long_axes[0])
+    more_columns = bool(long_axes) and long_axes[-1] in cut
+    padding = max(len(item) for row in rows for item in row)
+    lines = [" ".join(item.rjust(padding) for item in row) + " ..." * more_columns for row in rows]
+    return lines + ["..."] * (len(cut) > more_columns)
+
+
+def _number(item: Any) -> str:
+    return f"{item:.4g}" if isinstance(item, float | complex) else str(item)
+
+
+def _row(left: str, right: str) -> str:
+    return _cells(html_label_text(left), html_label_text(right))
+
+
+def _cells(left: str, right: str) -> str:
+    return f"<TR><TD>{left}</TD><TD>{right}</TD></TR>"
