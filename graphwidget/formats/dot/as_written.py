@@ -12,7 +12,7 @@ def graph_as_written(document: Document) -> Graph:
     graph = Graph(document.root.name or "graph")
     style = DotStyle(document.directed, document.strict, _graph_attrs(document.root))
     graph._dot = style
-    homes = add_clusters(graph, document)
+    homes = add_clusters(graph, document, styled=True)
     nodes = {}
     with Progress("Building the graph", "nodes and edges") as progress:
         for name, attrs in document.nodes.items():
@@ -28,34 +28,37 @@ def graph_as_written(document: Document) -> Graph:
     return graph
 
 
-def add_clusters(graph: Graph, document: Document) -> dict[str, Cluster]:
-    """Add the document's clusters, each under its DOT name, and say where each node belongs.
+def add_clusters(graph: Graph, document: Document, *, styled: bool) -> dict[str, Cluster]:
+    """Add the document's clusters, and say where each node belongs.
 
+    A `styled` one keeps its look and has its DOT name as its path; any other has its label.
     A node that several clusters name goes where `dot` draws it: deepest into the first.
     """
     homes: dict[str, Cluster] = {}
     # The open clusters. Each claims its nodes as it closes, after the clusters within it.
-    around: list[tuple[Cluster | None, list[str]]] = [(None, [])]
+    # The open clusters. Each claims its nodes as it closes, after the clusters within it.
+    around: list[tuple[Cluster, list[str]]] = []
     for subgraph, entering in document.root.walk():
         is_cluster = subgraph.is_cluster and subgraph is not document.root
-        if entering:
-            if is_cluster:
-                around.append((_add_cluster(graph, subgraph, around[-1][0]), []))
+        if entering and is_cluster:
+            parent = around[-1][0] if around else None
+            around.append((_add_cluster(graph, subgraph, parent, styled), []))
+        if entering and around:
             around[-1][1].extend(subgraph.members)
         elif is_cluster:
             cluster, names = around.pop()
-            assert cluster is not None
             for name in names:
                 homes.setdefault(name, cluster)
     return homes
 
 
-def _add_cluster(graph: Graph, subgraph: Subgraph, parent: Cluster | None) -> Cluster:
+def _add_cluster(graph: Graph, subgraph: Subgraph, parent: Cluster | None, styled: bool) -> Cluster:
     name = str(subgraph.name) or "cluster"
-    cluster = graph._add_cluster(name, name, parent)
-    cluster._dot_attrs = _graph_attrs(subgraph)
     short_name = name[7:].lstrip("_") if name.lower().startswith("cluster") else name
-    cluster.label = _title(name, subgraph.attrs, "") or short_name or name
+    label = _title(name, subgraph.attrs, "") or short_name or name
+    cluster = graph._add_cluster(name if styled else label, label, parent)
+    cluster.label = label
+    cluster._dot_attrs = _graph_attrs(subgraph) if styled else None
     return cluster
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from graphwidget.errors import GraphWidgetError, InvalidTypeError
 from graphwidget.formats.dot.as_written import graph_as_written
+from graphwidget.formats.dot.dumps import graph_of_dump
 from graphwidget.formats.dot.encoding import text_of
 from graphwidget.formats.dot.parser import parse, starts_as_dot
 from graphwidget.formats.dot.tokens import DotSyntaxError
@@ -58,7 +59,7 @@ def read_source(source: str | bytes, *, as_written: bool) -> Graph:
     documents = parse(text_of(source))
     document = next(documents)
     others = sum(1 for _ in documents)
-    graph = graph_as_written(document)
+    graph = graph_as_written(document) if as_written else graph_of_dump(document)
     if others:
         graph.notes.append(f"This is the first of {others + 1:,} graphs in the DOT text.")
     return graph

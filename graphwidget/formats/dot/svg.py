@@ -14,15 +14,12 @@ from graphwidget.model import DotAttrs, Html
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _TOOLTIP = "{http://www.w3.org/1999/xlink}title"
-_ELEMENTS = frozenset(
-    "svg g title text tspan path polygon polyline ellipse defs linearGradient radialGradient "
-    "stop".split()
+_ELEMENTS = re.compile(
+    "svg|g|title|text|tspan|path|polygon|polyline|ellipse|defs|(linear|radial)Gradient|stop"
 )
-_ATTRIBUTES = frozenset(
-    "width height viewBox id class transform x y cx cy rx ry r fx fy x1 y1 x2 y2 d points fill "
-    "fill-opacity stroke stroke-width stroke-opacity stroke-dasharray text-anchor "
-    "text-decoration baseline-shift font-family font-size font-weight font-style font-stretch "
-    "gradientUnits offset style {http://www.w3.org/XML/1998/namespace}space".split()
+_ATTRIBUTES = re.compile(
+    r"width|height|viewBox|id|class|transform|[cfr]?[xy]|[xy][12]|r|d|points|offset|style|{.*}space"
+    r"|baseline-shift|gradientUnits|(fill|stroke|font|text)(-[a-z]+)?"
 )
 # These make Graphviz open a file, or put an address in the picture.
 _REACHES_OUT = re.compile(
@@ -67,16 +64,18 @@ def _run_graphviz(text: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "graph.dot").write_bytes(text.encode())
         try:
-            output, messages, process = pydot.call_graphviz("dot", ["-Tsvg", "graph.dot"], folder)
+            output, messages, process = pydot.call_graphviz(
+                "dot", ["-Tsvg", "graph.dot"], folder, encoding="utf-8", errors="replace"
+            )
         except FileNotFoundError:
             raise GraphWidgetError(_MISSING) from None
     if process.returncode:
-        lines = messages.decode(errors="replace").splitlines()
+        lines = messages.splitlines()
         cause = next((line for line in lines if line.startswith("Error")), " ".join(lines))
         raise GraphWidgetError(
             f"Graphviz could not draw the graph (exit status {process.returncode}): {cause[:300]}"
         )
-    return str(output.decode(errors="replace"))
+    return str(output)
 
 
 def _inert(svg: str) -> bytes:
@@ -91,11 +90,11 @@ def _inert(svg: str) -> bytes:
             child.tag = child.tag.removeprefix(f"{{{_NAMESPACE}}}")
             if child.tag == "a":
                 _unlink(child)
-        element[:] = [child for child in element if child.tag in _ELEMENTS]
+        element[:] = [child for child in element if _ELEMENTS.fullmatch(child.tag)]
         element.attrib = {
             key: value
             for key, value in element.attrib.items()
-            if key in _ATTRIBUTES and not _OUTSIDE_REFERENCE.search(value)
+            if _ATTRIBUTES.fullmatch(key) and not _OUTSIDE_REFERENCE.search(value)
         }
     root.set("xmlns", _NAMESPACE)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
