@@ -46,8 +46,12 @@ export type Mark =
   | (Point & {
       kind: "text";
       text: string;
+      /** As Graphviz reckoned it. */
+      width: number;
       anchor: "start" | "middle" | "end";
       color: string;
+      /** It lies on a fill of the author's, so its colour must not follow the theme. */
+      onFill: boolean;
       font: string;
       fontSize: number;
       bold: boolean;

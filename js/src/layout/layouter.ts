@@ -1,0 +1,160 @@
+/** Lays out one open group at a time, inside first, and keeps what a request does not change. */
+
+import { type GroupItem, type Item, nodeKey } from "../graph";
+import { at } from "../graph/collections";
+import { wiringOf } from "../graph/wiring";
+import { type Engine, leaseEngine } from "./engine/engine";
+import { arrangeLayered } from "./layered/arrange";
+import { closedPart, faceOf, massOf } from "./parts";
+import { type Arrangement, isTerminal, type Plan, type PortOffsets, planKey } from "./plan";
+import type { LayoutRequest, Level, Scene } from "./scene";
+import { arrangeStyled } from "./styled/arrange";
+import { TextCache } from "./text-cache";
+
+/** The page gets a turn after so much work. */
+const SLICE_MS = 12;
+
+export interface Layouter {
+  /** Rejects with an "AbortError" if it is aborted or a newer request comes. */
+  layout(request: LayoutRequest): Promise<Scene>;
+  dispose(): void;
+}
+
+interface Laid {
+  level: Level;
+  ports: PortOffsets;
+}
+
+export function createLayouter(engineSource: () => Promise<string>): Layouter {
+  const { engine, release } = leaseEngine(engineSource);
+  const composer = new Composer(engine);
+  return {
+    layout: (request) => composer.layout(request),
+    dispose() {
+      composer.cancel();
+      release();
+    },
+  };
+}
+
+export class Composer {
+  readonly #laid = new Map<Item, Laid>();
+  readonly #arrangements = new TextCache<Arrangement>(({ routes }) => 100 * routes.length);
+  #previous: LayoutRequest | null = null;
+  #running = new AbortController();
+
+  constructor(private readonly engine: Engine) {}
+
+  cancel(): void {
+    this.#running.abort();
+  }
+
+  async layout(asked: LayoutRequest): Promise<Scene> {
+    this.cancel();
+    this.#running = new AbortController();
+    const signal = AbortSignal.any([this.#running.signal, ...(asked.signal ? [asked.signal] : [])]);
+    signal.throwIfAborted();
+    const request = { ...asked, open: new Set(asked.open), expanded: new Set(asked.expanded) };
+    this.#forgetChanged(request);
+    const { tree, open, direction } = request;
+
+    const due = this.#laid.has(tree.root) ? [] : [tree.root];
+    for (const group of due) {
+      for (const child of group.children) {
+        if (child.kind === "group" && open.has(child.key) && !this.#laid.has(child))
+          due.push(child);
+      }
+    }
+    let rested = performance.now();
+    for (const [done, group] of due.reverse().entries()) {
+      if (performance.now() - rested > SLICE_MS) {
+        request.onProgress?.(done, due.length);
+        await nextTask();
+        rested = performance.now();
+        signal.throwIfAborted();
+      }
+      const laid = await this.#layGroup(group, request, signal);
+      signal.throwIfAborted();
+      this.#laid.set(group, laid);
+    }
+    request.onProgress?.(due.length, due.length);
+    const { level } = this.#laid.get(tree.root) as Laid;
+    return { tree, open, direction, root: level, width: level.width, height: level.height };
+  }
+
+  #forgetChanged(request: LayoutRequest): void {
+    const before = this.#previous;
+    this.#previous = request;
+    const { tree, direction, measure, open, expanded } = request;
+    if (before?.tree !== tree || before.direction !== direction || before.measure !== measure) {
+      this.#laid.clear();
+      return;
+    }
+    const changed = [...before.expanded, ...expanded].map(nodeKey);
+    for (const key of open) if (!before.open.has(key)) changed.push(key);
+    for (const key of before.open) if (!open.has(key)) changed.push(key);
+    const forgotten = new Set<Item>();
+    for (const key of changed) {
+      let group = tree.byKey.get(key)?.parent;
+      for (; group && !forgotten.has(group); group = group.parent) {
+        forgotten.add(group);
+        this.#laid.delete(group);
+      }
+    }
+  }
+
+  async #layGroup(group: GroupItem, request: LayoutRequest, signal: AbortSignal): Promise<Laid> {
+    const { tree, open, direction, measure } = request;
+    const insides = group.children.map((child) =>
+      open.has(child.key) ? this.#laid.get(child) : undefined,
+    );
+    const parts = group.children.map((child, index) => {
+      const inside = insides[index];
+      if (!inside) return closedPart(child, measure);
+      const { width, height } = inside.level;
+      return { width, height, ports: inside.ports, mass: massOf(child) };
+    });
+    const wiring = wiringOf(tree, group);
+    const plan: Plan = {
+      direction,
+      header: group.parent && measure.header(group),
+      parts,
+      ...wiring,
+    };
+    const arrangement = tree.graph.dot
+      ? await arrangeStyled({ plan, group, wires: wiring.wires, request }, this.engine, signal)
+      : await this.#arrangeLayered(plan, signal);
+
+    const boxes = group.children.map((child, index) => {
+      const inside = insides[index]?.level ?? null;
+      return { ...at(arrangement.places, index), item: inside ? child : faceOf(child), inside };
+    });
+    const edges = wiring.wires.map(({ from, to, links }, index) => ({
+      ...at(arrangement.routes, index),
+      key: `${index}`,
+      links,
+      first: isTerminal(plan, from),
+      last: isTerminal(plan, to),
+    }));
+    const { width, height, marks, ports } = arrangement;
+    return { level: { group, width, height, boxes, edges, marks }, ports };
+  }
+
+  async #arrangeLayered(plan: Plan, signal: AbortSignal): Promise<Arrangement> {
+    const key = planKey(plan);
+    const known = this.#arrangements.get(key);
+    return known ?? this.#arrangements.set(key, await arrangeLayered(plan, this.engine, signal));
+  }
+}
+
+/** A message, since timers are slowed when nested and in hidden tabs. */
+function nextTask(): Promise<void> {
+  return new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => {
+      port1.close();
+      resolve();
+    };
+    port2.postMessage(null);
+  });
+}

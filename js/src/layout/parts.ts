@@ -1,0 +1,22 @@
+/** The children of a group, as layout sees them. */
+
+import type { Item } from "../graph";
+import { sizeOf } from "../graph/nesting";
+import type { Part } from "./plan";
+import type { Measure } from "./scene";
+
+/** A folded module of one op is drawn as that op. */
+export const faceOf = (item: Item): Item => (item.kind === "group" ? (item.single ?? item) : item);
+
+export function massOf(item: Item): number {
+  if (item.kind === "node" && item.node.kind === "input") return 4;
+  if (item.kind === "group" && (item.role === "plumbing" || item.role === "unused")) return 1;
+  return 1 + Math.min(4, sizeOf(item));
+}
+
+export function closedPart(item: Item, measure: Measure): Part {
+  const { width, height } = measure.box(faceOf(item));
+  // Even sizes put the middle of a box on a whole pixel.
+  const even = (size: number) => 2 * Math.ceil(size / 2);
+  return { width: even(width), height: even(height), ports: null, mass: massOf(item) };
+}

@@ -1,0 +1,165 @@
+/** Lets Graphviz place and draw one group of a DOT file, and fits the result into its frame. */
+
+import { at } from "../../graph/collections";
+import { type End, WALL } from "../../graph/wiring";
+import type { Engine } from "../engine/engine";
+import type { Arrangement, Plan, PortOffsets, Route } from "../plan";
+import { boundsOf, isReversed, isVertical, PADDING, pointText, TITLE_CLEARANCE } from "../plan";
+import type { Mark, Point, Rect, Size } from "../scene";
+import { authored, FIDELITIES, type StyledGroup, styledDot } from "./dot";
+import { draw, type Operation, type Place } from "./marks";
+
+type Drawn = Partial<Record<`_${"" | "l" | "h" | "t" | "hl" | "tl"}draw_`, Operation[]>> & {
+  id?: string;
+  pos?: string;
+  width?: string;
+  height?: string;
+};
+type Picture = Drawn & { bb: string; objects?: Drawn[]; edges?: Drawn[] };
+
+const numbers = (text = "") => text.split(",").map(Number) as [number, number];
+
+export async function arrangeStyled(
+  styled: StyledGroup,
+  engine: Engine,
+  signal: AbortSignal,
+): Promise<Arrangement> {
+  let failure: unknown;
+  for (const fidelity of FIDELITIES) {
+    try {
+      const dot = styledDot(styled, fidelity);
+      const { output, errors } = await engine.render({ dot, format: "json" }, signal);
+      // Graphviz itself falls back on a node's name if it cannot read its label.
+      const grave = errors.filter((message) => !/label|syntax|line \d|token|tag/i.test(message));
+      if (!grave.length || fidelity === "plain") return arrange(styled, parse(output));
+    } catch (error) {
+      signal.throwIfAborted();
+      failure = error;
+    }
+  }
+  throw failure;
+}
+
+/** Graphviz leaves some control characters of a label unescaped. */
+function parse(output: string): Picture {
+  return JSON.parse(output.replace(/\p{Cc}/gu, " "));
+}
+
+function arrange({ plan, group, request }: StyledGroup, picture: Picture): Arrangement {
+  const byId = new Map(
+    [...(picture.objects ?? []), ...(picture.edges ?? [])].map((o) => [o.id, o]),
+  );
+  const find = (id: string): Drawn => {
+    const found = byId.get(id);
+    if (!found) throw new Error("Graphviz left out a node or an edge");
+    return found;
+  };
+  const portsAt = (side: string, count: number) =>
+    Array.from({ length: count }, (_, port) => numbers(find(`${side}${port}`).pos));
+  const entering = portsAt("i", plan.inPorts);
+  const leaving = portsAt("o", plan.outPorts);
+  const { size, place } = fitFrame(plan, picture, plan.direction === "TB" ? entering : leaving);
+  const across = isVertical(plan.direction) ? "x" : "y";
+  const offsets = (points: [number, number][]) => points.map((pair) => place(...pair)[across]);
+  const ports = { entering: offsets(entering), leaving: offsets(leaving) };
+
+  const places = plan.parts.map((part, index) => {
+    const drawn = find(`n${index}`);
+    const own = authored(at(group.children, index), request);
+    const width = own ? Number(drawn.width) * 72 : part.width;
+    const height = own ? Number(drawn.height) * 72 : part.height;
+    const middle = place(...numbers(drawn.pos));
+    const [x, y] = [middle.x - width / 2, middle.y - height / 2];
+    const inBox: Place = (a, b) => ({ x: place(a, b).x - x, y: place(a, b).y - y });
+    const marks = own && draw([drawn._draw_, drawn._ldraw_], inBox).marks;
+    return { x, y, width, height, marks };
+  });
+
+  /** The exact point where a piece must meet the next; null where the edge ends. */
+  const joint = (end: End, side: keyof PortOffsets): Point | null => {
+    if (end.child === WALL) {
+      const own = side === "entering" ? "leaving" : "entering";
+      return onWall({ x: 0, y: 0, ...size }, at(ports[own], end.port), own, plan);
+    }
+    const inner = at(plan.parts, end.child).ports;
+    return inner && onWall(at(places, end.child), at(inner[side], end.port), side, plan);
+  };
+  const rim = (end: End, side: keyof PortOffsets) => {
+    const box = at(places, end.child);
+    return onWall(box, (across === "x" ? box.width : box.height) / 2, side, plan);
+  };
+  const routes = plan.wires.map(({ from, to }, wire) => {
+    const [start, end] = [joint(from, "leaving"), joint(to, "entering")];
+    const drawn = find(`e${wire}`);
+    return drawn.pos
+      ? route(drawn, place, start, end)
+      : straight(start ?? rim(from, "leaving"), end ?? rim(to, "entering"));
+  });
+  const caption = draw([picture._ldraw_], place).marks;
+  return { ...size, places, routes, ports, marks: caption.length ? caption : null };
+}
+
+function onWall(box: Rect, offset: number, side: keyof PortOffsets, { direction }: Plan): Point {
+  const far = (side === "leaving") !== isReversed(direction);
+  return isVertical(direction)
+    ? { x: box.x + offset, y: box.y + (far ? box.height : 0) }
+    : { x: box.x + (far ? box.width : 0), y: box.y + offset };
+}
+
+/** `topPorts` are those on the title's wall, if the flow is vertical. */
+function fitFrame({ header, direction }: Plan, picture: Picture, topPorts: [number, number][]) {
+  const [left = 0, bottom = 0, right = 0, top = 0]: number[] = numbers(picture.bb);
+  const padding = header ? PADDING : 4;
+  const spare = header ? (header.width - (right - left)) / 2 : 0;
+  const after = Math.max(padding, spare);
+  let before = after;
+  const ported = isVertical(direction) && topPorts.length > 0;
+  for (const [x] of ported ? topPorts : []) {
+    before = Math.max(before, (header?.width ?? 0) + TITLE_CLEARANCE - (x - left));
+  }
+  const above = header ? header.height + (ported ? 0 : PADDING / 2) : padding;
+  const size: Size = {
+    width: Math.ceil(before + right - left + after),
+    height: Math.ceil(above + top - bottom + padding),
+  };
+  const place: Place = (x, y) => ({ x: x - left + before, y: top - y + above });
+  return { size, place };
+}
+
+const line = (from: Point, to: Point) => `M${pointText(from)}L${pointText(to)}`;
+
+function route(drawn: Drawn, place: Place, before: Point | null, after: Point | null): Route {
+  const curve: Point[] = [];
+  const tips: { s?: Point; e?: Point } = {};
+  for (const word of drawn.pos?.split(";")[0]?.trim().split(/\s+/) ?? []) {
+    const [, tip, pair] = word.match(/^(?:([se]),)?(.*)/) ?? [];
+    if (tip) tips[tip as "s" | "e"] = place(...numbers(pair));
+    else curve.push(place(...numbers(pair)));
+  }
+  const [first, last] = [at(curve, 0), at(curve, curve.length - 1)];
+  const [start, end] = [before ?? tips.s ?? first, after ?? tips.e ?? last];
+  const { marks, extent } = draw(
+    [drawn._draw_, drawn._tdraw_, drawn._hdraw_, drawn._ldraw_, drawn._hldraw_, drawn._tldraw_],
+    place,
+  );
+  const [stroke] = marks;
+  const joints = (before ? line(before, first) : "") + (after ? line(last, after) : "");
+  if (joints && stroke?.kind === "path") marks.push({ ...stroke, fill: null, path: joints });
+  const path = `${line(start, first)}C${curve.slice(1).map(pointText).join(" ")}L${pointText(end)}`;
+  const bounds = boundsOf([start, end, ...curve, ...extent], 2);
+  return { path, start, end, bounds, arrow: null, marks };
+}
+
+/** For an edge that Graphviz did not route. */
+function straight(start: Point, end: Point): Route {
+  const path = line(start, end);
+  const mark: Mark = {
+    kind: "path",
+    path,
+    stroke: "#000000",
+    fill: null,
+    strokeWidth: 1,
+    dash: null,
+  };
+  return { path, start, end, bounds: boundsOf([start, end], 2), arrow: null, marks: [mark] };
+}

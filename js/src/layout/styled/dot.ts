@@ -1,0 +1,153 @@
+/** The DOT of one group of a DOT file: its nodes and edges keep their author's attributes. */
+
+import type { GroupItem, Item } from "../../graph";
+import { at } from "../../graph/collections";
+import { type End, leadOf, WALL, type Wire } from "../../graph/wiring";
+import type { DotAttrs, GraphNode } from "../../protocol";
+import { isTerminal, type Plan } from "../plan";
+import { portSuffix, portTable } from "../port-table";
+import type { LayoutRequest } from "../scene";
+
+export interface StyledGroup {
+  plan: Plan;
+  group: GroupItem;
+  wires: readonly Wire[];
+  request: LayoutRequest;
+}
+
+/** Each is tried if Graphviz fails on the one before. */
+export const FIDELITIES = ["whole", "unconstrained", "plain"] as const;
+export type Fidelity = (typeof FIDELITIES)[number];
+
+const words = (text: string) => new Set(text.split(" "));
+/** Only what is listed gets through, so no file is read, nothing is cropped, and no edge merged. */
+const FONT = "fontname fontsize fontcolor colorscheme";
+const GRAPH_ATTRS = words(`${FONT} nodesep ranksep splines ordering newrank`);
+const CAPTION_ATTRS = words("label labelloc labeljust");
+const FREE_LAYOUT_ATTRS = words("layout overlap sep mode model root start mindist K");
+const PAINT = `${FONT} color fillcolor style penwidth`;
+const NODE_ATTRS = words(
+  `${PAINT} label xlabel labelloc nojustify shape width height fixedsize margin peripheries sides regular skew distortion orientation group ordering pos pin root`,
+);
+const EDGE_ATTRS = words(`${PAINT} arrowsize labelfontname labelfontsize labelfontcolor`);
+const MIDDLE_ATTRS = words("label xlabel decorate labelfloat");
+const RANKING_ATTRS = words("weight minlen constraint len");
+const TAIL_ATTRS = words("arrowtail taillabel labelangle labeldistance");
+const HEAD_ATTRS = words("arrowhead headlabel labelangle labeldistance");
+const PLAIN_ATTRS = words("color fillcolor fontcolor colorscheme");
+const RANKS = words("same min max source sink");
+
+/** Past so many edges Graphviz is told to settle for less. */
+const MANY_EDGES = 500;
+
+/** Backslashes stay as the author wrote them, unless one would swallow a quote. */
+function quoted(text: string): string {
+  return `"${text.replace(/\\[\s\S]|["\\]/g, (found) => (found.length > 1 ? found : `\\${found}`))}"`;
+}
+
+function picked(attrs: DotAttrs | null | undefined, allowed: ReadonlySet<string>): string[] {
+  return Object.entries(attrs ?? {})
+    .filter(([name]) => allowed.has(name))
+    .map(([name, value]) => {
+      if (typeof value === "string") return `${name}=${quoted(value)}`;
+      return `${name}=<${value.html.replace(/<img\b[^>]*>(\s*<\/img>)?/gi, " ")}>`;
+    });
+}
+
+/** The node whose own attributes decide its look: one that shows no table. */
+export function authored(item: Item, request: LayoutRequest): GraphNode | null {
+  return item.kind === "node" && !request.expanded.has(item.node.id) ? item.node : null;
+}
+
+/** Nodes and edges are known in the output by their `id`: n3, i0, o0, e7. */
+export function styledDot(styled: StyledGroup, fidelity: Fidelity): string {
+  const { plan, group, wires, request } = styled;
+  const style = request.tree.graph.dot;
+  const whole = fidelity === "whole";
+  const settings = [`rankdir=${plan.direction}`];
+  if (group.parent) settings.push("ranksep=0.35");
+  if (whole) {
+    settings.push(...picked(style?.attrs, GRAPH_ATTRS));
+    if (!group.parent) settings.push(...picked(style?.attrs, CAPTION_ATTRS));
+    // The other engines know no ranks, and so no ports.
+    if (request.tree.groups.length === 1) settings.push(...picked(style?.attrs, FREE_LAYOUT_ATTRS));
+  }
+  if (wires.length > MANY_EDGES) settings.push("nslimit=1", "nslimit1=1", "mclimit=0.2");
+  const lines = [`digraph ${quoted(request.tree.graph.name)}{`, `graph[${settings}]`];
+
+  // Authored nodes keep their names, which labels may cite as \N.
+  const names = group.children.map((child, index) =>
+    quoted(authored(child, request)?.name ?? `\u2063n${index}`),
+  );
+  group.children.forEach((child, index) => {
+    const part = at(plan.parts, index);
+    const node = authored(child, request);
+    const size = `width=${(part.width / 72).toFixed(4)},height=${(part.height / 72).toFixed(4)}`;
+    let attrs = [`shape=box,fixedsize=true,label="",${size}`];
+    if (part.ports) attrs = [portTable(part, part.ports, plan.direction)];
+    else if (node) attrs = picked(node.dot, fidelity === "plain" ? PLAIN_ATTRS : NODE_ATTRS);
+    lines.push(`${at(names, index)}[${[...attrs, `id=n${index}`]}]`);
+  });
+  for (const [side, rank, count] of [
+    ["i", "source", plan.inPorts],
+    ["o", "sink", plan.outPorts],
+  ] as const) {
+    const ports = Array.from({ length: count }, (_, port) => `${side}${port}`);
+    const points = ports.map((id) => `"\u2063${id}"[id=${id},shape=point,width=0.01]`);
+    if (count) lines.push(`{rank=${rank};${points.join(";")}}`);
+  }
+  if (whole) lines.push(...rankGroups(styled, names));
+
+  const nameAt = (end: End, side: "entering" | "leaving") => {
+    if (end.child === WALL) return `"\u2063${side === "leaving" ? "i" : "o"}${end.port}"`;
+    const { ports } = at(plan.parts, end.child);
+    const suffix = ports ? portSuffix(at(ports[side], end.port), side, plan.direction) : "";
+    return at(names, end.child) + suffix;
+  };
+  wires.forEach((wire, index) => {
+    const attrs = [...edgeAttrs(styled, wire, fidelity), `id=e${index}`];
+    lines.push(`${nameAt(wire.from, "leaving")}->${nameAt(wire.to, "entering")}[${attrs}]`);
+  });
+  return `${lines.join("\n")}\n}`;
+}
+
+function rankGroups({ plan, group, request }: StyledGroup, names: string[]): string[] {
+  const nameOf = new Map<GraphNode, string>();
+  group.children.forEach((child, index) => {
+    if (child.kind === "node") nameOf.set(child.node, at(names, index));
+  });
+  return (request.tree.graph.dot?.groups ?? []).flatMap(({ attrs: { rank }, nodes }) => {
+    const members = nodes.flatMap((node) => nameOf.get(node) ?? []);
+    if (typeof rank !== "string" || !RANKS.has(rank) || !members.length) return [];
+    // The first and the last rank belong to the ports.
+    return `{rank=${plan.inPorts || plan.outPorts ? "same" : rank};${members.join(";")}}`;
+  });
+}
+
+/** An edge's label goes on its outermost piece, and its arrows on the pieces at its two ends. */
+function edgeAttrs({ plan, group, request }: StyledGroup, wire: Wire, fidelity: Fidelity) {
+  const { to, position } = leadOf(wire);
+  const own = to.kind === "node" && wire.links.length === 1 ? to.node.edgeAttrs?.[position] : null;
+  const [first, last] = [isTerminal(plan, wire.from), isTerminal(plan, wire.to)];
+  const dir = own?.dir ?? (request.tree.graph.dot?.directed ? "forward" : "none");
+  const tail = first && (dir === "back" || dir === "both");
+  const head = last && (dir === "forward" || dir === "both");
+  const attrs = [`dir=${head ? (tail ? "both" : "forward") : tail ? "back" : "none"}`];
+  if (fidelity === "plain") return [...attrs, ...picked(own, PLAIN_ATTRS)];
+
+  attrs.push(...picked(own, EDGE_ATTRS));
+  if (wire.from.child !== WALL && wire.to.child !== WALL) {
+    attrs.push(...picked(own, MIDDLE_ATTRS));
+    if (fidelity === "whole") attrs.push(...picked(own, RANKING_ATTRS));
+  }
+  if (first) attrs.push(...picked(own, TAIL_ATTRS));
+  if (last) attrs.push(...picked(own, HEAD_ATTRS));
+  for (const [end, name] of [
+    [wire.from, "tailport"],
+    [wire.to, "headport"],
+  ] as const) {
+    const child = group.children[end.child];
+    if (child && authored(child, request)) attrs.push(...picked(own, words(name)));
+  }
+  return attrs;
+}
