@@ -14,14 +14,18 @@ if TYPE_CHECKING:
     from graphwidget.capture.dispatch import trace
     from graphwidget.formats.dot import from_dot, from_pydot
     from graphwidget.formats.loading import load
+    from graphwidget.formats.onnx import from_onnx
     from graphwidget.formats.registry import register_format, register_storage
+    from graphwidget.view.watch import watch
     from graphwidget.view.widget import GraphView
 
 # Imported on first use, so that a script which only records or converts starts quickly.
 _HOMES = {
     "GraphView": "view.widget",
+    "watch": "view.watch",
     "trace": "capture.dispatch",
     "from_dot": "formats.dot",
+    "from_onnx": "formats.onnx",
     "from_pydot": "formats.dot",
     "load": "formats.loading",
     "register_format": "formats.registry",
@@ -36,12 +40,14 @@ __all__ = [
     "Node",
     "Value",
     "from_dot",
+    "from_onnx",
     "from_pydot",
     "limits",
     "load",
     "register_format",
     "register_storage",
     "trace",
+    "watch",
 ]
 
 

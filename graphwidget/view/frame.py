@@ -1,0 +1,63 @@
+"""A graph as the page saw it at one moment."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from graphwidget.errors import GraphWidgetError
+from graphwidget.model import Graph
+from graphwidget.tensors import Tensor
+from graphwidget.view.difference import DifferenceTensor
+from graphwidget.view.numbers_wire import encode_numbers
+from graphwidget.view.structure_wire import encode_structure, values_in_row_order
+
+if TYPE_CHECKING:
+    from graphwidget.analysis.compare import Comparison
+
+
+class Frame:
+    """Rows keep their meaning while the graph is edited, so a request never gets another value."""
+
+    def __init__(
+        self, graph: Graph, comparison: Comparison | None = None, step: int | None = None
+    ) -> None:
+        self.graph = graph
+        self.comparison = comparison
+        self.step = step
+        self.values = values_in_row_order(graph)
+        self.structure = encode_structure(graph)
+        self.finding = graph.find_nonfinite()
+        row_of = {row.b: row for row in comparison.rows} if comparison else {}
+        self.compared_rows = [row_of.get(value) for value in self.values] if comparison else []
+        # A step of a history is sent once, so nothing in it can follow later.
+        self.numbers, self._pending = encode_numbers(self, read_deferred=step is not None)
+
+    @property
+    def complete(self) -> bool:
+        return not self._pending
+
+    def summarize(self, seconds: float) -> None:
+        """Encode the numbers anew, after reading weights for about this long."""
+        deadline = time.monotonic() + seconds
+        while self._pending and time.monotonic() < deadline:
+            # The encoder reports an unreadable tensor in that tensor's own summary.
+            with suppress(GraphWidgetError):
+                _ = self._pending.pop().stats
+        self.numbers, self._pending = encode_numbers(self, read_deferred=self.complete)
+
+    def tensor(self, row: int, part: str, side: str = "b") -> Tensor:
+        """The value or gradient of a row: in this graph, in the compared one, or B − A."""
+        if side == "diff":
+            return DifferenceTensor(self.tensor(row, part, "a"), self.tensor(row, part))
+        value = self.values[row]
+        if side == "a":
+            compared = self.compared_rows[row] if self.comparison else None
+            if compared is None or compared.a is None:
+                raise GraphWidgetError("The other run has no such value.")
+            value = compared.a
+        tensor = value._tensor if part == "value" else value._grad_tensor
+        if tensor is None:
+            raise GraphWidgetError("This value has no gradient.")
+        return tensor

@@ -1,0 +1,75 @@
+"""Encodes all that new numbers change. js/src/protocol/decode-numbers.ts is the mirror."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from graphwidget.model import Value
+from graphwidget.tensors import Tensor
+from graphwidget.view.packet import pack, wire_float
+from graphwidget.view.structure_wire import wire_shape
+from graphwidget.view.summaries_wire import encode_summaries
+
+if TYPE_CHECKING:
+    from graphwidget.analysis.compare import Comparison, Row
+    from graphwidget.view.frame import Frame
+
+
+def encode_numbers(frame: Frame, *, read_deferred: bool) -> tuple[bytes, list[Tensor]]:
+    """The packet, and the tensors whose summaries it still lacks."""
+    own = encode_summaries(_slots(frame.values), read_deferred=read_deferred)
+    body, pending, comparison = own.body, own.pending, None
+    if frame.comparison is not None:
+        partners = [row and row.a for row in frame.compared_rows]
+        others = encode_summaries(_slots(partners), read_deferred=read_deferred)
+        comparison = _comparison(frame.comparison, frame.compared_rows)
+        comparison.update(summaries=others.header, bodyStart=len(body))
+        body, pending = body + others.body, pending + others.pending
+    finding = frame.finding
+    header = {
+        "structure": frame.structure.key,
+        "step": frame.step,
+        "rows": len(frame.values),
+        "pending": len(pending),
+        "summaries": own.header,
+        "updateRatios": {
+            row: wire_float(value._update_ratio)
+            for row, value in enumerate(frame.values)
+            if value._update_ratio is not None
+        },
+        "finding": finding
+        and {"nodeId": finding.node.id, "phase": finding.phase, "message": finding.message},
+        "comparison": comparison,
+    }
+    return pack(header, body, level=1), pending
+
+
+def _slots(values: Iterable[Value | None]) -> list[Tensor | None]:
+    return [
+        tensor
+        for value in values
+        for tensor in ((None, None) if value is None else (value._tensor, value._grad_tensor))
+    ]
+
+
+def _comparison(comparison: Comparison, rows: Sequence[Row | None]) -> dict[str, Any]:
+    return {
+        "names": [comparison.a.name, comparison.b.name],
+        "firstNodeId": comparison.first and comparison.first.id,
+        "removed": [
+            {"name": node.name, "op": node.op, "cluster": node.cluster and node.cluster.path}
+            for node in comparison.removed
+        ],
+        "rows": [row and _compared_value(row) for row in rows],
+    }
+
+
+def _compared_value(row: Row) -> list[Any]:
+    if row.a is None:
+        return [None, ["not compared", None], None]
+    return [
+        {"name": row.a.name, "dtype": row.a.dtype, "shape": wire_shape(row.a.shape)},
+        [row.status, wire_float(row.error)],
+        row.grad_status and [row.grad_status, wire_float(row.grad_error)],
+    ]

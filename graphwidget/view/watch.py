@@ -1,0 +1,55 @@
+"""`watch`: a live view of a PyTorch training loop."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from graphwidget.capture.budget import DEFAULT_MAX_BYTES
+from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
+from graphwidget.model import Graph
+from graphwidget.view.history import DEFAULT_STEPS, History
+from graphwidget.view.widget import GraphView
+
+
+@contextmanager
+def watch(
+    model: Any,
+    *,
+    every: int = 1,
+    history: int = DEFAULT_STEPS,
+    max_bytes: int = DEFAULT_MAX_BYTES,
+    stop_on_nonfinite: bool = False,
+) -> Iterator[GraphView]:
+    """Record every `every`-th training step of `model` into the view that this yields.
+
+    `history` is the most steps to keep. `stop_on_nonfinite` ends the loop, with a
+    GraphWidgetError, at the first sampled step that has a NaN or Inf.
+    """
+    if not any(cls.__module__ == "torch.nn.modules.module" for cls in type(model).__mro__):
+        raise InvalidTypeError(
+            f"watch needs a torch.nn.Module, got {type(model).__name__}. "
+            "With other frameworks, call view.push(gw.trace(...)) in the loop."
+        )
+    if type(every) is not int or every < 1:
+        raise InvalidValueError(f"every must be a whole number, at least 1; got {every!r}.")
+    from graphwidget.capture.pytorch.steps import sample_steps
+
+    kept = History(history)
+    waiting = Graph(type(model).__name__)
+    waiting.notes.append("Waiting for the first training step.")
+    view = GraphView(waiting, color_by="grad")
+    view._kept = kept
+
+    def show(step: int, graph: Graph) -> None:
+        if view.comm is None:
+            return
+        view.push(graph, step)
+        if stop_on_nonfinite and (frame := kept.first_nonfinite) and frame.finding:
+            raise GraphWidgetError(f"Stopped at step {frame.step}. {frame.finding.message}")
+
+    try:
+        with sample_steps(model, every=every, max_bytes=max_bytes, on_step=show):
+            yield view
+    finally:
+        # A saved notebook keeps the last state that was sent, and deltas alone are not enough.
+        view._publish_whole_history()

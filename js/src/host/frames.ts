@@ -1,0 +1,98 @@
+/** Decodes the packets of the latest state and of the history, and says which one is shown. */
+
+import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
+import type { Graph } from "../protocol";
+import { type DecodedNumbers, decodeNumbers } from "../protocol/decode-numbers";
+import { decodeStructure } from "../protocol/decode-structure";
+import type { Bytes } from "../protocol/packet";
+
+export interface Frame {
+  graph: Graph;
+  numbers: DecodedNumbers;
+}
+
+export interface FramePackets {
+  /** The latest numbers. */
+  numbers: Bytes;
+  /** The keys of the kept steps' numbers, oldest first. */
+  steps: readonly string[];
+  /** Structures and steps by key. */
+  packets: ReadonlyMap<string, Bytes>;
+}
+
+export class Frames {
+  readonly failure = signal<string | null>(null);
+  readonly latest = signal<Frame | null>(null);
+  readonly history = signal<readonly (Frame & { step: number })[]>([]);
+  readonly shown: ReadonlySignal<Frame | null>;
+  #graphs = new Map<string, Graph>();
+  #decoded = new Map<string | Bytes, Frame & { step: number }>();
+  #waiting: FramePackets | null = null;
+  #running = false;
+
+  constructor(step: ReadonlySignal<number | null>) {
+    this.shown = computed(() => {
+      const wanted = step.value;
+      // A step that was thinned away gives way to the nearest earlier one.
+      const kept = wanted === null ? null : this.history.value.findLast((f) => f.step <= wanted);
+      return kept ?? this.latest.value;
+    });
+  }
+
+  /** Packets that arrive during a decode replace each other, so a slow page never falls behind. */
+  async receive(packets: FramePackets): Promise<void> {
+    this.#waiting = packets;
+    if (this.#running) return;
+    this.#running = true;
+    while (this.#waiting) {
+      const next = this.#waiting;
+      this.#waiting = null;
+      try {
+        await this.#decode(next);
+      } catch (error) {
+        this.failure.value = `Cannot read the graph: ${(error as Error).message}`;
+      }
+    }
+    this.#running = false;
+  }
+
+  async #decode({ numbers, steps, packets }: FramePackets): Promise<void> {
+    const graphs = new Map<string, Graph>();
+    const decoded = new Map<string | Bytes, Frame & { step: number }>();
+    const frameOf = async (key: string | Bytes) => {
+      const frame = this.#decoded.get(key) ?? (await this.#read(key, packets, graphs));
+      if (frame) {
+        graphs.set(frame.numbers.structure, frame.graph);
+        decoded.set(key, frame);
+      }
+      return frame;
+    };
+    const latest = await frameOf(numbers);
+    // Structure and numbers are separate traits: wait for the other half.
+    if (!latest) return;
+    const history: (Frame & { step: number })[] = [];
+    for (const key of steps) {
+      const frame = await frameOf(key);
+      if (frame) history.push(frame);
+    }
+    this.#graphs = graphs;
+    this.#decoded = decoded;
+    batch(() => {
+      this.failure.value = null;
+      this.latest.value = latest;
+      if (history.length || this.history.peek().length) this.history.value = history;
+    });
+  }
+
+  async #read(key: string | Bytes, packets: FramePackets["packets"], graphs: Map<string, Graph>) {
+    const bytes = typeof key === "string" ? packets.get(key) : key;
+    if (!bytes) return null;
+    const numbers = await decodeNumbers(bytes);
+    const structure = packets.get(numbers.structure);
+    const graph =
+      graphs.get(numbers.structure) ??
+      this.#graphs.get(numbers.structure) ??
+      (structure && (await decodeStructure(structure)));
+    return graph ? { graph, numbers, step: numbers.step ?? 0 } : null;
+  }
+}

@@ -1,0 +1,105 @@
+/** The host of a view whose tensors live in a kernel. */
+
+import { effect, signal } from "@preact/signals";
+import type { Profile, Settings, TensorAddress } from "../protocol";
+import { readArray } from "../protocol/arrays";
+import { asBytes, type Bytes, entry, gunzipText } from "../protocol/packet";
+import { Frames } from "./frames";
+import type { Host } from "./host";
+import { type Reply, RequestQueue } from "./request-queue";
+import { assignSettings, SETTING_NAMES, settingsSignals } from "./settings-signals";
+import type { HistoryDelta, Loaded, WidgetModel } from "./widget-model";
+
+const KERNEL_GONE = "The kernel that held these numbers is gone.";
+
+export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortSignal): Host {
+  const listen: WidgetModel["on"] = (event, callback) => {
+    model.on(event, callback);
+    unmounted.addEventListener("abort", () => model.off(event, callback));
+  };
+
+  const settings = settingsSignals((name) => model.get(name));
+  let writing = false;
+  for (const name of SETTING_NAMES) {
+    // Read them all, so that traits which Python changed together arrive together.
+    listen(`change:${name}`, () => {
+      if (writing) return;
+      assignSettings(settings, Object.fromEntries(SETTING_NAMES.map((n) => [n, model.get(n)])));
+    });
+  }
+  function update(patch: Partial<Settings>): void {
+    writing = true;
+    for (const [name, value] of Object.entries(patch)) model.set(name, value);
+    writing = false;
+    if (connection.peek() === "kernel") model.save_changes();
+    assignSettings(settings, patch);
+  }
+
+  const frames = new Frames(settings.step);
+  let askedForHistory = false;
+  function receiveFrames(): void {
+    const { key, packet } = model.get("_structure") as { key: string; packet: Bytes };
+    const { steps } = model.get("_history") as HistoryDelta;
+    const packets = new Map(loaded.historyPackets).set(key, packet);
+    const whole = steps.flat().every((name) => packets.has(name));
+    if (!whole && !askedForHistory) model.send({ type: "history" });
+    askedForHistory = !whole;
+    const numbers = model.get("_numbers") as Bytes;
+    void frames.receive({ numbers, steps: steps.map(([name]) => name), packets });
+  }
+  for (const name of ["_structure", "_numbers", "_history"]) {
+    listen(`change:${name}`, () => queueMicrotask(receiveFrames));
+  }
+  receiveFrames();
+
+  const queue = new RequestQueue((content) => model.send(content));
+  listen("msg:custom", (reply: Reply, buffers: Bytes[] = []) => queue.receive(reply, buffers));
+  unmounted.addEventListener("abort", () => queue.close("The view was closed."));
+  function ask(type: string, address: TensorAddress, abort: AbortSignal, window?: unknown) {
+    const numbers = frames.shown.peek()?.numbers;
+    const frame = { structure: numbers?.structure, step: numbers?.step };
+    return queue.ask({ type, ...frame, ...address, window }, abort);
+  }
+
+  const connection = signal<"kernel" | "closed">("kernel");
+  async function checkConnection(): Promise<void> {
+    const id = model.get("_comm_id") as string;
+    const whole = await model.widget_manager?.get_model(id).catch(() => undefined);
+    if (whole?.comm_live === false) disconnect();
+  }
+  function disconnect(): void {
+    connection.value = "closed";
+    queue.close(KERNEL_GONE);
+  }
+  listen("comm_live_update", checkConnection);
+  listen("comm:close", disconnect);
+  void checkConnection().catch(() => {});
+
+  // Python summarizes weights a second at a time, so that the kernel stays free for cells.
+  const drawn = signal(false);
+  const stopSummarizing = effect(() => {
+    const pending = frames.latest.value?.numbers.pending;
+    if (drawn.value && pending && connection.value === "kernel") model.send({ type: "summarize" });
+  });
+  unmounted.addEventListener("abort", stopSummarizing);
+
+  return {
+    settings,
+    update,
+    shown: frames.shown,
+    history: frames.history,
+    failure: frames.failure,
+    connection,
+    async window(address, window, abort) {
+      const { reply, buffers } = await ask("window", address, abort, window);
+      return readArray(reply.dtype as string, reply.shape as number[], asBytes(entry(buffers, 0)));
+    },
+    async profile(address, abort) {
+      return (await ask("profile", address, abort)).reply.profile as Profile;
+    },
+    engineSource: () => gunzipText(loaded.engine),
+    pictureDrawn() {
+      drawn.value = true;
+    },
+  };
+}

@@ -1,0 +1,98 @@
+/**
+ * The widget's `_esm`. anywidget sends it with every view and allows it two seconds, so it only
+ * fetches the app and the engine from the widget that all views share.
+ */
+
+import type { HistoryDelta, WidgetModel } from "./host/widget-model";
+import type * as App from "./kernel-entry";
+import { type Bytes, gunzipText } from "./protocol/packet";
+
+declare const BUILD_DIGEST: string;
+
+interface Assets {
+  app: typeof App;
+  engine: Bytes;
+}
+
+const CARRIER_WAIT_MS = 3000;
+const cacheKey = Symbol.for(`graphwidget ${BUILD_DIGEST}`);
+const cache = globalThis as { [cacheKey]?: Promise<Assets> };
+
+async function fromCarrier(model: WidgetModel): Promise<Bytes[]> {
+  const id = (model.get("_assets") as string).replace("IPY_MODEL_", "");
+  const carrier = await model.widget_manager?.get_model(id);
+  if (carrier?.get("digest") !== BUILD_DIGEST) throw new Error("no carrier of this build");
+  return [carrier.get("app"), carrier.get("engine")] as Bytes[];
+}
+
+/** For hosts without a widget manager, and for hot reload. */
+function fromKernel(model: WidgetModel): Promise<Bytes[]> {
+  return new Promise((resolve) => {
+    model.on("msg:custom", (reply, buffers) => reply.id === "assets" && resolve(buffers));
+    model.send({ type: "assets", id: "assets" });
+  });
+}
+
+async function fetchAssets(model: WidgetModel): Promise<Bytes[]> {
+  const carried = fromCarrier(model);
+  const late = new Promise<never>((_, reject) => setTimeout(reject, CARRIER_WAIT_MS));
+  return Promise.race([carried, late]).catch(() => Promise.any([carried, fromKernel(model)]));
+}
+
+async function importAssets([app, engine]: Bytes[]): Promise<Assets> {
+  if (!app || !engine) throw new Error("the kernel did not send the page's code");
+  const url = URL.createObjectURL(new Blob([await gunzipText(app)], { type: "text/javascript" }));
+  try {
+    return { app: await import(url), engine };
+  } finally {
+    URL.revokeObjectURL(url);
+  }
+}
+
+/** Only the import is shared: a view whose kernel is gone must not hold up the others. */
+async function loadAssets(model: WidgetModel): Promise<Assets> {
+  if (cache[cacheKey]) return cache[cacheKey];
+  const packed = await fetchAssets(model);
+  cache[cacheKey] ??= importAssets(packed);
+  return cache[cacheKey];
+}
+
+export default () => {
+  const historyPackets = new Map<string, Bytes>();
+
+  function gatherHistory(model: WidgetModel): void {
+    const { steps, packets } = model.get("_history") as HistoryDelta;
+    for (const [key, packet] of Object.entries(packets)) historyPackets.set(key, packet);
+    const kept = new Set(steps.flat());
+    for (const key of historyPackets.keys()) if (!kept.has(key)) historyPackets.delete(key);
+  }
+
+  return {
+    initialize({ model }: { model: WidgetModel }) {
+      gatherHistory(model);
+      model.on("change:_history", () => gatherHistory(model));
+    },
+    render({ model, el }: { model: WidgetModel; el: HTMLElement }) {
+      const unmounted = new AbortController();
+      const notice = el.appendChild(document.createElement("div"));
+      notice.className = "graphwidget";
+      notice.dataset.state = "loading";
+      notice.style.height = `${model.get("height")}px`;
+      notice.textContent = "Loading the graph…";
+      loadAssets(model)
+        .then(({ app, engine }) => {
+          if (unmounted.signal.aborted) return;
+          app.start(el, model, { engine, historyPackets }, unmounted.signal);
+          notice.remove();
+        })
+        .catch((error) => {
+          notice.dataset.state = "error";
+          notice.textContent = `graphwidget could not start: ${error}`;
+        });
+      return () => {
+        unmounted.abort();
+        notice.remove();
+      };
+    },
+  };
+};

@@ -1,0 +1,88 @@
+/** The mirror of graphwidget/view/summaries_wire.py. Records are decoded when asked for. */
+
+import { byteLength, readArray } from "./arrays";
+import type { Part, Stats, Summary, TensorState } from "./numbers";
+import { entry } from "./packet";
+
+export interface SummariesHeader {
+  count: number;
+  layouts: [dtype: string, shape: number[]][];
+  texts: Record<number, string>;
+  exactRanges: Record<number, [string, string]>;
+}
+
+const STATES: TensorState[] = ["kept", "live", "changed", "dropped", "text"];
+const [GAP, STATE, PENDING, STORAGE, LAYOUT, ADDRESS, MIN, NAN, FIELDS] = [
+  0, 1, 2, 3, 4, 5, 6, 11, 14,
+];
+
+const slotOf = (row: number, part: Part) => row * 2 + (part === "grad" ? 1 : 0);
+
+export class Summaries {
+  readonly #header: SummariesHeader;
+  readonly #body: Uint8Array;
+  readonly #table: Float64Array;
+  readonly #recordOfSlot: Int32Array;
+  readonly #previewStarts: Float64Array;
+
+  constructor(header: SummariesHeader, body: Uint8Array, rows: number) {
+    this.#header = header;
+    this.#body = body;
+    this.#table = new Float64Array(body.buffer, body.byteOffset, header.count * FIELDS);
+    this.#recordOfSlot = new Int32Array(rows * 2).fill(-1);
+    this.#previewStarts = new Float64Array(header.count);
+    const previewBytes = header.layouts.map(([dtype, shape]) => byteLength(dtype, shape));
+    let slot = 0;
+    let start = this.#table.byteLength;
+    for (let record = 0; record < header.count; record++) {
+      slot += this.#field(record, GAP);
+      this.#recordOfSlot[slot] = record;
+      this.#previewStarts[record] = start;
+      start += previewBytes[this.#field(record, LAYOUT)] ?? 0;
+    }
+  }
+
+  stats(row: number, part: Part): Stats | null {
+    const slot = slotOf(row, part);
+    const record = this.#recordOfSlot[slot] ?? -1;
+    if (record < 0 || Number.isNaN(this.#field(record, NAN))) return null;
+    const moment = (offset: number) => {
+      const number = this.#field(record, MIN + offset);
+      return Number.isNaN(number) ? null : number;
+    };
+    return {
+      min: moment(0),
+      max: moment(1),
+      mean: moment(2),
+      std: moment(3),
+      norm: moment(4),
+      nan: this.#field(record, NAN),
+      inf: this.#field(record, NAN + 1),
+      zeros: this.#field(record, NAN + 2),
+      exactRange: this.#header.exactRanges[slot] ?? null,
+    };
+  }
+
+  summary(row: number, part: Part): Summary | null {
+    const slot = slotOf(row, part);
+    const record = this.#recordOfSlot[slot] ?? -1;
+    if (record < 0) return null;
+    const layout = this.#header.layouts[this.#field(record, LAYOUT)];
+    const bytes = this.#body.subarray(entry(this.#previewStarts, record));
+    const address = this.#field(record, ADDRESS);
+    const storage = this.#field(record, STORAGE);
+    return {
+      state: entry(STATES, this.#field(record, STATE)),
+      pending: this.#field(record, PENDING) === 1,
+      stats: this.stats(row, part),
+      preview: layout ? readArray(layout[0], layout[1], bytes) : null,
+      text: this.#header.texts[slot] ?? null,
+      address: address < 0 ? null : `0x${address.toString(16)}`,
+      storage: storage < 0 ? null : storage,
+    };
+  }
+
+  #field(record: number, field: number): number {
+    return entry(this.#table, record * FIELDS + field);
+  }
+}

@@ -1,0 +1,43 @@
+"""Writes the packets that the TypeScript tests decode: `python -m tests.view.wire_fixtures`."""
+
+from pathlib import Path
+
+import numpy as np
+
+import graphwidget as gw
+from graphwidget.view.frame import Frame
+
+FOLDER = Path(__file__).parents[2] / "js" / "tests" / "fixtures"
+
+
+def write_fixture(name, graph, comparison=None, folder=FOLDER):
+    frame = Frame(graph, comparison)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{name}.structure").write_bytes(frame.structure.packet)
+    (folder / f"{name}.numbers").write_bytes(frame.numbers)
+
+
+def odd_graph(scale=1.0):
+    g = gw.Graph('odd <"graph">')
+    buffer = np.arange(30, dtype=np.float32).reshape(5, 6)
+    x = g.input("x", buffer * scale, grad=np.full((5, 6), 0.5, np.float32))
+    g.delete(g.constant("gone"))
+    whole, row = g.constant("whole", buffer), g.constant("row", buffer[1])
+    big = g.constant("big", np.array([2**53 + 1, -3]))
+    g.input("symbolic", shape=("batch", None, 3), dtype="float16")
+    g.constant("words", np.array(["a<b", "c"]))
+    with g.cluster("outer.inner", class_name="Inner") as inner:
+        attrs = {"fill": float("-inf"), "seed": 2**53 + 1}
+        twice = g.op("add", x, x, data=x.data * 2, attrs=attrs, overwrites=0, device="cuda:1")
+        _, odd = g.multi_op("split", twice, big, data=[1j, [np.nan, np.inf, -0.0]])
+    inner._returned.append(twice)
+    with g.body("then") as body:
+        g.output(g.op("neg", whole))
+    g.output(g.op("if", odd, row, bodies=[body], data=np.nan), name="result")
+    return g
+
+
+if __name__ == "__main__":
+    write_fixture("odd", odd_graph())
+    comparison = gw.compare(odd_graph(), odd_graph(scale=2.0))
+    write_fixture("compared", comparison.b, comparison)
