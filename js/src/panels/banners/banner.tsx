@@ -1,0 +1,36 @@
+import type { ComponentChildren } from "preact";
+import { Icon, type IconName } from "../../theme/icon";
+import type { Tone } from "../parts/controls";
+
+export function Banner(props: {
+  kind: string;
+  tone: Tone;
+  icon: IconName;
+  title?: string;
+  actions?: ComponentChildren;
+  below?: ComponentChildren;
+  children?: ComponentChildren;
+}) {
+  return (
+    <div class="gw-banner" data-banner={props.kind} data-tone={props.tone}>
+      <div class="gw-banner-row">
+        <Icon name={props.icon} />
+        <div class="gw-banner-text" role={props.tone === "danger" ? "alert" : "status"}>
+          {props.title && <b>{props.title} </b>}
+          {props.children}
+        </div>
+        {props.actions}
+      </div>
+      {props.below}
+    </div>
+  );
+}
+
+export function ShowButton({ text, onClick }: { text: string; onClick: () => void }) {
+  return (
+    <button type="button" class="gw-button" onClick={onClick}>
+      <Icon name="target" size={14} />
+      {text}
+    </button>
+  );
+}

@@ -1,0 +1,129 @@
+/** What the user should know before reading the picture. */
+
+import { useState } from "preact/hooks";
+import type { Finding, Graph, Numbers } from "../../protocol";
+import type { Store } from "../../state/store";
+import { Icon } from "../../theme/icon";
+import { ComparisonBanner } from "../comparison/comparison-banner";
+import { oncePer } from "../parts/memo";
+import { viewerStateOf } from "../tensor/viewer-state";
+import { counted, grouped } from "../text/quantities";
+import { PARTS, typeText } from "../text/types";
+import { Banner, ShowButton } from "./banner";
+
+const MOST_OPERANDS = 4;
+
+export function Banners({ store }: { store: Store }) {
+  const [dismissed, setDismissed] = useState<readonly string[]>([]);
+  const [graph, numbers] = [store.graph.value, store.numbers.value];
+  if (!graph || !numbers) return null;
+  const watched = store.host.history.value.length > 0;
+  const notes = [...new Set([...graph.notes, ...(watched ? [] : budgetNotes(numbers, graph))])];
+  const shownNotes = notes.filter((note) => !dismissed.includes(note));
+  if (!graph.error && !numbers.finding && !numbers.comparison && !shownNotes.length) return null;
+
+  return (
+    <div class="gw-banners">
+      {graph.error && <ErrorBanner store={store} error={graph.error} />}
+      {numbers.finding && <FindingBanner store={store} graph={graph} finding={numbers.finding} />}
+      {numbers.comparison && (
+        <ComparisonBanner store={store} graph={graph} comparison={numbers.comparison} />
+      )}
+      {shownNotes.map((note) => (
+        <Banner
+          key={note}
+          kind="note"
+          tone="neutral"
+          icon="info"
+          actions={
+            <button
+              type="button"
+              class="gw-button gw-quiet"
+              aria-label="Dismiss this note"
+              onClick={() => {
+                setDismissed([...dismissed, note]);
+                store.focusCanvas();
+              }}
+            >
+              <Icon name="close" size={14} />
+            </button>
+          }
+        >
+          {note}
+        </Banner>
+      ))}
+    </div>
+  );
+}
+
+const budgetNotes = oncePer((numbers: Numbers, graph: Graph): string[] => {
+  const [values = 0, grads = 0] = PARTS.map(
+    (part) =>
+      graph.values.filter(({ row }) => numbers.summary(row, part)?.state === "dropped").length,
+  );
+  if (values + grads === 0) return [];
+  const lost = [
+    values > 0 && `${grouped(values)} of ${counted(graph.values.length, "value")}`,
+    grads > 0 && counted(grads, "gradient"),
+  ];
+  return [
+    `${lost.filter(Boolean).join(" and ")} not kept: over max_bytes. ` +
+      "Statistics and previews remain.",
+  ];
+});
+
+function ErrorBanner({ store, error }: { store: Store; error: NonNullable<Graph["error"]> }) {
+  const { node, message } = error;
+  const operands = node.inputs
+    .slice(0, MOST_OPERANDS)
+    .map((value) => `${typeText(value)}${value.device ? ` on ${value.device}` : ""}`);
+  return (
+    <Banner
+      kind="error"
+      tone="danger"
+      icon="warning"
+      title={`${node.name}${node.cluster ? ` in ${node.cluster.path}` : ""} raised`}
+      actions={<ShowButton text="Show op" onClick={() => store.focus(node)} />}
+      below={
+        operands.length > 0 && (
+          <div class="gw-banner-operands">
+            {operands.map((text, at) => (
+              <code key={at}>{text}</code>
+            ))}
+            {node.inputs.length > MOST_OPERANDS && `and ${node.inputs.length - MOST_OPERANDS} more`}
+          </div>
+        )
+      }
+    >
+      <span title={message}>{message}</span>
+    </Banner>
+  );
+}
+
+export const findingTitle = ({ phase }: Finding) => `First NaN or Inf, ${phase} pass`;
+
+function FindingBanner(props: { store: Store; graph: Graph; finding: Finding }) {
+  const { store, finding } = props;
+  const node = props.graph.nodeById.get(finding.nodeId);
+  function show() {
+    if (!node) return;
+    const part = finding.phase === "forward" ? "value" : "grad";
+    const output = node.outputs.find(({ row }) => {
+      const stats = store.numbers.value?.stats(row, part);
+      return stats && stats.nan + stats.inf > 0;
+    });
+    viewerStateOf(store).part.value = output ? part : "value";
+    store.focus(node, output?.index);
+  }
+  return (
+    <Banner
+      kind="finding"
+      tone="nan"
+      icon="warning"
+      title={`${findingTitle(finding)}:`}
+      actions={node && <ShowButton text="Show origin" onClick={show} />}
+    >
+      <span title={finding.message}>{finding.message}</span>
+    </Banner>
+  );
+}

@@ -1,0 +1,49 @@
+/** A comparison, sorted into what its banner lists. */
+
+import type { Comparison, Difference, Graph, GraphNode, GraphValue, Part } from "../../protocol";
+import { oncePer } from "../parts/memo";
+import { roundedFloat } from "../text/digits";
+import { PARTS } from "../text/types";
+
+export interface Compared {
+  value: GraphValue;
+  part: Part;
+  difference: Difference;
+}
+
+export interface Findings {
+  /** Values and gradients that were compared. */
+  compared: number;
+  /** Those that differ, largest error first. */
+  worst: Compared[];
+  notCompared: Compared[];
+  added: GraphNode[];
+}
+
+export const findingsOf = oncePer((comparison: Comparison, graph: Graph): Findings => {
+  const found: Findings = { compared: 0, worst: [], notCompared: [], added: [] };
+  for (const value of graph.values) {
+    const row = comparison.rows[value.row];
+    if (!row) continue;
+    if (row.partner === null) {
+      if (found.added.at(-1) !== value.producer) found.added.push(value.producer);
+      continue;
+    }
+    for (const part of PARTS) {
+      const difference = row[part];
+      if (!difference) continue;
+      if (difference.verdict === "not compared")
+        found.notCompared.push({ value, part, difference });
+      else found.compared++;
+      if (difference.verdict === "differs") found.worst.push({ value, part, difference });
+    }
+  }
+  // Two infinite errors give NaN, and keep their order.
+  found.worst.sort((a, b) => (b.difference.error ?? 0) - (a.difference.error ?? 0) || 0);
+  return found;
+});
+
+export function errorText({ error }: Difference): string {
+  if (error === null) return "";
+  return Number.isFinite(error) ? `error ${roundedFloat(error, 3)}` : "shapes or NaNs disagree";
+}

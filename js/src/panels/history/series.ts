@@ -1,0 +1,86 @@
+/** One value's statistics over the kept steps of a watched run. */
+
+import type { HistoryStep } from "../../host/host";
+import type { Graph, GraphValue, Numbers, Part } from "../../protocol";
+import { elementCount } from "../../state/sizes";
+import { oncePer } from "../parts/memo";
+import type { Moment } from "../text/quantities";
+
+export type Measure = Moment | "zeros";
+
+export interface Point {
+  step: number;
+  /** Null where the step lacks the value, or has no finite number for it. */
+  y: number | null;
+  nonfinite: boolean;
+}
+
+const nodesByName = oncePer(
+  (graph: Graph) => new Map(graph.nodes.map((node) => [node.name, node])),
+);
+
+/** A step may have another structure, where ids and rows mean other things. */
+function counterpart(graph: Graph, value: GraphValue): GraphValue | undefined {
+  return nodesByName(graph).get(value.producer.name)?.outputs[value.index];
+}
+
+export function statisticSeries(
+  history: readonly HistoryStep[],
+  value: GraphValue,
+  part: Part,
+  measure: Measure,
+): Point[] {
+  return history.map(({ step, graph, numbers }) => {
+    const same = counterpart(graph, value);
+    const stats = same && numbers.stats(same.row, part);
+    if (!stats) return { step, y: null, nonfinite: false };
+    const y = measure === "zeros" ? stats.zeros / (elementCount(same) ?? 0) : stats[measure];
+    return { step, y: finite(y), nonfinite: stats.nan + stats.inf > 0 };
+  });
+}
+
+export function updateSeries(history: readonly HistoryStep[], value: GraphValue): Point[] {
+  return history.map(({ step, graph, numbers }) => {
+    const same = counterpart(graph, value);
+    return { step, y: finite(same ? numbers.updateRatio(same.row) : null), nonfinite: false };
+  });
+}
+
+const finite = (y: number | null) => (Number.isFinite(y) ? y : null);
+
+/** The place in the history of the step on show. */
+export function shownPosition(history: readonly HistoryStep[], numbers: Numbers | null): number {
+  const position = history.findIndex((kept) => kept.numbers === numbers);
+  return position < 0 ? history.length - 1 : position;
+}
+
+export interface Axis {
+  low: number;
+  high: number;
+  log: boolean;
+  /** From 0 at `low` to 1 at `high`. */
+  fraction(y: number): number;
+}
+
+/** Logarithmic where all is positive and spans more than a factor of thirty. */
+export function axisOf(points: readonly Point[]): Axis | null {
+  const ys = points.flatMap(({ y }) => y ?? []);
+  if (ys.length === 0) return null;
+  const [low, high] = [Math.min(...ys), Math.max(...ys)];
+  const log = low > 0 && high > 30 * low;
+  const warp = log ? Math.log : (y: number) => y / 2;
+  const fraction = (y: number) =>
+    low === high ? 0.5 : (warp(y) - warp(low)) / (warp(high) - warp(low));
+  return { low, high, log, fraction };
+}
+
+/** An SVG path that breaks wherever a point has no number. */
+export function pathOf(points: readonly Point[], at: (step: number, y: number) => string): string {
+  return points
+    .map(({ step, y }, position) => {
+      if (y === null) return "";
+      // A segment of no length, so that a lone point shows as a dot.
+      return (points[position - 1]?.y ?? null) === null ? `M${at(step, y)}h0` : `L${at(step, y)}`;
+    })
+    .join("");
+}

@@ -1,0 +1,78 @@
+/** The slider over the kept steps of a watched run. */
+
+import type { Store } from "../../state/store";
+import { Icon } from "../../theme/icon";
+import { grouped } from "../text/quantities";
+import { shownPosition } from "./series";
+
+export function Timeline({ store }: { store: Store }) {
+  const { host } = store;
+  const history = host.history.value;
+  const position = shownPosition(history, store.numbers.value);
+  const [current, latest] = [history[position], history.at(-1)];
+  if (!current || !latest) return null;
+  const following = host.settings.step.value === null;
+  const last = history.length - 1;
+  const go = (to: number) => history[to] && host.update({ step: history[to].step });
+  const fraction = (at: number) => (last === 0 ? 1 : at / last);
+  const firstFinding = history.findIndex(({ numbers }) => numbers.finding);
+  const stepper = (label: string, icon: "left" | "right", to: number) => (
+    <button
+      type="button"
+      class="gw-button gw-quiet"
+      aria-label={label}
+      title={label}
+      disabled={!history[to]}
+      onClick={() => go(to)}
+    >
+      <Icon name={icon} />
+    </button>
+  );
+
+  return (
+    <fieldset class="gw-timeline" aria-label="Timeline">
+      {stepper("Previous step", "left", position - 1)}
+      {stepper("Next step", "right", position + 1)}
+      <span class="gw-timeline-step" data-step={current.step}>
+        Step <b>{grouped(current.step)}</b> <span class="gw-faint">of {grouped(latest.step)}</span>
+      </span>
+      <div class="gw-timeline-track">
+        <input
+          type="range"
+          class="gw-slider"
+          style={{ "--filled": fraction(position) }}
+          aria-label="Step"
+          aria-valuetext={`Step ${current.step}${current.numbers.finding ? ", has NaN or Inf" : ""}`}
+          min={0}
+          max={last}
+          value={position}
+          onInput={(event) => go(event.currentTarget.valueAsNumber)}
+        />
+        {history.map(
+          ({ step, numbers }, at) =>
+            numbers.finding && (
+              <button
+                key={step}
+                type="button"
+                class="gw-timeline-mark"
+                style={{ "--at": fraction(at) }}
+                tabIndex={at === firstFinding ? 0 : -1}
+                aria-label={`NaN or Inf at step ${step}`}
+                title={`NaN or Inf at step ${step}`}
+                onClick={() => go(at)}
+              />
+            ),
+        )}
+      </div>
+      <button
+        type="button"
+        class="gw-button"
+        aria-pressed={following}
+        title="Follow the latest step"
+        onClick={() => host.update({ step: following ? current.step : null })}
+      >
+        Latest
+      </button>
+    </fieldset>
+  );
+}

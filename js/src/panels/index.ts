@@ -1,0 +1,15 @@
+import banners from "./banners/banners.css";
+import details from "./details/details.css";
+import history from "./history/history.css";
+import inspector from "./inspector/inspector.css";
+import parts from "./parts/parts.css";
+import search from "./search/search.css";
+import tensor from "./tensor/tensor.css";
+
+export { Banners } from "./banners/banners";
+export { DetailsTable, detailsSize } from "./details/details-table";
+export { Timeline } from "./history/timeline";
+export { Inspector } from "./inspector/inspector";
+export { Search } from "./search/search";
+
+export const panelStyles = [parts, inspector, tensor, details, banners, search, history].join("\n");

@@ -1,0 +1,213 @@
+import type { Graph, GraphNode, GraphValue, Numbers } from "../../protocol";
+import { formatBytes } from "../../state/format";
+import { byteCount } from "../../state/sizes";
+import type { Store } from "../../state/store";
+import { findingTitle } from "../banners/banners";
+import { Verdicts } from "../comparison/verdicts";
+import { sharersOf } from "../details/shared-memory";
+import { Curves } from "../history/curves";
+import { Badge, Facts, GrowingList, Notice, Section } from "../parts/controls";
+import { CopyCode } from "../parts/copy-code";
+import { ClusterLink, NodeLink, ValueLink } from "../parts/links";
+import { sourcesOf } from "../tensor/sources";
+import { TensorPanel } from "../tensor/tensor-panel";
+import { dotEntries, PART_NAMES, PARTS, shapeText, typeText } from "../text/types";
+import { Header } from "./header";
+import { Statistics } from "./statistics";
+
+interface Props {
+  store: Store;
+  graph: Graph;
+  numbers: Numbers;
+  value: GraphValue;
+}
+
+export function NodeInspector(props: Props) {
+  const { store, graph, numbers, value } = props;
+  const node = value.producer;
+  const sources = sourcesOf(numbers, value);
+  const summarized = sources.filter(({ summary }) => summary && summary.state !== "text");
+  const watched = store.host.history.value.length > 0;
+  const error = graph.error?.node === node ? graph.error : null;
+  const finding = numbers.finding?.nodeId === node.id ? numbers.finding : null;
+
+  return (
+    <>
+      <Header store={store} title={node.name} kind={node.op} within={node.cluster} node={node}>
+        <span class="gw-faint gw-push">#{node.id}</span>
+      </Header>
+      <div class="gw-section">
+        {error && (
+          <Notice tone="danger">
+            <b>This op raised</b>
+            <pre>{error.message}</pre>
+          </Notice>
+        )}
+        {finding && (
+          <Notice tone="nan">
+            <b>{findingTitle(finding)}</b>
+            <p>{finding.message}</p>
+          </Notice>
+        )}
+        {node.outputs.length > 1 && <OutputChoice store={store} value={value} />}
+        <TypeLine value={value} />
+        {summarized.length > 0 && <Statistics sources={summarized} watched={watched} />}
+        {sources.length === 0 && !error && !node.dot && (
+          <Notice>This value has no numbers, only a place in the graph.</Notice>
+        )}
+      </div>
+      {numbers.comparison && <Verdicts comparison={numbers.comparison} value={value} />}
+      {watched && <Curves store={store} value={value} />}
+      {sources.length > 0 && (
+        <TensorPanel store={store} numbers={numbers} value={value} sources={sources} />
+      )}
+      <Wiring {...props} />
+      <Origin node={node} />
+      <Memory {...props} />
+      {sources.length === 0 && (
+        <div class="gw-section">
+          <CopyCode code={`g[${node.id}]`} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function OutputChoice({ store, value }: { store: Store; value: GraphValue }) {
+  const node = value.producer;
+  return (
+    <label class="gw-output-choice">
+      <span class="gw-muted">
+        Output {value.index} of {node.outputs.length}
+      </span>
+      <select
+        class="gw-input"
+        aria-label="Output"
+        value={value.index}
+        onChange={(event) => store.select(node, Number(event.currentTarget.value))}
+      >
+        {node.outputs.map((output) => (
+          <option key={output.index} value={output.index}>
+            {`${output.name}  ${typeText(output)}`}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+function TypeLine({ value }: { value: GraphValue }) {
+  const { shape, dtype, device, placement, inferred } = value;
+  if (shape === null && !dtype && !device) return null;
+  const bytes = byteCount(value);
+  return (
+    <div class="gw-type-line">
+      <b data-fact="shape" title={inferred ? "Inferred, not seen on an array" : "Shape"}>
+        {inferred ? <u>{shapeText(shape)}</u> : shapeText(shape)}
+      </b>{" "}
+      {dtype && <span data-fact="dtype">{dtype}</span>}{" "}
+      {device && <span data-fact="device">{device}</span>}{" "}
+      {placement && <span data-fact="placement">{placement}</span>}{" "}
+      {bytes !== null && <span data-fact="bytes">{formatBytes(bytes)}</span>}
+    </div>
+  );
+}
+
+function Wiring({ store, graph, value }: Props) {
+  const node = value.producer;
+  const devices = new Set([value, ...node.inputs].map(({ device }) => device));
+  const withDevice = devices.size > 1 || graph.error?.node === node;
+  const results = graph.outputs.filter((output) => output.value === value);
+  return (
+    <>
+      {node.inputs.length > 0 && (
+        <Section title="Inputs" count={node.inputs.length}>
+          <GrowingList key={node.id} items={node.inputs}>
+            {(input, position) => (
+              <ValueLink store={store} value={input} lead={position} withDevice={withDevice}>
+                {position === node.overwrites && <Badge tone="warning">overwritten</Badge>}
+              </ValueLink>
+            )}
+          </GrowingList>
+        </Section>
+      )}
+      {node.bodies.length > 0 && (
+        <Section title="Bodies" count={node.bodies.length}>
+          <GrowingList key={node.id} items={node.bodies}>
+            {(body) => <ClusterLink store={store} cluster={body} />}
+          </GrowingList>
+        </Section>
+      )}
+      {value.consumers.length + results.length > 0 && (
+        <Section title="Consumers" count={value.consumers.length}>
+          <GrowingList key={value.row} items={value.consumers}>
+            {(consumer) => <NodeLink store={store} node={consumer} />}
+          </GrowingList>
+          {results.length > 0 && (
+            <Facts entries={[["Graph output", results.map(({ name }) => name).join(", ")]]} />
+          )}
+        </Section>
+      )}
+    </>
+  );
+}
+
+function Origin({ node }: { node: GraphNode }) {
+  const { attrs, source, backend } = node;
+  const dot = dotEntries(node.dot);
+  // A DOT file's attributes reach the model twice: as arguments, and as the drawing's style.
+  const own = attrs.filter(([name]) => !node.dot || !Object.hasOwn(node.dot, name));
+  const entries = backend ? [...own, ["backend", backend] as const] : own;
+  return (
+    <>
+      {entries.length > 0 && (
+        <Section title="Arguments">
+          <Facts entries={entries} />
+        </Section>
+      )}
+      {dot.length > 0 && (
+        <Section title="Attributes">
+          <Facts entries={dot} />
+        </Section>
+      )}
+      {source && (
+        <Section title="Source">
+          <div class="gw-source">
+            <div title={`${source.file}:${source.line}`}>
+              {source.file.split(/[\\/]/).at(-1)}:{source.line}
+            </div>
+            {source.text && <pre>{source.text}</pre>}
+          </div>
+        </Section>
+      )}
+    </>
+  );
+}
+
+function Memory({ store, graph, numbers, value }: Props) {
+  const addresses = PARTS.flatMap((part) => {
+    const address = numbers.summary(value.row, part)?.address;
+    return address ? [[PART_NAMES[part], address] as const] : [];
+  });
+  const sharers = sharersOf(graph, numbers, value, "value");
+  return (
+    <>
+      {addresses.length > 0 && (
+        <Section title="Address">
+          <Facts entries={addresses} />
+        </Section>
+      )}
+      {sharers.length > 0 && (
+        <Section title="Shares memory with" count={sharers.length}>
+          <GrowingList key={value.row} items={sharers}>
+            {(sharer) => (
+              <ValueLink store={store} value={sharer.value}>
+                {sharer.part === "grad" && <Badge>gradient</Badge>}
+              </ValueLink>
+            )}
+          </GrowingList>
+        </Section>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,48 @@
+/** A Python expression with a button that copies it. */
+
+import { useEffect, useRef, useState } from "preact/hooks";
+import { Icon } from "../../theme/icon";
+
+const CONFIRMATION_MS = 2500;
+
+export function CopyCode({ code }: { code: string }) {
+  const field = useRef<HTMLInputElement>(null);
+  const [outcome, setOutcome] = useState<"copied" | "selected" | null>(null);
+
+  useEffect(() => {
+    if (!outcome) return;
+    const timer = setTimeout(() => setOutcome(null), CONFIRMATION_MS);
+    return () => clearTimeout(timer);
+  }, [outcome]);
+
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(code);
+      setOutcome("copied");
+    } catch {
+      // Sandboxed frames and plain HTTP have no clipboard API, but may still copy a selection.
+      field.current?.focus();
+      field.current?.select();
+      setOutcome(document.execCommand("copy") ? "copied" : "selected");
+    }
+  }
+
+  return (
+    <div class="gw-copy">
+      <input ref={field} readOnly value={code} aria-label="Python expression" />
+      <span role="status">
+        {outcome === "copied" && "Copied"}
+        {outcome === "selected" && "Press Ctrl+C"}
+      </span>
+      <button
+        type="button"
+        class="gw-button gw-quiet"
+        aria-label="Copy as Python"
+        title="Copy as Python"
+        onClick={copy}
+      >
+        <Icon name={outcome === "copied" ? "check" : "copy"} size={14} />
+      </button>
+    </div>
+  );
+}

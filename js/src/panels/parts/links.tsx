@@ -1,0 +1,69 @@
+/** Rows that lead to a place in the graph. */
+
+import type { ComponentChildren } from "preact";
+import type { GraphCluster, GraphNode, GraphValue } from "../../protocol";
+import type { Store } from "../../state/store";
+import { nonfiniteText } from "../text/quantities";
+import { typeText } from "../text/types";
+import { Badge } from "./controls";
+
+export function Link(props: {
+  name: string;
+  detail?: string | null;
+  onClick: () => void;
+  lead?: ComponentChildren;
+  children?: ComponentChildren;
+}) {
+  return (
+    <button type="button" class="gw-link" onClick={props.onClick}>
+      {props.lead !== undefined && <span class="gw-link-lead">{props.lead}</span>}
+      <span class="gw-link-name" title={props.name}>
+        <bdi>{props.name}</bdi>
+      </span>
+      {props.children}
+      {props.detail && (
+        <span class="gw-link-detail" title={props.detail}>
+          {props.detail}
+        </span>
+      )}
+    </button>
+  );
+}
+
+export function ValueLink(props: {
+  store: Store;
+  value: GraphValue;
+  lead?: ComponentChildren;
+  withDevice?: boolean;
+  children?: ComponentChildren;
+}) {
+  const { store, value } = props;
+  const stats = store.numbers.value?.stats(value.row, "value");
+  const nonfinite = stats && nonfiniteText(stats);
+  const type = value.shape === null && value.dtype === null ? null : typeText(value);
+  return (
+    <Link
+      name={value.name}
+      detail={[type, props.withDevice && value.device].filter(Boolean).join(" ")}
+      lead={props.lead}
+      onClick={() => store.focus(value.producer, value.index)}
+    >
+      {nonfinite && (
+        <Badge tone="nan" title={nonfinite}>
+          {stats.nan > 0 ? "NaN" : "Inf"}
+        </Badge>
+      )}
+      {props.children}
+    </Link>
+  );
+}
+
+export function NodeLink({ store, node }: { store: Store; node: GraphNode }) {
+  return <Link name={node.name} detail={node.cluster?.path} onClick={() => store.focus(node)} />;
+}
+
+export function ClusterLink({ store, cluster }: { store: Store; cluster: GraphCluster }) {
+  return (
+    <Link name={cluster.path} detail={cluster.className} onClick={() => store.focus(cluster)} />
+  );
+}

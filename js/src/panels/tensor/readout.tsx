@@ -1,0 +1,45 @@
+/** The exact number under the cursor, in every tensor of the same shape. */
+
+import { useEffect } from "preact/hooks";
+import { exactElement } from "../text/digits";
+import type { TensorReader } from "./reader";
+import { type Index, single } from "./slice";
+import type { TensorSource } from "./sources";
+
+export function Readout(props: {
+  cursor: Index;
+  sources: readonly TensorSource[];
+  readerOf: (source: TensorSource) => TensorReader;
+}) {
+  return (
+    <dl class="gw-readout" aria-live="polite">
+      {props.sources.map((source) => (
+        <Entry
+          key={source.label}
+          cursor={props.cursor}
+          source={source}
+          reader={props.readerOf(source)}
+        />
+      ))}
+    </dl>
+  );
+}
+
+function Entry(props: { cursor: Index; source: TensorSource; reader: TensorReader }) {
+  const { cursor, source, reader } = props;
+  useEffect(() => reader.want("element", cursor.map(single)), [reader, cursor]);
+  const element = reader.element(cursor);
+  const text = element && exactElement(element);
+  return (
+    <div>
+      <dt>{source.label}</dt>
+      <dd
+        data-element={source.part}
+        data-side={source.side}
+        data-nonfinite={/NaN|Inf/.test(text ?? "") || undefined}
+      >
+        {text ?? <span class="gw-faint">{reader.problem.value ? "not available" : "…"}</span>}
+      </dd>
+    </div>
+  );
+}

@@ -1,0 +1,161 @@
+/** The inspector's part for a value's elements: picks the tensor, and says what can be had of it. */
+
+import type { ComponentChildren } from "preact";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import type { GraphValue, Numbers } from "../../protocol";
+import type { Store } from "../../state/store";
+import { Notice, Tabs } from "../parts/controls";
+import { CopyCode } from "../parts/copy-code";
+import { concreteShape } from "../text/quantities";
+import { stateNote } from "../text/states";
+import { PART_NAMES, PARTS, pythonText } from "../text/types";
+import { Preview } from "./preview";
+import { TensorReader } from "./reader";
+import { isReadable, type TensorSource } from "./sources";
+import { Viewer } from "./viewer";
+import { type Side, viewerStateOf } from "./viewer-state";
+
+const SIDE_NAMES: Record<Side, string> = { a: "A", b: "B", diff: "B − A" };
+const PREVIEW_CHARACTERS = 46;
+
+interface Props {
+  store: Store;
+  numbers: Numbers;
+  value: GraphValue;
+  sources: readonly TensorSource[];
+}
+
+/** One reader per tensor, until the numbers, the value or the connection change. */
+function useReaders({ store: { host }, numbers, value }: Props, attempt: number) {
+  const connection = host.connection.value;
+  const readers = useMemo(
+    () => new Map<string, TensorReader>(),
+    [numbers, value, connection, attempt],
+  );
+  useEffect(
+    () => () => {
+      for (const reader of readers.values()) reader.close();
+    },
+    [readers],
+  );
+  return ({ part, side, summary }: TensorSource) => {
+    const address = { row: value.row, part, ...(side !== "b" && { side }) };
+    const reader =
+      readers.get(part + side) ?? new TensorReader(host, address, summary?.preview ?? null);
+    readers.set(part + side, reader);
+    return reader;
+  };
+}
+
+export function TensorPanel(props: Props) {
+  const { store, numbers, value, sources } = props;
+  const state = viewerStateOf(store);
+  const [attempt, setAttempt] = useState(0);
+  const readerOf = useReaders(props, attempt);
+  const part = sources.some((each) => each.part === state.part.value)
+    ? state.part.value
+    : sources[0]?.part;
+  const ofPart = sources.filter((each) => each.part === part);
+  const source =
+    ofPart.find(({ side }) => side === state.side.value) ??
+    ofPart.find(({ side }) => side === "b") ??
+    ofPart[0];
+  if (!source) return null;
+
+  const compared = Boolean(numbers.comparison?.rows[value.row]?.partner);
+  const { summary } = source;
+  const shape = concreteShape(source.shape);
+  const code = source.side === "b" ? pythonText(value, source.part) : null;
+  const connection = store.host.connection.value;
+  const problem = readerOf(source).problem.value;
+  const note = summary && stateNote(summary, store.host.history.value.length > 0);
+
+  const withoutViewer = (notice: ComponentChildren) => (
+    <>
+      {notice}
+      {summary?.text != null && <pre class="gw-tensor-text">{summary.text}</pre>}
+      {summary?.preview && !summary.preview.shape.includes(0) && (
+        <div class="gw-synced-preview">
+          <Preview preview={summary.preview} shape={source.shape} characters={PREVIEW_CHARACTERS} />
+        </div>
+      )}
+      {code && summary?.state !== "text" && isReadable(source) && <CopyCode code={code} />}
+    </>
+  );
+  const previewed = summary?.preview ? " Showing the synced preview." : "";
+
+  function body() {
+    if (!source || !isReadable(source)) {
+      return withoutViewer(note && <Notice tone={note.tone}>{note.detail}</Notice>);
+    }
+    if (shape?.includes(0)) return withoutViewer(<Notice>This tensor is empty.</Notice>);
+    if (!shape) return withoutViewer(<Notice>Its shape is symbolic.{previewed}</Notice>);
+    if (connection === "closed") {
+      return withoutViewer(<Notice tone="warning">The kernel is gone.{previewed}</Notice>);
+    }
+    if (problem) {
+      return withoutViewer(
+        <Notice tone="warning">
+          {problem}
+          {previewed}{" "}
+          {connection === "kernel" && (
+            <button type="button" class="gw-text-button" onClick={() => setAttempt(attempt + 1)}>
+              Try again
+            </button>
+          )}
+        </Notice>,
+      );
+    }
+    const companions = (compared ? ofPart : sources).filter(
+      (each) => isReadable(each) && `${each.shape}` === `${shape}`,
+    );
+    return (
+      <Viewer
+        key={`${shape}`}
+        store={store}
+        value={value}
+        shape={shape}
+        source={source}
+        companions={companions}
+        readerOf={readerOf}
+        code={code}
+      />
+    );
+  }
+
+  return (
+    <section class="gw-section gw-tensor" aria-label="Elements">
+      <div class="gw-control-row">
+        <Tabs
+          label="Tensor"
+          current={source.part}
+          tabs={PARTS.map((key) => ({
+            key,
+            text: PART_NAMES[key],
+            disabled: !sources.some((each) => each.part === key),
+          }))}
+          onChoose={(key) => {
+            state.part.value = key;
+          }}
+        />
+        {compared && (
+          <Tabs
+            label="Run"
+            current={source.side}
+            tabs={(["a", "b", "diff"] as const).map((key) => ({
+              key,
+              text: SIDE_NAMES[key],
+              disabled: !ofPart.some(({ side }) => side === key),
+            }))}
+            onChoose={(key) => {
+              state.side.value = key;
+            }}
+          />
+        )}
+      </div>
+      <div class="gw-stack" role="tabpanel" aria-label={source.label}>
+        {body()}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,294 @@
+/** Any element of a tensor: a heatmap to find it, a grid to read around it, and its exact digits. */
+
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { GraphValue, Profile } from "../../protocol";
+import type { Store } from "../../state/store";
+import { Icon } from "../../theme/icon";
+import { Notice } from "../parts/controls";
+import { CopyCode } from "../parts/copy-code";
+import { useWidth } from "../parts/use-width";
+import { elementAt, exactElement } from "../text/digits";
+import { grouped, momentText, product } from "../text/quantities";
+import { ColorKey } from "./color-key";
+import { colorScale } from "./colors";
+import { Heatmap, type Painted, Tiles } from "./heatmap";
+import { Histogram } from "./histogram";
+import { bracketed, sliceText } from "./index-text";
+import { NumberGrid } from "./number-grid";
+import { type Picture, pictureOf, scalarsOf, TILES_PER_PAGE, tiledAxis } from "./picture";
+import type { TensorReader } from "./reader";
+import { Readout } from "./readout";
+import {
+  between,
+  contains,
+  type Index,
+  lengthOf,
+  nearest,
+  type Slice,
+  single,
+  sliceThrough,
+  spanOf,
+  withSpan,
+} from "./slice";
+import { SliceControls } from "./slice-controls";
+import type { TensorSource } from "./sources";
+import { tilingsOf } from "./tiling";
+import { viewerStateOf } from "./viewer-state";
+
+/** A tensor this small needs no heatmap or histogram, and has room for every digit. */
+const FEW_ELEMENTS = 16;
+const PLACE_NAMES = { nan: "First NaN", inf: "First Inf", min: "Min", max: "Max" } as const;
+
+export function Viewer(props: {
+  store: Store;
+  value: GraphValue;
+  shape: Index;
+  source: TensorSource;
+  /** The tensors whose element under the cursor is read out. */
+  companions: readonly TensorSource[];
+  readerOf: (source: TensorSource) => TensorReader;
+  code: string | null;
+}) {
+  const { store, shape, source, code } = props;
+  const state = viewerStateOf(store);
+  const position = state.positionIn(shape);
+  const { slice, cursor } = position.value;
+  const reader = props.readerOf(source);
+  const [box, width] = useWidth<HTMLDivElement>();
+  const [hovered, hover] = useState<Index | null>(null);
+
+  const count = product(shape);
+  const few = count <= FEW_ELEMENTS;
+  const tiled = tiledAxis(slice);
+  const [tilesStart, , tilesStep] = spanOf(slice, tiled);
+  const page = Math.floor(((cursor[tiled ?? -1] ?? 0) - tilesStart) / tilesStep / TILES_PER_PAGE);
+  const picture = useMemo(
+    () => (width ? pictureOf(slice, width, page) : null),
+    [slice, width, page],
+  );
+  const subject = `${props.value.name} ${source.label}`;
+  const { painted, stale } = usePainted(store, reader, picture, subject);
+  const profile = reader.profile.value;
+  const tilings = tilingsOf(shape, props.value.producer);
+  const noun = tilings.find(({ axes }) => axes[0] === tiled)?.noun ?? "slice";
+  const allDigits = state.allDigits.value ?? few;
+
+  function move(to: Slice, at: Index = cursor) {
+    position.value = { slice: to, cursor: nearest(to, at) };
+  }
+  const pick = (index: Index) => move(slice, index);
+  function jump(index: Index) {
+    const inView = tiled === undefined && contains(slice, index);
+    move(inView ? slice : sliceThrough(shape, slice.axes.slice(-2), index), index);
+  }
+  function openTile(at: number) {
+    if (tiled === undefined) return;
+    move({ ...withSpan(slice, tiled, single(at)), axes: slice.axes.slice(1) });
+    box.current?.focus({ preventScroll: true });
+  }
+
+  const plane = painted?.picture.tiles[0]?.plane;
+  const hoveredElement = hovered && !stale && reader.element(hovered);
+  const drawn = painted && { ...slice, spans: painted.picture.window };
+  return (
+    <div ref={box} class="gw-stack gw-viewer" tabIndex={-1} aria-busy={!painted || stale}>
+      {count > 1 && (
+        <SliceControls
+          shape={shape}
+          slice={slice}
+          cursor={cursor}
+          tilings={tilings}
+          onChange={move}
+        />
+      )}
+      {reader.waiting.value && (
+        <Notice>
+          Waiting for the kernel, which may be busy.
+          {source.summary?.preview && " Showing the synced preview."}
+        </Notice>
+      )}
+      {(!few || tiled !== undefined) && (painted || !reader.waiting.value) && (
+        <div class="gw-picture" data-stale={stale || undefined} inert={stale}>
+          {!painted && <div class="gw-picture-blank" style={{ height: picture?.height }} />}
+          {painted && tiled !== undefined && (
+            <Tiles painted={painted} noun={noun} onOpen={openTile} />
+          )}
+          {painted && plane && drawn && tiled === undefined && (
+            <Heatmap
+              painted={painted}
+              plane={plane}
+              cursor={plane.cellOf(nearest(drawn, cursor))}
+              onHover={hover}
+              onPick={pick}
+              onZoom={(from, to) => move(between(slice, from, to))}
+            />
+          )}
+          {hoveredElement && (
+            <div class="gw-hovered gw-floating">
+              <span class="gw-muted">{bracketed(hovered)}</span> {exactElement(hoveredElement)}
+            </div>
+          )}
+          {painted && <ColorKey painted={painted} theme={store.theme.value} />}
+        </div>
+      )}
+      {tiled !== undefined && (
+        <Pager
+          page={page}
+          count={lengthOf(spanOf(slice, tiled))}
+          onTurn={(to) => pick(cursor.with(tiled, tilesStart + to * TILES_PER_PAGE * tilesStep))}
+        />
+      )}
+      {count > 1 && (
+        <div class="gw-control-row gw-jumps">
+          {profile && <Jumps places={profile.places} onJump={jump} />}
+          {tiled === undefined && !/int|bool/.test(source.dtype ?? "") && (
+            <button
+              type="button"
+              class="gw-button gw-quiet gw-push"
+              aria-pressed={allDigits}
+              onClick={() => {
+                state.allDigits.value = !allDigits;
+              }}
+            >
+              All digits
+            </button>
+          )}
+        </div>
+      )}
+      {tiled === undefined && count > 1 && width > 0 && (
+        <NumberGrid
+          reader={reader}
+          slice={slice}
+          cursor={cursor}
+          scale={painted?.scale ?? null}
+          width={width}
+          allDigits={allDigits}
+          characters={longestText(source, count, allDigits)}
+          onPick={pick}
+        />
+      )}
+      {tiled === undefined && (
+        <div class="gw-element">
+          {count > 1 && <div class="gw-element-index">{bracketed(cursor)}</div>}
+          <Readout cursor={cursor} sources={props.companions} readerOf={props.readerOf} />
+        </div>
+      )}
+      {code && (
+        <CopyCode
+          code={code + (tiled === undefined ? bracketed(cursor) : sliceText(slice, shape))}
+        />
+      )}
+      {profile && !few && <Histogram profile={profile} log={state.logCounts} />}
+    </div>
+  );
+}
+
+/** While a slider moves or new numbers come, the last picture stays up briefly, marked as stale. */
+function usePainted(store: Store, reader: TensorReader, picture: Picture | null, subject: string) {
+  useEffect(() => {
+    if (!picture) return;
+    reader.want("picture", picture.window);
+    reader.wantProfile();
+  }, [reader, picture]);
+
+  const array = picture && reader.patchFor(picture.window)?.array;
+  const scalars = useMemo(() => {
+    const patch = picture && reader.patchFor(picture.window);
+    return patch && picture.tiles.map(({ plane }) => scalarsOf(plane, patch));
+  }, [reader, picture, Boolean(array)]);
+  const [profile, theme] = [reader.profile.value, store.theme.value];
+  const fresh = useMemo(
+    () => picture && scalars && { picture, scalars, scale: colorScale(scalars, profile, theme) },
+    [picture, scalars, profile, theme],
+  );
+
+  const last = useRef<{ painted: Painted; subject: string } | null>(null);
+  if (fresh) last.current = { painted: fresh, subject };
+  const lingers =
+    last.current?.subject === subject &&
+    last.current.painted.picture.tiles.length === picture?.tiles.length &&
+    !reader.waiting.value;
+  const painted = fresh ?? (lingers ? (last.current?.painted ?? null) : null);
+  return { painted, stale: painted !== null && !fresh };
+}
+
+/** Known before the elements are, so that columns keep their width while scrolling. */
+function longestText({ dtype, summary }: TensorSource, count: number, allDigits: boolean): number {
+  const { preview, stats } = summary ?? {};
+  if (dtype === "bool") return "False".length;
+  if (dtype?.includes("int")) {
+    if (!stats) return 20;
+    return Math.max(
+      3,
+      ...(["min", "max"] as const).map((end) => momentText(stats, end, dtype).short.length),
+    );
+  }
+  if (allDigits && preview && product(preview.shape) === count) {
+    const lengths = Array.from(
+      { length: count },
+      (_, at) => exactElement(elementAt(preview, at)).length,
+    );
+    return Math.max(4, ...lengths);
+  }
+  const single = dtype === "float32" || dtype === "complex64";
+  const real = allDigits ? (single ? 15 : 24) : 9;
+  return dtype?.startsWith("complex") ? 2 * real + 1 : real;
+}
+
+function Jumps({ places, onJump }: { places: Profile["places"]; onJump: (index: Index) => void }) {
+  return (
+    <>
+      {Object.keys(places).length > 0 && <span class="gw-muted">Go to</span>}
+      {(["nan", "inf", "min", "max"] as const).map((place) => {
+        const index = places[place];
+        return (
+          index && (
+            <button
+              key={place}
+              type="button"
+              class="gw-button"
+              data-place={place}
+              title={bracketed(index)}
+              onClick={() => onJump(index)}
+            >
+              {PLACE_NAMES[place]}
+            </button>
+          )
+        );
+      })}
+    </>
+  );
+}
+
+function Pager({
+  page,
+  count,
+  onTurn,
+}: {
+  page: number;
+  count: number;
+  onTurn: (to: number) => void;
+}) {
+  if (count <= TILES_PER_PAGE) return null;
+  const end = Math.min(count, (page + 1) * TILES_PER_PAGE);
+  const button = (label: string, icon: "left" | "right", to: number, disabled: boolean) => (
+    <button
+      type="button"
+      class="gw-button"
+      aria-label={label}
+      disabled={disabled}
+      onClick={() => onTurn(to)}
+    >
+      <Icon name={icon} size={14} />
+    </button>
+  );
+  return (
+    <div class="gw-control-row gw-pager">
+      {button("Previous tiles", "left", page - 1, page === 0)}
+      <span class="gw-muted">
+        {grouped(page * TILES_PER_PAGE + 1)}–{grouped(end)} of {grouped(count)}
+      </span>
+      {button("Next tiles", "right", page + 1, end === count)}
+    </div>
+  );
+}
