@@ -1,0 +1,32 @@
+/** Saves what is on screen as a file that stands alone. */
+
+import { snapshot } from "./snapshot";
+
+/** Pixels of a PNG for each pixel of the page. */
+const PNG_SCALE = 2;
+/** A browser may start to read a download only after the user has answered its dialog. */
+const URL_LIFETIME_MS = 60_000;
+
+/** `name` may come with its suffix or without. */
+export async function downloadPicture(
+  viewport: Element,
+  format: "svg" | "png",
+  name: string,
+): Promise<void> {
+  const text = new XMLSerializer().serializeToString(snapshot(viewport));
+  const file = format === "svg" ? new Blob([text], { type: "image/svg+xml" }) : await asPng(text);
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(file);
+  link.download = name.endsWith(`.${format}`) ? name : `${name}.${format}`;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), URL_LIFETIME_MS);
+}
+
+async function asPng(svg: string): Promise<Blob> {
+  const image = new Image();
+  image.src = `data:image/svg+xml,${encodeURIComponent(svg)}`;
+  await image.decode();
+  const canvas = new OffscreenCanvas(image.width * PNG_SCALE, image.height * PNG_SCALE);
+  canvas.getContext("2d")?.drawImage(image, 0, 0, canvas.width, canvas.height);
+  return canvas.convertToBlob({ type: "image/png" });
+}
