@@ -12,6 +12,7 @@ from graphwidget.model import Cluster, Graph, Node, Value
 
 if TYPE_CHECKING:
     from graphwidget.capture.dispatch import trace
+    from graphwidget.capture.recording import record
     from graphwidget.formats.dot import from_dot, from_pydot
     from graphwidget.formats.loading import load
     from graphwidget.formats.onnx import from_onnx
@@ -24,6 +25,7 @@ _HOMES = {
     "GraphView": "view.widget",
     "watch": "view.watch",
     "trace": "capture.dispatch",
+    "record": "capture.recording",
     "from_dot": "formats.dot",
     "from_onnx": "formats.onnx",
     "from_pydot": "formats.dot",
@@ -44,6 +46,7 @@ __all__ = [
     "from_pydot",
     "limits",
     "load",
+    "record",
     "register_format",
     "register_storage",
     "trace",
