@@ -6,15 +6,18 @@ The names in `__all__` are the public interface; the subpackages are not.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from graphwidget.analysis import search
 from graphwidget.errors import GraphWidgetError
 from graphwidget.input_limits import limits
 from graphwidget.model import Cluster, Graph, Node, Value
 
 if TYPE_CHECKING:
+    from graphwidget.analysis.compare import compare
     from graphwidget.capture.dispatch import trace
     from graphwidget.capture.recording import record
     from graphwidget.formats.dot import from_dot, from_pydot
     from graphwidget.formats.loading import load
+    from graphwidget.formats.mlx_style import NodeNamer, export_to_dot, print_graph
     from graphwidget.formats.onnx import from_onnx
     from graphwidget.formats.registry import register_format, register_storage
     from graphwidget.view.watch import watch
@@ -23,15 +26,19 @@ if TYPE_CHECKING:
 # Imported on first use, so that a script which only records or converts starts quickly.
 _HOMES = {
     "GraphView": "view.widget",
-    "watch": "view.watch",
-    "trace": "capture.dispatch",
-    "record": "capture.recording",
+    "NodeNamer": "formats.mlx_style",
+    "compare": "analysis.compare",
+    "export_to_dot": "formats.mlx_style",
     "from_dot": "formats.dot",
     "from_onnx": "formats.onnx",
     "from_pydot": "formats.dot",
     "load": "formats.loading",
+    "print_graph": "formats.mlx_style",
+    "record": "capture.recording",
     "register_format": "formats.registry",
     "register_storage": "formats.registry",
+    "trace": "capture.dispatch",
+    "watch": "view.watch",
 }
 
 __all__ = [
@@ -40,15 +47,20 @@ __all__ = [
     "GraphView",
     "GraphWidgetError",
     "Node",
+    "NodeNamer",
     "Value",
+    "compare",
+    "export_to_dot",
     "from_dot",
     "from_onnx",
     "from_pydot",
     "limits",
     "load",
+    "print_graph",
     "record",
     "register_format",
     "register_storage",
+    "search",
     "trace",
     "watch",
 ]

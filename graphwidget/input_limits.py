@@ -12,6 +12,7 @@ class Limits:
     file_bytes: int = 8 << 30
     text_bytes: int = 256 << 20
     unpacked_bytes: int = 64 << 30
+    packing_ratio: int = 200
     nesting: int = 1_000
     nodes: int = 2_000_000
     edges: int = 5_000_000

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -158,6 +158,13 @@ class GraphBuilder(GraphStore):
                 self._add_output(value, name)
             else:
                 body._returned.append(value)
+        self._changed()
+
+    def mark(self, nodes: Iterable[Node | Value | int | str]) -> None:
+        """Mark these nodes, such as a search's result, and no others."""
+        chosen = set(self._nodes_of(nodes))
+        for node in self._nodes.values():
+            node._marked = node in chosen
         self._changed()
 
     def delete(self, *nodes: Node | Value | int | str) -> None:

@@ -6,13 +6,18 @@ This is the only file of the model that imports upwards, and it does so on first
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from graphwidget.model.builder import GraphBuilder
 
 if TYPE_CHECKING:
     import pydot
+
+    from graphwidget.analysis.blame import Finding
+    from graphwidget.analysis.blocks import PartitionKey
+    from graphwidget.model.node import Node
+    from graphwidget.model.value import Value
 
 
 def _page_writer() -> Callable[..., object]:
@@ -23,6 +28,30 @@ def _page_writer() -> Callable[..., object]:
 
 class Graph(GraphBuilder):
     """A tensor computation: nodes, the values between them, and the clusters around them."""
+
+    def find_nonfinite(self) -> Finding | None:
+        """Where the first NaN or Inf that reaches an output or a leaf's gradient was born."""
+        from graphwidget.analysis.blame import find_nonfinite
+
+        return find_nonfinite(self)
+
+    def subgraph(self, nodes: Iterable[Node | Value | int | str]) -> Graph:
+        """A new graph of just these nodes. What they read from elsewhere becomes an input."""
+        from graphwidget.analysis.copying import subgraph
+
+        return subgraph(self, nodes)
+
+    def fuse(self, predicate: Callable[[Node], object]) -> Graph:
+        """A new graph whose clusters are blocks of adjacent ops for which `predicate` holds."""
+        from graphwidget.analysis.blocks import fuse
+
+        return fuse(self, predicate)
+
+    def partition(self, *, by: PartitionKey = None, constants: bool = True) -> Graph:
+        """A new graph whose clusters are runs of ops on one backend or, lacking that, device."""
+        from graphwidget.analysis.blocks import partition
+
+        return partition(self, by, constants)
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Write a .gw, .html, .dot, .svg or .txt file. A failure leaves the old file whole."""

@@ -139,6 +139,11 @@ class GraphStore:
             raise InvalidValueError(f"Node {node.id} ({node.name!r}) was deleted.")
         return node
 
+    def _nodes_of(self, keys: Iterable[Node | Value | int | str]) -> list[Node]:
+        if isinstance(keys, str) or not isinstance(keys, Iterable):
+            raise InvalidTypeError(f"Expected a list of nodes, ids or names, got {keys!r}.")
+        return [self._node(key) for key in keys]
+
     def _cluster(self, key: Cluster | str) -> Cluster:
         if isinstance(key, Cluster):
             if key._graph is not self:

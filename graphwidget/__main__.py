@@ -1,0 +1,3 @@
+from graphwidget.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,113 @@
+"""Following a NaN or Inf in a leaf's gradient to the op whose backward made it."""
+
+from typing import NamedTuple
+
+from graphwidget.analysis.blame.evidence import can_be_flawed, is_flawed
+from graphwidget.analysis.structure import enclosing_body, is_leaf, plain_name
+from graphwidget.analysis.walks import breadth_first
+from graphwidget.model import Node, Value
+from graphwidget.model.store import GraphStore
+
+# Ops whose derivative has a pole, at an operand or a result of zero or at the edge of their domain.
+_SINGULAR = frozenset(
+    "sqrt rsqrt cbrt log log2 log10 log1p pow power integer_pow div divide true_divide reciprocal "  # noqa: SIM905
+    "norm vector_norm std hypot atan2 acos asin acosh atanh logit cdist xlogy".split()
+)
+
+
+class BackwardOrigin(NamedTuple):
+    node: Node
+    value: Value
+    """The first value with a flawed gradient: an operand of `node`, or else its own result."""
+    rivals: tuple[Node, ...] = ()
+    """Other readers of `value` that the recording does not rule out."""
+
+
+def backward_origin(graph: GraphStore) -> BackwardOrigin | None:
+    """The origin that the backward pass met first, among those that reach a leaf."""
+    leaves = [n.output for n in graph.nodes if is_leaf(n) and _has_flawed_gradient(n.output)]
+    origins: list[BackwardOrigin] = []
+
+    def step_downstream(value: Value) -> list[Value]:
+        senders = _senders(value)
+        onward = [
+            *(result for node in senders for result in node.outputs),
+            *_results_through_body(value),
+        ]
+        flawed = [result for result in onward if is_flawed(result._grad_tensor)]
+        if is_flawed(value._grad_tensor):
+            origins.extend(_origins_at(value, senders, explained=bool(flawed)))
+        return flawed or [result for result in onward if _gradient_is_unknown(result)]
+
+    reached = list(breadth_first(leaves, step_downstream))
+    if not origins and reached:
+        # Every flawed gradient has another behind it, which only a cycle allows.
+        last = max((v for v in reached if is_flawed(v._grad_tensor)), key=lambda v: v.producer.id)
+        return BackwardOrigin(last.producer, last)
+    return max(origins, key=lambda origin: origin.node.id, default=None)
+
+
+def _has_flawed_gradient(leaf: Value) -> bool:
+    gradient = leaf._grad_tensor
+    if gradient is None:
+        return False
+    # Reading every weight's gradient is costly, and needless where its readers vouch for it.
+    if gradient.deferred and leaf._consumers and not _senders(leaf):
+        return False
+    return is_flawed(gradient)
+
+
+def _senders(value: Value) -> list[Node]:
+    """The readers of `value` that sent it a flawed gradient, or may have."""
+    return [
+        node
+        for node in value._consumers
+        if (
+            any(can_be_flawed(result._tensor) for result in node.outputs)
+            if node._nonfinite_grads is None
+            else any(node._inputs[position] is value for position in node._nonfinite_grads)
+        )
+    ]
+
+
+def _results_through_body(value: Value) -> tuple[Value, ...]:
+    body = enclosing_body(value.producer.cluster)
+    if body is None or body.owner is None or value not in body._returned:
+        return ()
+    return body.owner.outputs
+
+
+def _gradient_is_unknown(value: Value) -> bool:
+    return can_be_flawed(value._tensor) and value.grad_stats is None
+
+
+def _origins_at(value: Value, senders: list[Node], explained: bool) -> list[BackwardOrigin]:
+    clean = [n for n in senders if not any(is_flawed(v._grad_tensor) for v in n.outputs)]
+    certain = [node for node in clean if node._nonfinite_grads is not None]
+    if certain or explained:
+        return [BackwardOrigin(node, value) for node in certain]
+    # A reader with no gradient of its own took no part in the backward pass, if any other did.
+    suspects = [n for n in clean if any(v._grad_tensor is not None for v in n.outputs)] or clean
+    if not suspects:
+        return [BackwardOrigin(value.producer, value)]
+    scores = {node: _suspicion(node, value) for node in suspects}
+    highest = max(scores.values())
+    *rivals, likeliest = (node for node in suspects if scores[node] == highest)
+    return [BackwardOrigin(likeliest, value, tuple(rivals))]
+
+
+def _suspicion(node: Node, value: Value) -> tuple[bool, ...]:
+    """Signs, strongest first, that a reader with a finite gradient sent a flawed one."""
+    touched = (*node._inputs, *node.outputs)
+    singular = plain_name(node) in _SINGULAR
+    return (
+        any(
+            operand is not value
+            and len(operand._consumers) == 1
+            and is_flawed(operand._grad_tensor)
+            for operand in node._inputs
+        ),
+        any(is_flawed(v._tensor) for v in touched if v is not value),
+        singular and any(v.stats is not None and v.stats.zeros > 0 for v in touched),
+        singular,
+    )

@@ -1,0 +1,99 @@
+"""The zip around a .gw file: its limits, and reading its members long after it was opened."""
+
+import io
+import threading
+import weakref
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphwidget.errors import GraphWidgetError
+from graphwidget.formats.gw import GRAPH_MEMBER
+from graphwidget.formats.gw.fields import damaged
+from graphwidget.formats.sniffing import PICKLE_REFUSAL
+from graphwidget.input_limits import check_limit
+
+# A file up to this size is held in memory. A larger one stays open, so that it can still be
+# read after another file has taken its name.
+HELD_BYTES = 8 << 20
+READ_BYTES = 4 << 20
+# Below this size, no packing ratio does harm.
+HARMLESS_BYTES = 16 << 20
+
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
+
+
+class Archive:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.identity = object()
+        size = path.stat().st_size
+        file: IO[bytes] = io.BytesIO(path.read_bytes()) if size <= HELD_BYTES else path.open("rb")
+        weakref.finalize(self, file.close)
+        try:
+            self._zip = zipfile.ZipFile(file)
+        except _ZIP_ERRORS as error:
+            raise GraphWidgetError(f"it is truncated, or no zip file ({error}).") from error
+        self._members = {member.filename: member for member in self._zip.infolist()}
+        self._loaded: dict[str, NDArray[np.uint8]] = {}
+        self._lock = threading.Lock()
+        self._check_members(size)
+
+    def size_of(self, name: str) -> int:
+        if name not in self._members:
+            raise damaged(f"it lacks the member {name[:80]!r}")
+        return self._members[name].file_size
+
+    def graph_text(self) -> bytes:
+        check_limit("text_bytes", self.size_of(GRAPH_MEMBER))
+        try:
+            return self._unpack(GRAPH_MEMBER).tobytes()
+        except _ZIP_ERRORS as error:
+            raise damaged(str(error)) from error
+
+    def member(self, name: str) -> NDArray[np.uint8]:
+        """A member's bytes, read once, with their checksum verified."""
+        with self._lock:
+            if name not in self._loaded:
+                try:
+                    self._loaded[name] = self._unpack(name)
+                except MemoryError:
+                    raise GraphWidgetError(
+                        f"Cannot read {name} of {str(self._path)!r}: it does not fit in memory."
+                    ) from None
+                except _ZIP_ERRORS as error:
+                    raise GraphWidgetError(
+                        f"Cannot read {name} of {str(self._path)!r}: the file is damaged, or "
+                        f"was written to since it was loaded ({error})."
+                    ) from error
+            return self._loaded[name]
+
+    def _unpack(self, name: str) -> NDArray[np.uint8]:
+        data = np.empty(self.size_of(name), np.uint8)
+        done = 0
+        with self._zip.open(name) as member:
+            # In pieces: asked for everything, zipfile would unpack more than was declared.
+            while piece := member.read(READ_BYTES):
+                data[done : done + len(piece)] = np.frombuffer(piece, np.uint8)
+                done += len(piece)
+        if done != data.size:
+            raise EOFError(f"{name} is shorter than declared")
+        data.flags.writeable = False
+        return data
+
+    def _check_members(self, file_size: int) -> None:
+        if GRAPH_MEMBER not in self._members:
+            if any(name.endswith((".pkl", ".pickle")) for name in self._members):
+                raise GraphWidgetError(PICKLE_REFUSAL)
+            raise GraphWidgetError(f"it is a zip file, but no .gw file: it has no {GRAPH_MEMBER}.")
+        members = self._members.values()
+        if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+            raise damaged("a member is neither stored nor deflated")
+        unpacked = sum(member.file_size for member in members)
+        check_limit("unpacked_bytes", unpacked)
+        if unpacked > HARMLESS_BYTES:
+            check_limit("packing_ratio", unpacked // file_size)
