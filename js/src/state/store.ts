@@ -7,8 +7,7 @@ import type { Graph, GraphCluster, GraphNode, GraphValue, Numbers } from "../pro
 export type Theme = "light" | "dark";
 
 export type Selection =
-  | { kind: "node"; node: GraphNode; value: GraphValue }
-  | { kind: "cluster"; cluster: GraphCluster };
+  { kind: "node"; node: GraphNode; value: GraphValue } | { kind: "cluster"; cluster: GraphCluster };
 
 /** All that feeds the selection, or all that follows from it. */
 export type Reach = "upstream" | "downstream";

@@ -1,0 +1,114 @@
+/** Puts one view into an element. */
+
+import { batch, effect } from "@preact/signals";
+import { render } from "preact";
+import emphasisStyles from "./canvas/emphasis.css";
+import { measureOf } from "./canvas/measure";
+import pictureStyles from "./canvas/picture.css";
+import { ASSUMED_WIDTH, createStage } from "./canvas/stage";
+import type { Host } from "./host/host";
+import { panelStyles } from "./panels";
+import { createFullScreen } from "./panels/shell/full-screen";
+import { Shell } from "./panels/shell/shell";
+import shellStyles from "./panels/shell/shell.css";
+import { createStore, type ViewStore } from "./state/view-store";
+import baseStyles from "./theme/base.css";
+import { followHostTheme } from "./theme/host-theme";
+import tokens from "./theme/tokens.css";
+
+const STYLES = [tokens, baseStyles, shellStyles, pictureStyles, emphasisStyles, panelStyles].join(
+  "",
+);
+/** Narrower views dock the inspector below the picture. */
+const NARROW = 720;
+/** In milliseconds: a view that has no size by then is hidden, and is laid out all the same. */
+const SIZE_DEADLINE = 150;
+
+function followSize(
+  view: HTMLElement,
+  store: ViewStore,
+  onResize: () => void,
+  signal: AbortSignal,
+) {
+  const canvas = view.querySelector(".gw-canvas") as HTMLElement;
+  function measure() {
+    const { clientWidth: width, clientHeight: height } = canvas;
+    const known = store.pane.peek();
+    if (!width || !height) return;
+    onResize();
+    batch(() => {
+      store.narrow.value = view.clientWidth < NARROW;
+      if (known?.width !== width || known.height !== height) store.pane.value = { width, height };
+    });
+  }
+  // In the next frame, since a change of `narrow` resizes the canvas again.
+  const observer = new ResizeObserver(() =>
+    store.pane.peek() ? requestAnimationFrame(measure) : measure(),
+  );
+  observer.observe(canvas);
+  const timer = setTimeout(() => {
+    measure();
+    store.pane.value ??= { width: ASSUMED_WIDTH, height: store.host.settings.height.peek() };
+  }, SIZE_DEADLINE);
+  signal.addEventListener("abort", () => {
+    observer.disconnect();
+    clearTimeout(timer);
+  });
+}
+
+/** Keys that work anywhere in the view. None goes on to the notebook. */
+function onKeyDown(event: KeyboardEvent, store: ViewStore, leaveFullScreen: () => void) {
+  event.stopPropagation();
+  if (event.defaultPrevented || event.ctrlKey || event.metaKey) return;
+  if (event.key === "/" && !(event.target instanceof HTMLInputElement)) {
+    event.preventDefault();
+    store.searchRequests.value++;
+  } else if (event.key === "Escape") {
+    if (event.target instanceof HTMLInputElement) store.focusCanvas();
+    else if (store.reach.value) store.reach.value = null;
+    else if (store.neighbourhood.value) store.neighbourhood.value = null;
+    else if (store.selection.value) {
+      store.focusCanvas();
+      store.select(null);
+    } else leaveFullScreen();
+  }
+}
+
+/** Returns a function that removes the view and frees all that it holds. */
+export function mount(element: HTMLElement, host: Host): () => void {
+  const lifetime = new AbortController();
+  const { signal } = lifetime;
+  const style = Object.assign(document.createElement("style"), { textContent: STYLES });
+  const view = Object.assign(document.createElement("div"), { className: "graphwidget" });
+  view.setAttribute("data-lm-suppress-shortcuts", "true");
+  element.append(style, view);
+
+  const store = createStore(host, measureOf, signal);
+  const stage = createStage(store, signal);
+  const fullScreen = createFullScreen(view, signal);
+  const recheckTheme = followHostTheme(
+    element,
+    (theme) => {
+      store.theme.value = theme;
+    },
+    signal,
+  );
+  const stopReflecting = effect(() => {
+    view.dataset.state = stage.state.value;
+    view.dataset.theme = store.theme.value;
+    view.toggleAttribute("data-narrow", store.narrow.value);
+    view.style.setProperty("--gw-height", `${host.settings.height.value}px`);
+  });
+  const leaveFullScreen = () => fullScreen.isOn.peek() && fullScreen.toggle();
+  view.addEventListener("keydown", (event) => onKeyDown(event, store, leaveFullScreen), { signal });
+  render(<Shell stage={stage} view={view} fullScreen={fullScreen} />, view);
+  followSize(view, store, recheckTheme, signal);
+
+  return () => {
+    lifetime.abort();
+    stopReflecting();
+    render(null, view);
+    view.remove();
+    style.remove();
+  };
+}

@@ -1,0 +1,71 @@
+/** The pieces of edges that lie in one open group. */
+
+import type { Link } from "../graph";
+import type { EdgePiece } from "../layout";
+import type { GraphValue } from "../protocol";
+import { nodeOf, type Role } from "../state/emphasis";
+import { formatShape } from "../state/format";
+import { Marks } from "./foreign";
+import { edgesKey } from "./motion";
+import type { PlacedEdges } from "./parts";
+import type { Stage } from "./stage";
+
+/** The device that a link leads to, if its value lives on another. */
+export function deviceReached({ value, to }: Link): string | null {
+  const device = nodeOf(to).outputs[0]?.device;
+  return device && value.device && device !== value.device ? device : null;
+}
+
+function hint({ name, shape, dtype, device }: GraphValue, reached: string | null): string {
+  const move = reached && `${device} → ${reached}`;
+  return [name, formatShape(shape), dtype, move].filter(Boolean).join("  ");
+}
+
+function Edge({ piece, role, bare }: { piece: EdgePiece; role: Role | undefined; bare: boolean }) {
+  const { links, marks, path, arrow } = piece;
+  const crossing = links.find(deviceReached);
+  const link = crossing ?? links[0];
+  if (!link) return null;
+  const isBundle = links.some(({ value }) => value !== link.value);
+  return (
+    <g
+      class="gw-edge"
+      data-edge={
+        piece.last
+          ? `${nodeOf(link.from).id}:${link.value.index}->${nodeOf(link.to).id}`
+          : undefined
+      }
+      data-action="select"
+      data-row={link.value.row}
+      data-emphasis={role}
+      data-line={crossing ? "crossing" : isBundle ? "bundle" : link.kind}
+    >
+      {!bare && (
+        <path class="gw-edge-target" d={path}>
+          <title>{hint(link.value, deviceReached(link))}</title>
+        </path>
+      )}
+      {marks ? <Marks marks={marks} /> : <path class="gw-edge-line" d={path} />}
+      {arrow && !bare && <path class="gw-edge-arrow" d={arrow} />}
+    </g>
+  );
+}
+
+export function Edges({
+  stage,
+  level,
+  pieces,
+  x,
+  y,
+  bare,
+}: PlacedEdges & { stage: Stage; bare: boolean }) {
+  const emphasis = stage.emphasis.value;
+  return (
+    <g transform={`translate(${x} ${y})`} data-key={edgesKey(level)}>
+      {level.marks && <Marks marks={level.marks} />}
+      {pieces.map((piece) => (
+        <Edge key={piece.key} piece={piece} role={emphasis.edge(piece.links)} bare={bare} />
+      ))}
+    </g>
+  );
+}

@@ -1,0 +1,115 @@
+/** Where the camera should be. A point `p` of the scene is at `p × k + (x, y)` in the pane. */
+
+import type { Point, Rect, Size } from "../layout";
+import type { Direction } from "../protocol";
+
+export interface Camera extends Point {
+  k: number;
+}
+
+const MARGIN = 24;
+/** Below this, 11 px text can no longer be read. */
+export const LEGIBLE = 0.78;
+export const CLOSEST = 4;
+
+export const clamp = (value: number, low: number, high: number) =>
+  Math.min(high, Math.max(low, value));
+
+export const centreOf = ({ x, y, width, height }: Rect): Point => ({
+  x: x + width / 2,
+  y: y + height / 2,
+});
+
+export const overlaps = (a: Rect, b: Rect) =>
+  a.x <= b.x + b.width && b.x <= a.x + a.width && a.y <= b.y + b.height && b.y <= a.y + a.height;
+
+export const visibleRect = ({ x, y, k }: Camera, pane: Size): Rect => ({
+  x: -x / k,
+  y: -y / k,
+  width: pane.width / k,
+  height: pane.height / k,
+});
+
+export const centredOn = (point: Point, k: number, pane: Size): Camera => ({
+  x: pane.width / 2 - point.x * k,
+  y: pane.height / 2 - point.y * k,
+  k,
+});
+
+export function fitScale(size: Size, pane: Size): number {
+  const room = (side: number) => Math.max(side - 2 * MARGIN, side / 2);
+  return Math.min(1, room(pane.width) / size.width, room(pane.height) / size.height);
+}
+
+export const fitted = (size: Size, pane: Size): Camera =>
+  centredOn({ x: size.width / 2, y: size.height / 2 }, fitScale(size, pane), pane);
+
+/** The whole scene if it is legible so; otherwise its start, around `first`. */
+export function home(size: Size, direction: Direction, first: Point, pane: Size): Camera {
+  if (fitScale(size, pane) >= LEGIBLE) return fitted(size, pane);
+  const vertical = direction === "TB" || direction === "BT";
+  const across = vertical ? { ...size, height: 1 } : { ...size, width: 1 };
+  const k = clamp(fitScale(across, pane), LEGIBLE, 0.9);
+  const place = (side: number, room: number, wanted: number) =>
+    side * k <= room - 2 * MARGIN
+      ? (room - side * k) / 2
+      : clamp(wanted, room - MARGIN - side * k, MARGIN);
+  const around = centredOn(first, k, pane);
+  return {
+    x: place(
+      size.width,
+      pane.width,
+      vertical ? around.x : direction === "LR" ? Infinity : -Infinity,
+    ),
+    y: place(
+      size.height,
+      pane.height,
+      !vertical ? around.y : direction === "TB" ? Infinity : -Infinity,
+    ),
+    k,
+  };
+}
+
+/** The least pan that shows `rect`, or its top left if it is larger than the pane. */
+export function nudged(camera: Camera, rect: Rect, pane: Size): Camera {
+  const { k } = camera;
+  const place = (now: number, start: number, side: number, room: number) =>
+    Math.max(Math.min(now, room - MARGIN - (start + side) * k), MARGIN - start * k);
+  const isWide = rect.width * k > pane.width - 2 * MARGIN;
+  const isTall = rect.height * k > pane.height - 2 * MARGIN;
+  return {
+    x: isWide ? MARGIN - rect.x * k : place(camera.x, rect.x, rect.width, pane.width),
+    y: isTall ? MARGIN - rect.y * k : place(camera.y, rect.y, rect.height, pane.height),
+    k,
+  };
+}
+
+/** Stays put if `rect` is already legible and in view; otherwise centres it. */
+export function revealing(camera: Camera, rect: Rect, pane: Size): Camera {
+  const least = nudged(camera, rect, pane);
+  if (camera.k >= LEGIBLE && least.x === camera.x && least.y === camera.y) return camera;
+  const k = Math.max(LEGIBLE, Math.min(camera.k < LEGIBLE ? 1 : camera.k, fitScale(rect, pane)));
+  return nudged(centredOn(centreOf(rect), k, pane), rect, pane);
+}
+
+/**
+ * Keeps a box in place as it changes from `before` to `after`. With a pointer (in the scene), the
+ * box's first `line` ends up under it, as far along as it was.
+ */
+export function holding(
+  camera: Camera,
+  before: Rect,
+  after: Rect,
+  pointer: Point | null,
+  line: number,
+): Camera {
+  const from = pointer ?? before;
+  const to = pointer
+    ? {
+        x: after.x + ((pointer.x - before.x) / before.width) * after.width,
+        y: after.y + Math.min(pointer.y - before.y, line - 2),
+      }
+    : after;
+  const { x, y, k } = camera;
+  return { x: x + (from.x - to.x) * k, y: y + (from.y - to.y) * k, k };
+}

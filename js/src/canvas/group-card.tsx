@@ -1,0 +1,168 @@
+/** A group: folded into a card, or open as a frame. */
+
+import type { GroupItem, Tree } from "../graph";
+import type { Box, Rect } from "../layout";
+import type { Paint } from "../state/color/coloring";
+import { Badges, GlyphButton, HeadingText } from "./adornments";
+import { groupFace, groupHeading } from "./faces";
+import { clusterPaint } from "./foreign";
+import { BUTTON, GAP, GROUP_HEIGHT, INDENT, LINE, PAD, ROW } from "./measure";
+import type { Stage } from "./stage";
+import { shorten, textWidth } from "./text";
+import { holdsError, itemAttributes, paintAttributes } from "./traits";
+
+interface Props {
+  stage: Stage;
+  box: Box;
+  item: GroupItem;
+}
+
+type Placed = Props & Pick<Rect, "x" | "y"> & { bare: boolean };
+
+function groupAttributes({ stage, box, item, x, y }: Placed, tree: Tree) {
+  const { title, subtitle } = groupHeading(item);
+  return {
+    ...itemAttributes(stage, item, x, y),
+    "aria-label": `${item.cluster?.path ?? title} ${subtitle}`.trim(),
+    "aria-expanded": box.inside !== null,
+    "data-cluster-path": item.cluster?.path,
+    "data-group": item.role,
+    "data-fault": holdsError(tree, item) ? "around-raised" : undefined,
+  };
+}
+
+/** A backend's cluster has its colour whatever `color_by` is. */
+function backendPaint({ store }: Stage, { cluster }: GroupItem): Paint | null {
+  const color = cluster?.backend && store.backends.value.get(cluster.backend);
+  return color ? { color, solid: false, text: null } : null;
+}
+
+function Buttons({ box, item }: Omit<Props, "stage">) {
+  const name = item.cluster?.path ?? item.label;
+  return (
+    <>
+      <GlyphButton
+        glyph={box.inside ? "down" : "right"}
+        action="toggle"
+        hint={`${box.inside ? "Fold" : "Open"} ${name}`}
+        x={13}
+        path={item.cluster?.path}
+      />
+      {item.cluster && (
+        <GlyphButton glyph="info" action="select" hint={`Inspect ${name}`} x={box.width - 14} />
+      )}
+    </>
+  );
+}
+
+function ShareBar({ shares, width }: { shares: NonNullable<Paint["shares"]>; width: number }) {
+  const room = width - INDENT - PAD - 1.5 * (shares.length - 1) - 2 * shares.length;
+  let left = INDENT;
+  return (
+    <>
+      {shares.map(([color, share]) => {
+        const span = Math.max(1, 2 + share * room);
+        left += span + 1.5;
+        return (
+          <rect
+            key={left}
+            x={left - span - 1.5}
+            y={42}
+            width={span}
+            height={2.5}
+            rx={1.25}
+            fill={color}
+          />
+        );
+      })}
+    </>
+  );
+}
+
+function FoldedContent({ stage, box: { width }, item, tree }: Props & { tree: Tree }) {
+  const face = groupFace(tree, item);
+  const paint = stage.store.paintOf(item);
+  const baseline = paint?.shares ? 35 : 37;
+  const room = width - INDENT - PAD - GAP - textWidth(face.size, "note");
+  return (
+    <>
+      <HeadingText title={face.title} subtitle={face.subtitle} room={width - INDENT - BUTTON} />
+      <text class="gw-note" x={INDENT} y={baseline}>
+        {shorten(paint?.text ?? face.shape, "note", room)}
+      </text>
+      <text class="gw-note gw-end" x={width - PAD} y={baseline}>
+        {face.size}
+      </text>
+      {paint?.shares && <ShareBar shares={paint.shares} width={width} />}
+      {face.outputs && (
+        <text class="gw-note gw-outputs" x={INDENT} y={GROUP_HEIGHT + ROW - 8}>
+          {shorten(face.outputs, "note", width - INDENT - PAD)}
+        </text>
+      )}
+    </>
+  );
+}
+
+/** Also stands for an open group that is too small on the screen to show its inside. */
+export function GroupCard(props: Placed) {
+  const { stage, box, item, bare } = props;
+  const tree = stage.picture.peek()?.scene.tree;
+  if (!tree) return null;
+  const { width, height } = box;
+  const paint = stage.store.paintOf(item);
+  const attributes = groupAttributes(props, tree);
+  return (
+    <g
+      class={box.inside ? "gw-card gw-block" : "gw-card gw-folded"}
+      {...attributes}
+      {...paintAttributes(paint?.solid || box.inside ? paint : backendPaint(stage, item))}
+      data-action="toggle"
+      data-fault={
+        attributes["data-fault"] ??
+        (stage.store.faultOf(item)?.origin ? "around-origin" : undefined)
+      }
+    >
+      <rect class="gw-ring" x={-3} y={-3} width={width + 6} height={height + 6} rx={12} />
+      {!bare && item.repeat && (
+        <rect class="gw-sheet" x={6} y={-3} width={width} height={height - 3} rx={9} />
+      )}
+      {!bare && <rect class="gw-sheet" x={3} y={3} width={width} height={height} rx={9} />}
+      <rect class="gw-body" width={width} height={height} rx={9} />
+      {!bare && !box.inside && (
+        <>
+          <FoldedContent stage={stage} box={box} item={item} tree={tree} />
+          <Buttons box={box} item={item} />
+          <Badges stage={stage} item={item} width={width} hidesInside />
+        </>
+      )}
+    </g>
+  );
+}
+
+export function Frame(props: Placed) {
+  const { stage, box, item, bare } = props;
+  const tree = stage.picture.peek()?.scene.tree;
+  if (!tree) return null;
+  const { width, height } = box;
+  return (
+    <g
+      class="gw-frame"
+      {...groupAttributes(props, tree)}
+      {...paintAttributes(backendPaint(stage, item))}
+      data-shade={item.depth % 2}
+    >
+      <rect
+        class="gw-body"
+        width={width}
+        height={height}
+        rx={12}
+        style={item.cluster?.dot ? clusterPaint(item.cluster) : undefined}
+      />
+      <g class="gw-header" data-action="toggle">
+        <rect width={width} height={LINE} rx={12} />
+        {!bare && <HeadingText {...groupHeading(item)} room={Math.min(320, width) - INDENT} />}
+        {!bare && <Buttons box={box} item={item} />}
+      </g>
+    </g>
+  );
+}

@@ -1,0 +1,131 @@
+/** The keyboard on the picture. The arrows walk it as a tree, in the order of reading. */
+
+import { type Item, type Link, shownAs } from "../graph";
+import type { Box, Level, Scene } from "../layout";
+import { isWithin, nodeOf } from "../state/emphasis";
+import type { Reach } from "../state/store";
+import { expandItem, selectItem, toggleItem } from "./actions";
+import { centreOf } from "./geometry";
+import type { Stage } from "./stage";
+
+export const ZOOM_STEP = 1.4;
+const PAN_STEP = 120;
+
+export const SHORTCUTS: readonly (readonly [keys: string, effect: string])[] = [
+  ["↑ ↓", "Previous or next box"],
+  ["← →", "Fold or open"],
+  ["[ ]", "Go to an input or a consumer"],
+  ["Enter", "Expand details, or toggle"],
+  ["Space", "Select"],
+  ["U D", "Highlight upstream, downstream"],
+  ["N", "Show only the neighbourhood"],
+  ["+ − F", "Zoom in, out, fit"],
+  ["Shift ↑↓←→", "Pan"],
+  ["/", "Search"],
+  ["Esc", "Clear the selection"],
+];
+
+const orders = new WeakMap<Scene, Item[]>();
+
+function readingOrder(scene: Scene): Item[] {
+  const known = orders.get(scene);
+  if (known) return known;
+  const [along, across] = /T/.test(scene.direction) ? (["y", "x"] as const) : (["x", "y"] as const);
+  const sign = scene.direction === "TB" || scene.direction === "LR" ? 1 : -1;
+  const rank = (box: Box) => Math.round(centreOf(box)[along]) * sign;
+  const lastFirst = ({ boxes }: Level) =>
+    boxes.toSorted((a, b) => rank(b) - rank(a) || b[across] - a[across]);
+  const order: Item[] = [];
+  const stack = lastFirst(scene.root);
+  for (let box = stack.pop(); box; box = stack.pop()) {
+    order.push(box.item);
+    if (box.inside) for (const child of lastFirst(box.inside)) stack.push(child);
+  }
+  orders.set(scene, order);
+  return order;
+}
+
+function neighbourOf(scene: Scene, item: Item, side: Reach): Item | undefined {
+  const [near, far]: (keyof Pick<Link, "from" | "to">)[] =
+    side === "upstream" ? ["to", "from"] : ["from", "to"];
+  const link = scene.tree.links.find(
+    (link) => near && far && isWithin(link[near], item) && !isWithin(link[far], item),
+  );
+  return link && far && shownAs(link[far], scene.open);
+}
+
+/** Whether the key meant something here. */
+export function handleKey(stage: Stage, { key, shiftKey }: KeyboardEvent): boolean {
+  const { store } = stage;
+  const scene = stage.picture.peek()?.scene;
+  if (!scene) return false;
+  const under = scene.tree.byKey.get(stage.cursor.peek() ?? "");
+  const item = under && shownAs(under, scene.open);
+  const isOpen = item?.kind === "group" && store.open.peek().has(item.key);
+
+  function goTo(next: Item | null | undefined) {
+    if (!next?.parent) return;
+    stage.cursor.value = next.key;
+    if (store.selection.peek()) selectItem(stage, next);
+    stage.keepInView(next);
+  }
+  function walk(steps: number) {
+    const order = readingOrder(scene as Scene);
+    goTo(item ? order[order.indexOf(item) + steps] : order[0]);
+  }
+  function highlight(reach: Reach) {
+    if (item) selectItem(stage, item);
+    store.reach.value = store.reach.peek() === reach ? null : reach;
+  }
+  function pan(right: number, down: number) {
+    const { x, y, k } = stage.zoom.destination();
+    stage.claim();
+    stage.zoom.glide({ x: x - right * PAN_STEP, y: y - down * PAN_STEP, k });
+  }
+  const parentOf = (child: Item) => {
+    let { parent } = child;
+    while (parent?.parent && !scene.open.has(parent.key)) parent = parent.parent;
+    return parent;
+  };
+
+  const commands: Record<string, () => unknown> = {
+    ArrowDown: () => (shiftKey ? pan(0, 1) : walk(1)),
+    ArrowUp: () => (shiftKey ? pan(0, -1) : walk(-1)),
+    ArrowRight() {
+      if (shiftKey) pan(1, 0);
+      else if (item?.kind === "group" && !isOpen) toggleItem(stage, item, null);
+      else walk(1);
+    },
+    ArrowLeft() {
+      if (shiftKey) pan(-1, 0);
+      else if (item && isOpen) toggleItem(stage, item, null);
+      else if (item) goTo(parentOf(item));
+    },
+    Home: () => goTo(readingOrder(scene)[0]),
+    End: () => goTo(readingOrder(scene).at(-1)),
+    "[": () => item && goTo(neighbourOf(scene, item, "upstream")),
+    "]": () => item && goTo(neighbourOf(scene, item, "downstream")),
+    Enter() {
+      const selection = store.selection.peek();
+      const value = selection?.kind === "node" ? selection.value : null;
+      if (item?.kind === "group") toggleItem(stage, item, null);
+      if (item?.kind !== "node") return;
+      expandItem(stage, item, value && item.weights.includes(value) ? value.producer : item.node);
+    },
+    " ": () => item && selectItem(stage, item),
+    u: () => highlight("upstream"),
+    d: () => highlight("downstream"),
+    n() {
+      const centre = !store.neighbourhood.peek() && item && item.kind !== "group" && nodeOf(item);
+      store.neighbourhood.value = centre ? { nodeId: centre.id, hops: 2 } : null;
+    },
+    "+": () => stage.zoomBy(ZOOM_STEP),
+    "=": () => stage.zoomBy(ZOOM_STEP),
+    "-": () => stage.zoomBy(1 / ZOOM_STEP),
+    f: stage.fit,
+    "0": stage.fit,
+  };
+  const command = commands[key.length === 1 ? key.toLowerCase() : key];
+  command?.();
+  return command !== undefined;
+}

@@ -1,0 +1,51 @@
+/** Names at a fixed size over a picture that is zoomed out too far to read, as on a map. */
+
+import type { Rect } from "../layout";
+import { groupHeading } from "./faces";
+import { overlaps } from "./geometry";
+import type { Stage } from "./stage";
+import { shorten, textWidth } from "./text";
+
+const HEIGHT = 18;
+/** In pixels of the screen: smaller groups go unnamed. */
+const LEAST_LENGTH = 22;
+const MOST = 40;
+
+export function Landmarks({ stage }: { stage: Stage }) {
+  const [parts, pane] = [stage.parts.value, stage.store.pane.value];
+  if (!stage.far.value || !parts || !pane) return null;
+  const camera = stage.zoom.camera.value;
+  const labels: (Rect & { key: string; text: string })[] = [];
+  for (const { box, ...rect } of [...parts.frames, ...parts.cards]) {
+    const { item } = box;
+    if (item.kind !== "group" || labels.length === MOST) continue;
+    if (Math.max(rect.width, rect.height) * camera.k < LEAST_LENGTH || !box.inside) continue;
+    const { title, subtitle } = groupHeading(item);
+    const text = shorten(/^\d+$/.test(title) ? `${subtitle} ${title}` : title, "note", 160).trim();
+    const width = textWidth(text, "note") + 12;
+    const isRoomy = rect.width * camera.k > width + 8;
+    const x = rect.x * camera.k + camera.x + (isRoomy ? 2 : -width - 4);
+    const label = {
+      key: item.key,
+      text,
+      x,
+      y: rect.y * camera.k + camera.y,
+      width,
+      height: HEIGHT,
+    };
+    const isClear = labels.every((other) => !overlaps(other, label));
+    if (isClear && overlaps(label, { x: 0, y: 0, ...pane })) labels.push(label);
+  }
+  return (
+    <g class="gw-landmarks">
+      {labels.map(({ key, text, x, y, width }) => (
+        <g key={key} transform={`translate(${x} ${y})`}>
+          <rect width={width} height={HEIGHT} rx={5} />
+          <text class="gw-note" x={6} y={13}>
+            {text}
+          </text>
+        </g>
+      ))}
+    </g>
+  );
+}

@@ -1,0 +1,196 @@
+/** The box of a node or a value. */
+
+import type { LeafItem, NodeItem } from "../graph";
+import type { Box } from "../layout";
+import { DetailsTable, detailsSize } from "../panels";
+import { nodeOf } from "../state/emphasis";
+import { BASELINE, Badges, GlyphButton, HeadingText } from "./adornments";
+import { type LeafFace, leafFace } from "./faces";
+import { Marks } from "./foreign";
+import { BUTTON, GAP, INDENT, LINE, leafHeight, PAD, ROW, tablesOf } from "./measure";
+import type { Stage } from "./stage";
+import { shorten, textWidth } from "./text";
+import { borderOf, holdsError, itemAttributes, paintAttributes } from "./traits";
+
+interface Props {
+  stage: Stage;
+  box: Box;
+  item: LeafItem;
+}
+
+const rowTop = (index: number) => LINE + 3 + index * ROW;
+
+interface RowProps {
+  stage: Stage;
+  row: LeafFace["rows"][number];
+  index: number;
+  width: number;
+}
+
+function WeightRow({ stage: { store }, row: { value, name, shape }, index, width }: RowProps) {
+  const node = value.producer;
+  const paint = store.coloring.value?.node(node) ?? null;
+  const fault = store.findFault.value?.([node]);
+  const note = fault ? `${fault.text}${fault.origin ? " origin" : ""}` : (paint?.text ?? shape);
+  const shownNote = shorten(note, "note", width / 2);
+  const selection = store.selection.value;
+  const isExpanded = store.expanded.value.has(node.id);
+  return (
+    <g
+      class="gw-row"
+      transform={`translate(0 ${rowTop(index)})`}
+      data-node-id={node.id}
+      data-row={value.row}
+      data-action="select"
+      data-border={node.marked ? "marked" : "leaf"}
+      data-fault={fault ? (fault.origin ? "origin" : "carrier") : undefined}
+      data-selected={(selection?.kind === "node" && selection.node === node) || undefined}
+      data-hit={store.hits.value.has(node) || undefined}
+      {...paintAttributes(paint?.solid ? paint : null)}
+    >
+      <title>{value.name}</title>
+      <rect x={3} width={width - 6} height={ROW} rx={4} />
+      <circle cx={13} cy={ROW / 2} r={2.5} />
+      <text class="gw-note" x={INDENT} y={12.5}>
+        {shorten(name, "note", width - INDENT - BUTTON - GAP - textWidth(shownNote, "note"))}
+      </text>
+      <text class="gw-note gw-end" x={width - BUTTON} y={12.5}>
+        {shownNote}
+      </text>
+      <GlyphButton
+        glyph={isExpanded ? "up" : "down"}
+        action="expand"
+        hint={isExpanded ? "Hide details" : "Show details"}
+        x={width - 12}
+        y={ROW / 2}
+      />
+    </g>
+  );
+}
+
+function Tables({ stage, box, item, top }: Props & { item: NodeItem; top: number }) {
+  const nodes = tablesOf(item, stage.picture.value?.wish.expanded ?? new Set());
+  if (nodes.length === 0) return null;
+  const height = nodes.reduce((sum, node) => sum + detailsSize(node).height, 0);
+  return (
+    <foreignObject x={1} y={top} width={box.width - 2} height={height}>
+      <div class="gw-tables">
+        {nodes.map((node) => (
+          <div key={node.id} style={{ height: detailsSize(node).height }}>
+            <DetailsTable store={stage.store} node={node} />
+          </div>
+        ))}
+      </div>
+    </foreignObject>
+  );
+}
+
+function LeafContent({ stage, box, item }: Props) {
+  const { width } = box;
+  const face = leafFace(item);
+  const note = shorten(stage.store.paintOf(item)?.text ?? face.shape, "note", width / 2);
+  const room = width - INDENT - BUTTON - (note ? GAP + textWidth(note, "note") : 0);
+  const lastRow = face.rows.length + Number(face.more !== null);
+  const isExpanded = item.kind === "node" && stage.store.expanded.value.has(item.node.id);
+  return (
+    <>
+      <rect class="gw-swatch" x={9} y={10} width={8} height={8} rx={2.5} />
+      <HeadingText title={face.title} subtitle={face.subtitle} room={room} />
+      <text class="gw-note gw-end" x={width - BUTTON} y={BASELINE}>
+        {note}
+      </text>
+      {leafHeight(face) > LINE && <path class="gw-rule" d={`M1 ${LINE}H${width - 1}`} />}
+      {face.rows.map((row, index) => (
+        <WeightRow key={row.value.row} stage={stage} row={row} index={index} width={width} />
+      ))}
+      {face.more && (
+        <text class="gw-note" x={INDENT} y={rowTop(face.rows.length) + 12.5}>
+          {face.more}
+        </text>
+      )}
+      {face.outputs && (
+        <text class="gw-note gw-outputs" x={PAD - 2} y={rowTop(lastRow) + 12.5}>
+          {shorten(face.outputs, "note", width - 2 * PAD)}
+        </text>
+      )}
+      {item.kind === "node" && (
+        <>
+          <GlyphButton
+            glyph={isExpanded ? "up" : "down"}
+            action="expand"
+            hint={isExpanded ? "Hide details" : "Show details"}
+            x={width - 12}
+          />
+          <Tables stage={stage} box={box} item={item} top={leafHeight(face)} />
+        </>
+      )}
+    </>
+  );
+}
+
+export function LeafCard({
+  x,
+  y,
+  bare,
+  ...props
+}: Props & { x: number; y: number; bare: boolean }) {
+  const { stage, box, item } = props;
+  const { store } = stage;
+  const tree = stage.picture.peek()?.scene.tree;
+  if (!tree) return null;
+  const node = nodeOf(item);
+  const isNode = item.kind === "node";
+  const fault = store.faultOf(item);
+  // While a module of one op is folded, this box is that module's as well.
+  const module =
+    isNode &&
+    box.item.parent?.single === item &&
+    !stage.picture.value?.scene.open.has(box.item.parent.key)
+      ? item.module
+      : null;
+  const radius = isNode ? 7 : LINE / 2;
+  const card = (
+    <g
+      class={box.marks ? "gw-card gw-foreign" : "gw-card"}
+      {...itemAttributes(stage, item, x, y)}
+      {...paintAttributes(store.paintOf(item))}
+      aria-label={isNode ? `${node.name}, ${node.op}` : `value ${item.value.name}`}
+      data-action="select"
+      data-node-id={isNode ? node.id : undefined}
+      data-row={isNode ? undefined : item.value.row}
+      data-kind={isNode ? node.kind : "value"}
+      data-border={isNode ? borderOf(tree.graph, node) : undefined}
+      data-fault={holdsError(tree, item) ? "raised" : fault?.origin ? "origin" : undefined}
+    >
+      <title>{isNode ? node.name : item.value.name}</title>
+      <rect
+        class="gw-ring"
+        x={-3}
+        y={-3}
+        width={box.width + 6}
+        height={box.height + 6}
+        rx={radius + 3}
+      />
+      <rect class="gw-body" width={box.width} height={box.height} rx={radius} />
+      {box.marks && <Marks marks={box.marks} />}
+      {!box.marks && !bare && <LeafContent {...props} />}
+      {module && !bare && (
+        <GlyphButton
+          glyph="right"
+          action="toggle"
+          hint={`Open ${module.className ?? module.label}`}
+          x={13}
+          path={module.path}
+        />
+      )}
+      {!bare && <Badges stage={stage} item={item} width={box.width} hidesInside />}
+    </g>
+  );
+  return module ? (
+    <g data-cluster-path={module.path} aria-expanded={false}>
+      {card}
+    </g>
+  ) : (
+    card
+  );
+}

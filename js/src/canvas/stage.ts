@@ -1,0 +1,235 @@
+/** Puts each finished layout on show, and points the camera so that the user keeps their place. */
+
+import {
+  batch,
+  computed,
+  effect,
+  type ReadonlySignal,
+  type Signal,
+  signal,
+  untracked,
+} from "@preact/signals";
+import { type Item, nodeKey, shownAs } from "../graph";
+import { locate, type Point, type Rect, type Scene, type Size } from "../layout";
+import { countHits, type Emphasis, emphasisOf, NO_EMPHASIS } from "../state/emphasis";
+import type { Picture } from "../state/layouts";
+import type { Aim, ViewStore } from "../state/view-store";
+import * as geometry from "./geometry";
+import { LINE } from "./measure";
+import { animateChange } from "./motion";
+import { countBoxes, type Parts, partsOf, WHOLE_LIMIT } from "./parts";
+import { createZoom, type Zoom } from "./zoom";
+
+/** What a view assumes while it is hidden. */
+export const ASSUMED_WIDTH = 900;
+/** Below this scale text is left out. */
+const FAR = 0.36;
+
+export interface Stage {
+  /** Unique in the page, for element ids. */
+  id: string;
+  store: ViewStore;
+  zoom: Zoom;
+  picture: ReadonlySignal<Picture | null>;
+  parts: ReadonlySignal<Parts | null>;
+  visible: ReadonlySignal<Rect>;
+  /** Zoomed out too far to read. */
+  far: ReadonlySignal<boolean>;
+  /** The scene is small enough to be drawn whole. */
+  whole: ReadonlySignal<boolean>;
+  emphasis: ReadonlySignal<Emphasis>;
+  hitCounts: ReadonlySignal<ReadonlyMap<Item, number>>;
+  /** The key of the box that the keyboard acts on. */
+  cursor: Signal<string | null>;
+  state: ReadonlySignal<"loading" | "ready" | "error">;
+  /** To be called once `picture` is in the DOM, under `element`. */
+  onDrawn(element: Element): void;
+  /** The user has taken over: a resize no longer moves the picture. */
+  claim(): void;
+  fit(): void;
+  zoomBy(factor: number): void;
+  panTo(centre: Point): void;
+  /** Pans as little as it takes to show an item. */
+  keepInView(item: Item): void;
+}
+
+function homeOf(scene: Scene, pane: Size): geometry.Camera {
+  const input = scene.tree.graph.nodes.find(({ kind }) => kind === "input");
+  const first = scene.tree.byKey.get(nodeKey(input?.id ?? -1)) ?? scene.tree.root.children[0];
+  const start = geometry.centreOf(locate(scene, first ?? scene.tree.root));
+  return geometry.home(scene, scene.direction, start, pane);
+}
+
+const rectOf = (scene: Scene, key: string): Rect | null => {
+  const item = scene.tree.byKey.get(key);
+  return item ? locate(scene, item) : null;
+};
+
+export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
+  const watch = (follow: () => void) => lifetime.addEventListener("abort", effect(follow));
+  const picture = signal<Picture | null>(null);
+  const settled = signal<Picture | null>(null);
+  const scene = computed(() => picture.value?.scene ?? null);
+  const pane = () => store.pane.value ?? { width: ASSUMED_WIDTH, height: 500 };
+  const farthest = () => (scene.peek() ? geometry.fitScale(scene.peek() as Scene, pane()) : 1) / 2;
+  /** Until the user moves the picture, this aim is taken again whenever the pane changes. */
+  let standing: Aim | null = { kind: "home" };
+  const claim = () => {
+    standing = null;
+  };
+  const zoom = createZoom({ pane, farthest, onUserMove: claim }, lifetime);
+  const visible = computed(() => geometry.visibleRect(zoom.camera.value, pane()));
+  const whole = computed(() => !scene.value || countBoxes(scene.value, WHOLE_LIMIT) <= WHOLE_LIMIT);
+
+  // The drawn window is larger than the pane and moves in steps, so most frames draw nothing anew.
+  const scale = computed(() => 2 ** (Math.floor(Math.log2(zoom.camera.value.k) * 2) / 2));
+  const step = computed(() => Math.max(pane().width, pane().height) / 4 / scale.value);
+  const column = computed(() => Math.floor(visible.value.x / step.value));
+  const row = computed(() => Math.floor(visible.value.y / step.value));
+  const parts = computed(() => {
+    if (!scene.value) return null;
+    if (whole.value) return partsOf(scene.value, null);
+    return partsOf(scene.value, {
+      x: (column.value - 0.5) * step.value,
+      y: (row.value - 0.5) * step.value,
+      width: pane().width / scale.value + 2 * step.value,
+      height: pane().height / scale.value + 2 * step.value,
+      k: scale.value,
+    });
+  });
+
+  function cameraFor(aim: Aim, shown: Scene): geometry.Camera {
+    if (aim.kind === "home") return homeOf(shown, pane());
+    if (aim.kind === "fit") return geometry.fitted(shown, pane());
+    const rect = rectOf(shown, aim.key);
+    const now = zoom.destination();
+    return rect && aim.kind === "reveal" ? geometry.revealing(now, rect, pane()) : now;
+  }
+
+  /** The camera that keeps the aimed box, or else the one nearest the middle, where it is. */
+  function keepingPlace(before: Scene, after: Scene, aim: Aim | null): geometry.Camera | null {
+    const middle = geometry.centreOf(visible.value);
+    const distance = (rect: Rect) => {
+      const { x, y } = geometry.centreOf(rect);
+      return Math.hypot(x - middle.x, y - middle.y);
+    };
+    const nearest = (parts.value?.cards ?? [])
+      .filter(({ box }) => after.tree.byKey.has(box.item.key))
+      .sort((a, b) => distance(a) - distance(b))[0];
+    const key = aim?.kind === "hold" ? aim.key : nearest?.box.item.key;
+    const [from, to] = key ? [rectOf(before, key), rectOf(after, key)] : [];
+    if (!from || !to) return null;
+    const pointer =
+      aim?.kind === "hold" ? aim.pointer : { x: geometry.centreOf(from).x, y: from.y };
+    return geometry.holding(zoom.camera.value, from, to, pointer, LINE);
+  }
+
+  let change: { before: Parts; shift: Point } | null = null;
+
+  function show(next: Picture, aim: Aim | null) {
+    const [before, camera] = [scene.value, zoom.camera.value];
+    if (before !== next.scene) {
+      const turned = before?.direction !== next.scene.direction;
+      const kept = before && !turned ? keepingPlace(before, next.scene, aim) : null;
+      change = kept &&
+        parts.value && {
+          before: parts.value,
+          shift: { x: (camera.x - kept.x) / camera.k, y: (camera.y - kept.y) / camera.k },
+        };
+      zoom.jump(kept ?? homeOf(next.scene, pane()));
+      if (!kept && standing?.kind !== "reveal") standing = { kind: "home" };
+    }
+    picture.value = next;
+    if (aim) standing = aim.kind === "hold" ? null : aim;
+    else if (before && standing?.kind === "reveal") standing = null;
+    if (standing) (before ? zoom.glide : zoom.jump)(cameraFor(standing, next.scene));
+  }
+
+  watch(function showEachPicture() {
+    const [next, aim] = [store.layouts.picture.value, store.aim.value];
+    if (!next || !store.layouts.current.value || (next === picture.peek() && !aim)) return;
+    untracked(() =>
+      batch(() => {
+        show(next, aim);
+        store.aim.value = null;
+      }),
+    );
+  });
+
+  watch(function followThePane() {
+    store.pane.value;
+    untracked(() => {
+      if (!standing || !scene.value) return;
+      (zoom.gliding.value ? zoom.glide : zoom.jump)(cameraFor(standing, scene.value));
+    });
+  });
+
+  let animations: Animation[] = [];
+  let announced: Scene["tree"]["graph"] | null = null;
+
+  function onDrawn(element: Element) {
+    const [drawn, after] = [picture.peek(), parts.peek()];
+    if (!drawn || !after) return;
+    for (const animation of animations) animation.cancel();
+    animations = change
+      ? animateChange(element, change.before, after, change.shift, visible.peek())
+      : [];
+    change = null;
+    void Promise.allSettled(animations.map(({ finished }) => finished)).then(() => {
+      if (picture.peek() === drawn) settled.value = drawn;
+    });
+    if (announced !== drawn.scene.tree.graph) store.host.pictureDrawn();
+    announced = drawn.scene.tree.graph;
+  }
+
+  return {
+    id: `gw-${Math.random().toString(36).slice(2)}`,
+    store,
+    zoom,
+    picture,
+    parts,
+    visible,
+    whole,
+    far: computed(() => zoom.camera.value.k < FAR),
+    cursor: signal(null),
+    emphasis: computed(() => {
+      const [shown, selection] = [scene.value, store.selection.value];
+      if (!selection || shown?.tree.graph !== store.graph.value || !shown) return NO_EMPHASIS;
+      return emphasisOf(shown.tree, shown.open, selection, store.reach.value);
+    }),
+    hitCounts: computed(() =>
+      scene.value ? countHits(scene.value.tree, scene.value.open, store.hits.value) : new Map(),
+    ),
+    state: computed(() => {
+      if (store.host.failure.value !== null || store.layouts.problem.value !== null) return "error";
+      const isStill = !store.aim.value && !zoom.gliding.value;
+      const isCurrent =
+        store.layouts.current.value && settled.value === store.layouts.picture.value;
+      return isCurrent && isStill ? "ready" : "loading";
+    }),
+    onDrawn,
+    claim,
+    fit() {
+      store.aim.value = { kind: "fit" };
+    },
+    zoomBy(factor) {
+      claim();
+      const now = zoom.destination();
+      const k = geometry.clamp(now.k * factor, Math.min(now.k, farthest()), geometry.CLOSEST);
+      zoom.glide(
+        geometry.centredOn(geometry.centreOf(geometry.visibleRect(now, pane())), k, pane()),
+      );
+    },
+    panTo(centre) {
+      claim();
+      zoom.jump(geometry.centredOn(centre, zoom.camera.value.k, pane()));
+    },
+    keepInView(item) {
+      if (!scene.value) return;
+      claim();
+      const rect = locate(scene.value, shownAs(item, scene.value.open));
+      const head = { ...rect, width: Math.min(rect.width, 400), height: Math.min(rect.height, 60) };
+      zoom.glide(geometry.nudged(zoom.destination(), head, pane()));
+    },
+  };
+}

@@ -1,0 +1,76 @@
+/** Colours and fault marks by item, worked out when an item is first drawn. */
+
+import { computed, type ReadonlySignal } from "@preact/signals";
+import { type Item, nodesIn } from "../graph";
+import type { Shown } from "../host/host";
+import type { GraphNode } from "../protocol";
+import { backendColors, type Coloring, coloringOf, type Paint } from "./color/coloring";
+import { nodeOf } from "./emphasis";
+import { type Fault, type FaultFinder, faultFinder } from "./faults";
+import type { Store } from "./store";
+
+export interface Appearance {
+  coloring: ReadonlySignal<Coloring | null>;
+  findFault: ReadonlySignal<FaultFinder | null>;
+  backends: ReadonlySignal<ReadonlyMap<string, string>>;
+  paintOf(item: Item): Paint | null;
+  faultOf(item: Item): Fault | null;
+}
+
+/** The nodes that an item stands for, with the weights that are rows in their boxes. */
+function nodesWithWeights(item: Item): Iterable<GraphNode> {
+  if (item.kind !== "group") return [nodeOf(item)];
+  const nodes = nodesIn(item);
+  const weights = new Set<GraphNode>();
+  for (const { inputs } of nodes) {
+    for (const { producer } of inputs) if (producer.kind === "parameter") weights.add(producer);
+  }
+  return weights.size ? new Set([...nodes, ...weights]) : nodes;
+}
+
+/** Remembers each item's answer for as long as `source` keeps its value. */
+function byItem<Source, Answer>(
+  source: ReadonlySignal<Source | null>,
+  ask: (source: Source, item: Item) => Answer | null,
+): (item: Item) => Answer | null {
+  const memory = computed(() => ({
+    from: source.value,
+    known: new WeakMap<Item, Answer | null>(),
+  }));
+  return (item) => {
+    const { from, known } = memory.value;
+    if (from && !known.has(item)) known.set(item, ask(from, item));
+    return known.get(item) ?? null;
+  };
+}
+
+/** `shown` is what the picture was laid out for, which lags behind a newly assigned graph. */
+export function createAppearance(
+  shown: ReadonlySignal<Shown | null>,
+  { host, theme }: Pick<Store, "host" | "theme">,
+): Appearance {
+  const graph = computed(() => shown.value?.graph ?? null);
+  const coloring = computed(
+    () =>
+      graph.value &&
+      coloringOf(
+        host.settings.color_by.value,
+        graph.value,
+        () => (shown.value as Shown).numbers,
+        host.settings._custom_colors.value,
+        theme.value,
+      ),
+  );
+  const findFault = computed(
+    () => shown.value && faultFinder(shown.value.graph, shown.value.numbers),
+  );
+  return {
+    coloring,
+    findFault,
+    backends: computed(() => (graph.value ? backendColors(graph.value) : new Map())),
+    paintOf: byItem(coloring, (colors, item) =>
+      item.kind === "group" ? colors.group(nodesWithWeights(item)) : colors.node(nodeOf(item)),
+    ),
+    faultOf: byItem(findFault, (find, item) => find(nodesWithWeights(item))),
+  };
+}

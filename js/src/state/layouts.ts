@@ -1,0 +1,81 @@
+/** Keeps a laid-out scene in step with what is asked for. The newest request always wins. */
+
+import { batch, computed, effect, type ReadonlySignal, signal } from "@preact/signals";
+import type { LayoutRequest, Scene } from "../layout";
+
+export type Wish = Omit<LayoutRequest, "signal" | "onProgress">;
+
+export interface Picture {
+  wish: Wish;
+  scene: Scene;
+}
+
+export interface Layouts {
+  /** The last picture that was finished. */
+  picture: ReadonlySignal<Picture | null>;
+  /** `picture` is the one that is asked for now. */
+  current: ReadonlySignal<boolean>;
+  progress: ReadonlySignal<{ done: number; total: number } | null>;
+  /** Why the present wish has no picture. */
+  problem: ReadonlySignal<string | null>;
+  stop(): void;
+  retry(): void;
+}
+
+export function createLayouts(
+  wish: ReadonlySignal<Wish | null>,
+  layout: (request: LayoutRequest) => Promise<Scene>,
+  lifetime: AbortSignal,
+): Layouts {
+  const picture = signal<Picture | null>(null);
+  const progress = signal<{ done: number; total: number } | null>(null);
+  const problem = signal<string | null>(null);
+  const attempts = signal(0);
+  let running = new AbortController();
+
+  async function run(asked: Wish, { signal: cancelled }: AbortController) {
+    try {
+      // Changes that arrive together, as from one cell, make one layout.
+      await Promise.resolve();
+      if (cancelled.aborted) return;
+      const scene = await layout({
+        ...asked,
+        signal: cancelled,
+        onProgress(done, total) {
+          if (!cancelled.aborted) progress.value = { done, total };
+        },
+      });
+      if (!cancelled.aborted) picture.value = { wish: asked, scene };
+    } catch (error) {
+      if (!cancelled.aborted) problem.value = error instanceof Error ? error.message : `${error}`;
+    }
+  }
+
+  const stopFollowing = effect(() => {
+    const asked = wish.value;
+    attempts.value;
+    const controller = new AbortController();
+    running = controller;
+    batch(() => {
+      problem.value = null;
+      progress.value = null;
+    });
+    if (asked) void run(asked, controller);
+    return () => controller.abort();
+  });
+  lifetime.addEventListener("abort", stopFollowing);
+
+  return {
+    picture,
+    current: computed(() => wish.value !== null && picture.value?.wish === wish.value),
+    progress,
+    problem,
+    stop() {
+      running.abort();
+      problem.value = "The layout was cancelled.";
+    },
+    retry() {
+      attempts.value++;
+    },
+  };
+}
