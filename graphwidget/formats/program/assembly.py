@@ -29,12 +29,14 @@ class _Assembly:
         self._progress = progress
         self._values: dict[Slot, Value] = {}
         self._bodies: dict[Block, Cluster | None] = {}
+        self._homes: dict[Slot, Cluster | None] = {}
         # Ops that a file lists before their operands.
         self._early: list[tuple[Node, Step]] = []
         self._edges = 0
 
     def fill(self, block: Block, root: Cluster | None) -> Task:
         self._bodies[block] = root
+        self._homes.update(dict.fromkeys(block.stored, root))
         for slot in block.arguments:
             self._add("input", "input", slot.name, [slot], root)
         clusters = Clusters(self._graph, root)
@@ -90,11 +92,21 @@ class _Assembly:
         if slot.kind is None:
             return
         if slot not in self._values:
-            self._add(slot.kind, slot.kind, slot.name, [slot], reader)
-        elif (
-            slot.kind == "constant" and (node := self._values[slot].producer).cluster is not reader
-        ):
-            self._graph._move(node, shared_cluster(node.cluster, reader))
+            self._add(slot.kind, slot.kind, slot.name, [slot], self._outside_bodies(slot, reader))
+        elif slot.kind == "constant":
+            node = self._values[slot].producer
+            if node.cluster is not reader:
+                self._graph._move(node, shared_cluster(node.cluster, reader))
+
+    def _outside_bodies(self, slot: Slot, reader: Cluster | None) -> Cluster | None:
+        """A body reads the weights of the blocks around it, but does not hold them."""
+        if slot not in self._homes:
+            return reader
+        place = around = reader
+        while around is not None and around is not self._homes[slot]:
+            place = around.parent if around._is_body else place
+            around = around.parent
+        return place
 
     def _add(
         self,
@@ -113,7 +125,7 @@ class _Assembly:
                 raise GraphWidgetError(f"it makes the value {slot.name!r} twice.")
             self._values[slot] = value
             value._inferred = slot.tensor.state == "absent" and value.shape is not None
-            if kind == "op" and slot.name:
+            if slot.name and (slot.name != name or len(slots) > 1):
                 value.name = slot.name
             suffix = f":{position}" if len(slots) > 1 else ""
             node._attrs.update({key + suffix: item for key, item in slot.attrs.items()})
