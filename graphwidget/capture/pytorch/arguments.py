@@ -1,0 +1,124 @@
+"""An op's arguments other than tensors, under the names of their parameters."""
+
+import inspect
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from graphwidget.capture.plain_values import plain
+from graphwidget.capture.pytorch.functions import Arguments, Keywords, tensors_in
+
+_MAX_ARRAY_ITEMS = 256
+# Functions that no ATen schema describes.
+_KNOWN = {
+    "getitem": ("input", "index"),
+    "setitem": ("input", "index", "value"),
+    "tensor": ("data",),
+    "as_tensor": ("data", "dtype", "device"),
+    "asarray": ("data",),
+    "new_tensor": ("input", "data"),
+    "type": ("input", "dtype", "non_blocking"),
+    "cuda": ("input", "device", "non_blocking"),
+    "einsum": ("equation",),
+}
+_CONVERSION_TARGETS = {torch.dtype: "dtype", torch.device: "device", str: "device", int: "device"}
+_NUMBERS = (int, float, complex, np.number, np.bool_)
+_ACCEPTED: dict[str, Any] = {
+    "Tensor": (torch.Tensor, *_NUMBERS),
+    "number": (torch.Tensor, *_NUMBERS),
+    "float": (torch.Tensor, *_NUMBERS),
+    "int": (torch.Tensor, int, np.integer, torch.dtype, torch.memory_format, torch.layout),
+    "bool": bool,
+    "str": str,
+    "Device": (torch.device, str, int),
+    "List[int]": (tuple, list, int, np.integer, torch.Tensor),
+}
+
+
+def attributes_of(func: Any, name: str, args: Arguments, kwargs: Keywords) -> dict[str, Any]:
+    attrs = {}
+    if not all(isinstance(arg, torch.Tensor) for arg in args):
+        names, gathers = _parameter_names(func, name, tuple(map(type, args)))
+        if gathers:
+            args = (*args[: len(names) - 1], args[len(names) - 1 :])
+        for position, arg in enumerate(args):
+            key = names[position] if position < len(names) else f"arg{position}"
+            if _is_shown(arg) and (arg is not None or key == "index"):
+                attrs[key] = plain(arg, _convert)
+    for key, arg in kwargs.items():
+        if arg is not None and not key.startswith("_") and _is_shown(arg):
+            attrs[key] = plain(arg, _convert)
+    return attrs
+
+
+def _is_shown(arg: Any) -> bool:
+    """Tensors are edges instead."""
+    if isinstance(arg, tuple | list):
+        return not arg or len(tensors_in(arg)) != len(arg) or isinstance(arg[0], tuple | list)
+    return not isinstance(arg, torch.Tensor)
+
+
+def _convert(value: Any) -> Any:
+    if isinstance(value, torch.Tensor):
+        return "<tensor>"
+    if isinstance(value, torch.dtype | torch.device | torch.layout | torch.memory_format):
+        return str(value).removeprefix("torch.")
+    if isinstance(value, np.ndarray):
+        small = value.size <= _MAX_ARRAY_ITEMS
+        return plain(value.tolist()) if small else f"{value.dtype}{list(value.shape)}"
+    return NotImplemented
+
+
+@lru_cache(maxsize=4096)
+def _parameter_names(func: Any, name: str, types: tuple[type, ...]) -> tuple[tuple[str, ...], bool]:
+    """Names by position, and whether the last gathers the rest, as in `view(2, 3)`."""
+    if name in _KNOWN:
+        return _KNOWN[name], False
+    if name == "to":
+        return tuple(_CONVERSION_TARGETS.get(kind, "non_blocking") for kind in types), False
+    if name == "view" and torch.dtype in types:
+        return ("input", "dtype"), False
+    if inspect.isfunction(func):
+        parameters = inspect.signature(func).parameters.values()
+        names = [p.name for p in parameters if p.kind < inspect.Parameter.VAR_POSITIONAL]
+        if len(names) >= len(types):
+            return tuple(names), False
+    for schema in _schemas(func, name):
+        positional = [argument for argument in schema.arguments if not argument.kwarg_only]
+        if (match := _match(positional, types)) is not None:
+            return match
+    return (("input", "other") if len(types) == 2 else ()), False
+
+
+def _schemas(func: Any, name: str) -> list[Any]:
+    if isinstance(func, torch._ops.OpOverload):
+        return [func._schema]
+    if isinstance(func, torch._ops.OpOverloadPacket):
+        return list(func._schemas.values())
+    find = torch._C._jit_get_schemas_for_operator
+    return list(find(f"aten::{getattr(func, '__name__', name)}") or find(f"aten::{name}"))
+
+
+def _match(parameters: list[Any], types: tuple[type, ...]) -> tuple[tuple[str, ...], bool] | None:
+    kinds = [str(parameter.type) for parameter in parameters]
+    if len(types) > len(parameters) and kinds[-1:] != ["List[int]"]:
+        return None
+    if not all(parameter.has_default_value() for parameter in parameters[len(types) :]) and not (
+        kinds and kinds[0] == "Tensor" and len(types) > 1
+    ):
+        return None
+    if not all(map(_accepts, kinds, types)):
+        return None
+    names = tuple("input" if p.name == "self" else p.name for p in parameters)
+    spread = kinds[-1:] == ["List[int]"] and len(types) >= len(kinds)
+    gathers = spread and not issubclass(types[len(kinds) - 1], tuple | list)
+    sizes_alone = names[-1:] in (("size",), ("shape",), ("repeats",))
+    return names, gathers and (len(types) > len(kinds) or sizes_alone)
+
+
+def _accepts(kind: str, given: type) -> bool:
+    if kind.startswith("Optional["):
+        return given is type(None) or _accepts(kind[len("Optional[") : -1], given)
+    return issubclass(given, _ACCEPTED.get(kind, (tuple, list) if "List" in kind else object))

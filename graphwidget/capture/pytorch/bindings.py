@@ -1,0 +1,231 @@
+"""Which value of the graph each of the user's tensors holds right now."""
+
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.autograd.function import BackwardCFunction
+from torch.autograd.graph import get_gradient_edge
+
+from graphwidget.capture.pytorch.gradients import Gradients, covers_base
+from graphwidget.capture.pytorch.keeping import Keeper, Memory
+from graphwidget.capture.pytorch.modules import ModuleTracker
+from graphwidget.capture.pytorch.regions import Region
+from graphwidget.capture.pytorch.variables import variable_name
+from graphwidget.capture.sources import SourceFinder
+from graphwidget.model import Graph, Kind, Node, Value
+from graphwidget.tensors import KeptTensor, Tensor
+from graphwidget.tensors.torch_arrays import local_part
+from graphwidget.tensors.torch_tensors import SharedTensor, same_bits, version_of
+
+
+class Binding:
+    __slots__ = ("followed", "memory", "reference", "value", "version", "writes_seen")
+
+    def __init__(self, tensor: Any, value: Value, memory: Memory | None) -> None:
+        self.reference = weakref.ref(tensor)
+        self.value = value
+        self.memory = memory
+        self.version = version_of(tensor)
+        self.writes_seen = 0 if memory is None else memory.write_count
+        self.followed = False
+
+
+class Bindings:
+    """Every method expects `unobserved` to hold."""
+
+    def __init__(
+        self, graph: Graph, keeper: Keeper, gradients: Gradients, modules: ModuleTracker
+    ) -> None:
+        # Whether a tensor that first appears outside every module is an input.
+        self.finds_inputs = True
+        self._graph = graph
+        self._keeper = keeper
+        self._gradients = gradients
+        self._modules = modules
+        self._sources = SourceFinder("torch")
+        self._table: dict[int, Binding] = {}
+
+    def find(self, tensor: Any) -> Binding | None:
+        binding = self._table.get(id(tensor))
+        return binding if binding is not None and binding.reference() is tensor else None
+
+    def bind(self, tensor: Any, value: Value, memory: Memory | None) -> Binding:
+        binding = self._table[id(tensor)] = Binding(tensor, value, memory)
+        if memory is not None:
+            memory.values.append(value)
+        return binding
+
+    def forget(self, tensor: Any) -> None:
+        """For a weight or buffer that was updated: its next use is a new node."""
+        self._table.pop(id(tensor), None)
+        self._gradients.leaves.pop(id(tensor), None)
+
+    def clear(self) -> None:
+        self._table.clear()
+
+    def add_op(
+        self,
+        op: str,
+        inputs: Sequence[Value],
+        tensors: Sequence[Tensor] = (),
+        attrs: dict[str, Any] | None = None,
+    ) -> Node:
+        node = self._graph._add_node("op", op, inputs, tensors, attrs=attrs)
+        node.source = self._sources.here()
+        self._modules.current.members.append(node)
+        return node
+
+    def value_of(self, tensor: Any, input_name: str | None = None) -> Value:
+        """Adds a node if the tensor is new, or was changed by something other than its own op."""
+        binding = self.find(tensor)
+        if binding is None:
+            return self._adopt(tensor, input_name).value
+        memory = binding.memory
+        if memory is not None and memory.write_count != binding.writes_seen:
+            binding = self._catch_up(tensor, binding, memory)
+        if not binding.followed and tensor.requires_grad:
+            binding = self._follow_late(tensor, binding)
+        if _was_written_unseen(tensor, binding):
+            binding = self._derive(tensor, "external_write", [binding.value], overwrites=0)
+        return binding.value
+
+    def note_write(self, tensor: Any, *, elements: bool) -> None:
+        """Let the other views of this memory know of an in-place op that was just bound."""
+        binding = self._table[id(tensor)]
+        if (memory := binding.memory) is not None:
+            binding.writes_seen = memory.write_count = memory.write_count + 1
+            if elements:
+                region = Region.of(local_part(tensor))
+                memory.writes.pop(region, None)
+                memory.writes[region] = (memory.write_count, binding.value)
+
+    def _catch_up(self, tensor: Any, binding: Binding, memory: Memory) -> Binding:
+        """Take in the writes that went through other views of the same memory."""
+        region = Region.of(local_part(tensor))
+        writes = []
+        for written, (number, value) in reversed(memory.writes.items()):
+            if number <= binding.writes_seen:
+                break
+            if written.overlaps(region):
+                writes.append(value)
+        if writes:
+            return self._derive(tensor, "view_update", [binding.value, *writes[::-1]], overwrites=0)
+        binding.writes_seen, binding.version = memory.write_count, version_of(tensor)
+        # Autograd gives a view a new node after any write to its base.
+        if binding.followed and _history(tensor) and not self._is_tagged(tensor):
+            self._gradients.follow(tensor, binding.value)
+        return binding
+
+    def _follow_late(self, tensor: Any, binding: Binding) -> Binding:
+        """The result of an `autograd.Function` gets its history after its op has run."""
+        node = _history(tensor)
+        if isinstance(node, BackwardCFunction) and not self._is_tagged(tensor):
+            value = binding.value
+            opaque = _was_written_unseen(tensor, binding) or not value.producer._inputs
+            if opaque or value.producer.kind != "op":
+                return self._derive(tensor, _function_name(node), self._sources_of(node))
+        elif node is not None and not torch.is_grad_enabled():
+            return binding
+        if node is not None or tensor._base is None or not tensor._base.requires_grad:
+            self._gradients.follow(tensor, binding.value)
+            binding.followed = True
+        return binding
+
+    def _adopt(self, tensor: Any, input_name: str | None) -> Binding:
+        owned_name = self._modules.qualified_name(tensor)
+        is_weight = isinstance(tensor, torch.nn.Parameter)
+        node = _history(tensor)
+        if node is not None and self._comes_from_recording(node):
+            return self._derive(tensor, _function_name(node), self._sources_of(node))
+        if not is_weight and (origin := self._origin_of_alias(tensor)) is not None:
+            return self._derive(tensor, "alias", [origin])
+
+        kind: Kind = "constant"
+        if is_weight and (owned_name or input_name is None):
+            kind = "parameter"
+        elif input_name is not None:
+            kind = "input"
+        elif owned_name is None and self.finds_inputs and self._modules.current.module is None:
+            kind = "input"
+        elif tensor.requires_grad and node is None:
+            kind = "parameter"
+        name = input_name if kind == "input" and input_name else owned_name
+        kept, memory = self._keeper.keep(tensor, foreign=True, weight=kind == "parameter")
+        leaf = self._graph._add_node(kind, kind, (), [kept], name=name or variable_name(tensor))
+        if kind != "input" and owned_name is not None:
+            self._modules.owned_nodes.append((leaf, owned_name.rpartition(".")[0]))
+        elif kind != "input":
+            self._modules.current.members.append(leaf)
+        binding = self.bind(tensor, leaf.output, memory)
+        if tensor.requires_grad:
+            self._gradients.follow(tensor, leaf.output)
+            binding.followed = True
+            if node is not None:
+                self._gradients.entrances[leaf.output] = get_gradient_edge(tensor)
+        return binding
+
+    def _derive(
+        self, tensor: Any, op: str, inputs: Sequence[Value], overwrites: int | None = None
+    ) -> Binding:
+        kept, memory = self._keeper.keep(tensor)
+        node = self.add_op(op, inputs, [kept])
+        node.overwrites = overwrites
+        binding = self.bind(tensor, node.output, memory)
+        if tensor.requires_grad and (tensor.is_leaf or _history(tensor) is not None):
+            base = tensor._base
+            hidden = base is not None and overwrites is not None and self.find(base) is None
+            self._gradients.follow(tensor, node.output, through_base=hidden and covers_base(tensor))
+            binding.followed = True
+        return binding
+
+    def _is_tagged(self, tensor: Any) -> bool:
+        taps = self._gradients.taps_of(tensor.grad_fn)
+        return any(tap.position == tensor.output_nr for tap in taps)
+
+    def _comes_from_recording(self, node: Any) -> bool:
+        """Weights do not count: a history from before the recording leads to them too."""
+        return any(
+            (isinstance(source, Value) and source not in self._gradients.entrances)
+            or (not isinstance(source, torch.nn.Parameter | Value) and self.find(source))
+            for source in self._gradients.sources_of(node)
+        )
+
+    def _sources_of(self, node: Any) -> list[Value]:
+        sources = list(self._gradients.sources_of(node))
+        values = (s if isinstance(s, Value) else self.value_of(s) for s in sources)
+        return list(dict.fromkeys(values))
+
+    def _origin_of_alias(self, tensor: Any) -> Value | None:
+        """`as_subclass` and a few constructors make a tensor without passing any hook."""
+        memory = self._keeper.known_memory(tensor)
+        if memory is None or memory.foreign:
+            return None
+        place = (local_part(tensor).data_ptr(), tuple(tensor.shape))
+        alike = (
+            v for v in reversed(memory.values) if (v._tensor.description.address, v.shape) == place
+        )
+        return next(alike, memory.values[0] if memory.values else None)
+
+
+def _history(tensor: Any) -> Any:
+    try:
+        return tensor.grad_fn
+    except RuntimeError:  # A view that was made under no_grad, of a base that was written since.
+        return None
+
+
+def _was_written_unseen(tensor: Any, binding: Binding) -> bool:
+    if version_of(tensor) != binding.version:
+        return True
+    if binding.memory is None or not binding.memory.exposed:
+        return False
+    kept = binding.value._tensor
+    if isinstance(kept, SharedTensor):
+        return not same_bits(kept.array, local_part(tensor).detach())
+    return isinstance(kept, KeptTensor) and not same_bits(kept._array, local_part(tensor).detach())
+
+
+def _function_name(node: Any) -> str:
+    return str(node.name()).rpartition("::")[2].rstrip("0123456789").removesuffix("Backward")

@@ -1,0 +1,280 @@
+"""The gradient of every value, taken from autograd's own backward pass.
+
+The forward pass only tags autograd nodes with the values they stand for. Hooks exist just while a
+backward pass runs, and nothing here keeps an autograd graph alive.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from torch.autograd.function import BackwardCFunction
+from torch.autograd.graph import GradientEdge
+
+from graphwidget.capture.pytorch.keeping import Keeper
+from graphwidget.capture.pytorch.nonfinite import NonfiniteProbes
+from graphwidget.capture.pytorch.regions import Region, cut
+from graphwidget.model import Graph, Node, Value
+from graphwidget.tensors import KeptTensor, Tensor
+from graphwidget.tensors.torch_arrays import local_part, storage_of, unobserved
+from graphwidget.tensors.torch_tensors import SharedTensor
+
+UNSUMMED_NOTE = (
+    "Some gradients are missing: several backward passes added to them, and the earlier part "
+    "was beyond max_bytes."
+)
+
+
+class Tap(NamedTuple):
+    """Says which value a gradient that arrives at an autograd node belongs to."""
+
+    value: Value
+    position: int
+    region: Region | None = None
+    """Set for views."""
+    base: Region | None = None
+    """Set if the node is that of the view's base, whose gradient must be cut."""
+
+
+class Overwrite(NamedTuple):
+    """An in-place op on a view. Autograd then bypasses the nodes of the views that led to it."""
+
+    base: Region
+    written: Region
+    bypassed: list[Tap]
+
+
+class Leaf(NamedTuple):
+    tensor: Any
+    values: list[Value]
+    had_grad: bool
+
+
+class Gradients:
+    """Every method but the hooks expects `unobserved` to hold."""
+
+    def __init__(self, graph: Graph, keeper: Keeper) -> None:
+        self.leaves: dict[int, Leaf] = {}
+        # Tensors with a history from before the recording.
+        self.entrances: dict[Value, GradientEdge] = {}
+        self._graph = graph
+        self._keeper = keeper
+        self._probes = NonfiniteProbes()
+        # The tag is a position in these tables, so that no user's tensor keeps the graph alive.
+        self._tag = object()
+        self._taps: list[list[Tap]] = []
+        self._overwrites: dict[int, Overwrite] = {}
+        self._handles: list[Any] = []
+        self._awaited: Counter[Value] = Counter()
+        self._partial: dict[Value, Any] = {}
+        self._unsummed: set[Value] = set()
+
+    def taps_of(self, node: Any) -> list[Tap]:
+        index = None if node is None else node.metadata.get(self._tag)
+        return [] if index is None else self._taps[index]
+
+    def follow(self, tensor: Any, value: Value, *, through_base: bool = False) -> None:
+        """Give `value` the gradient that `tensor`, as it is now, will receive."""
+        node, base = tensor.grad_fn, tensor._base
+        if node is None:
+            if base is None or not base.requires_grad:
+                leaf = self.leaves.get(id(tensor)) or Leaf(tensor, [], tensor.grad is not None)
+                self.leaves[id(tensor)] = leaf
+                leaf.values.append(value)
+        elif base is None or storage_of(tensor) is None:
+            self._add_tap(node, Tap(value, tensor.output_nr))
+        elif through_base and base.grad_fn is not None:
+            tap = Tap(value, base.output_nr, Region.of(tensor), Region.of(base))
+            self._add_tap(base.grad_fn, tap)
+        else:
+            self._add_tap(node, Tap(value, tensor.output_nr, Region.of(tensor)))
+
+    def follow_result(self, tensor: Any, value: Value, *, foreign: bool) -> None:
+        """An op such as `linear` may return a view of a tensor that nobody else sees.
+
+        All gradients pass that base, also those of later in-place ops.
+        """
+        base = tensor._base
+        hidden = base is not None and not foreign and not self.taps_of(base.grad_fn)
+        self.follow(tensor, value, through_base=hidden and covers_base(tensor))
+
+    def views_before_write(self, tensor: Any) -> list[Tap]:
+        base = tensor._base
+        if base is None or not tensor.requires_grad:
+            return []
+        taps, node, position, end = [], tensor.grad_fn, tensor.output_nr, base.grad_fn
+        while node is not None and node is not end and node.next_functions:
+            taps += [tap for tap in self.taps_of(node) if tap.position == position]
+            node, position = node.next_functions[0]
+        return [t for t in taps if t.region and not t.base and not t.region.repeats_elements()]
+
+    def follow_write(self, tensor: Any, value: Value, bypassed: list[Tap]) -> None:
+        self.follow(tensor, value, through_base=True)
+        base = tensor._base
+        if bypassed and base is not None and self.taps_of(base.grad_fn):
+            index = base.grad_fn.metadata[self._tag]
+            self._overwrites[index] = Overwrite(Region.of(base), Region.of(tensor), bypassed)
+
+    def sources_of(self, node: Any) -> Iterator[Any]:
+        """The nearest values behind an untagged node, and the leaf tensors that it reaches."""
+        seen = {node}
+        pending = list(reversed(node.next_functions))
+        while pending:
+            node, position = pending.pop()
+            if taps := [tap for tap in self.taps_of(node) if tap.position == position]:
+                yield taps[-1].value
+            elif node is not None and node not in seen:
+                seen.add(node)
+                if hasattr(node, "variable"):
+                    yield node.variable
+                pending.extend(reversed(node.next_functions))
+
+    def listen(self, roots: Iterable[Any], visit: Callable[[Any], None]) -> None:
+        """Hook the autograd nodes behind `roots`, until `stop_listening`.
+
+        `visit` first sees each node of an `autograd.Function`.
+        """
+        seen = {root for root in roots if root is not None}
+        pending: list[tuple[Any, Node | None]] = [(root, None) for root in seen]
+        while pending:
+            node, owner = pending.pop()
+            if isinstance(node, BackwardCFunction):
+                visit(node)
+            if taps := self.taps_of(node):
+                owner = taps[0].value.producer
+                self._hook(node, taps)
+                if taps[0].value in self.entrances:
+                    owner = None
+            edges = node.next_functions
+            if owner is not None and self._probes.is_needed(owner):
+                self._handles += self._probes.attach(node, owner, map(self._values_at, edges))
+            for following, _ in edges:
+                if following is not None and following not in seen:
+                    seen.add(following)
+                    pending.append((following, owner))
+
+    def listen_to_leaves(self) -> None:
+        for leaf in self.leaves.values():
+            if leaf.tensor.requires_grad and leaf.tensor.is_leaf:
+                self._handles.append(leaf.tensor.register_hook(partial(self._on_leaf, leaf)))
+
+    def stop_listening(self) -> None:
+        while self._handles:
+            self._handles.pop().remove()
+        self._awaited.clear()
+        while self._partial:
+            self._add(*self._partial.popitem())
+
+    def assign(self, value: Value, grad: Any) -> None:
+        if value._grad_tensor is not None:
+            self._keeper.discard(value._grad_tensor)
+        value._grad_tensor = None if grad is None else self._keeper.keep(grad.detach())[0]
+
+    def take_from_leaves(self) -> None:
+        """Show each leaf's `.grad`: accumulated and, under DDP, averaged."""
+        for leaf in self.leaves.values():
+            if (grad := leaf.tensor.grad) is not None:
+                self._keeper.expose(grad, foreign=False)
+                for value in leaf.values:
+                    self.assign(value, grad)
+
+    def clear(self) -> None:
+        for node in self._graph.nodes:
+            for value in node.outputs:
+                self.assign(value, None)
+        self._probes = NonfiniteProbes()
+
+    def finish(self) -> None:
+        self.stop_listening()
+        self._probes.finish(self._graph)
+        if self._unsummed:
+            self._graph.notes.append(UNSUMMED_NOTE)
+        self.leaves.clear()
+        self.entrances.clear()
+
+    def _add_tap(self, node: Any, tap: Tap) -> None:
+        index = node.metadata.setdefault(self._tag, len(self._taps))
+        if index == len(self._taps):
+            self._taps.append([])
+        self._taps[index].append(tap)
+
+    def _values_at(self, edge: tuple[Any, int]) -> list[Value]:
+        node, position = edge
+        if (leaf := self.leaves.get(id(getattr(node, "variable", None)))) is not None:
+            return leaf.values
+        return [tap.value for tap in self.taps_of(node) if tap.position == position]
+
+    def _hook(self, node: Any, taps: list[Tap]) -> None:
+        custom = isinstance(node, BackwardCFunction)
+        self._awaited.update(tap.value for tap in taps)
+        self._handles.append(node.register_prehook(partial(self._on_arrival, taps, custom)))
+        if overwrite := self._overwrites.get(node.metadata[self._tag]):
+            self._awaited.update(tap.value for tap in overwrite.bypassed)
+            self._handles.append(node.register_hook(partial(self._on_overwrite, overwrite)))
+
+    def _on_arrival(self, taps: list[Tap], custom: bool, grads: tuple[Any, ...]) -> None:
+        with unobserved():
+            for value, position, region, base in taps:
+                if (grad := grads[position]) is None:
+                    continue
+                if custom:  # A hand-written backward may work in place.
+                    self._keeper.expose(grad, foreign=False)
+                self._receive(value, cut(grad.detach(), base, region) if base and region else grad)
+
+    def _on_overwrite(self, overwrite: Overwrite, sent: tuple[Any, ...], _: Any) -> None:
+        if sent[0] is None:
+            return
+        with unobserved():
+            for value, _, region, _ in overwrite.bypassed:
+                only = None if region == overwrite.written else overwrite.written
+                if region is not None:
+                    self._receive(value, cut(sent[0].detach(), overwrite.base, region, only))
+
+    def _on_leaf(self, leaf: Leaf, grad: Any) -> None:
+        if grad is None:
+            return
+        with unobserved():
+            # It may become `.grad`, which autograd and DDP go on to write in place.
+            self._keeper.expose(grad, foreign=False)
+            earlier = leaf.tensor.grad
+            for value in leaf.values:
+                if earlier is None or value._grad_tensor is None:
+                    self.assign(value, grad)
+                elif leaf.had_grad:
+                    self._add(value, grad)
+                else:
+                    self.assign(value, earlier.detach() + grad.detach())
+
+    def _receive(self, value: Value, grad: Any) -> None:
+        """Waits for all parts of a gradient, since statistics cannot be added up."""
+        if value in self._partial:
+            grad = self._partial.pop(value) + grad.detach()
+        self._awaited[value] -= 1
+        if self._awaited[value] > 0:
+            self._partial[value] = grad.detach()
+        else:
+            self._add(value, grad)
+
+    def _add(self, value: Value, grad: Any) -> None:
+        if value._grad_tensor is None and value not in self._unsummed:
+            self.assign(value, grad)
+        elif (earlier := _whole(value._grad_tensor)) is not None:
+            self.assign(value, earlier + local_part(grad.detach()))
+        else:
+            self._unsummed.add(value)
+            self.assign(value, None)
+
+
+def covers_base(view: Any) -> bool:
+    return bool(
+        storage_of(view) is not None
+        and view.numel() == view._base.numel()
+        and not Region.of(view).repeats_elements()
+    )
+
+
+def _whole(tensor: Tensor | None) -> Any:
+    if isinstance(tensor, SharedTensor) and tensor.is_intact():
+        return tensor.array
+    return tensor._array if isinstance(tensor, KeptTensor) else None

@@ -1,0 +1,113 @@
+"""The names of modules, weights and buffers, and the calls that are under way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from graphwidget.capture.containers import join_path
+from graphwidget.capture.pytorch.variables import variable_name
+from graphwidget.model import Node, Value
+
+
+@dataclass(eq=False, slots=True)
+class ModuleCall:
+    module: Any
+    name: str
+    """Qualified; empty for the model itself, which has no cluster."""
+    parent: "ModuleCall | None"
+    first_id: int
+    end_id: int | None = None
+    arguments: list[Value] = field(default_factory=list)
+    members: list[Node] = field(default_factory=list)
+    returned: list[Value] = field(default_factory=list)
+
+
+class Owned(NamedTuple):
+    """A parameter or buffer."""
+
+    tensor: Any
+    name: str
+
+
+def uncompiled(module: Any) -> Any:
+    """The module that `torch.compile` wraps."""
+    return getattr(module, "_modules", {}).get("_orig_mod", module)
+
+
+class ModuleTracker:
+    def __init__(self, model: Any, on_new_module: Callable[[Any], None] | None) -> None:
+        self.outside = ModuleCall(None, "", None, 0)
+        self.current = self.outside
+        self.calls: list[ModuleCall] = []
+        self.class_names: dict[str, str] = {}
+        self.owned_nodes: list[tuple[Node, str]] = []
+        # Of the modules with children that were called without being part of a given model.
+        self.root_names: list[str] = []
+        self.model = None if model is None else uncompiled(model)
+        self._on_new_module = on_new_module
+        self._names: dict[int, list[str]] = {}
+        self._modules: list[Any] = []
+        self._owned: dict[int, Owned] = {}
+        if model is not None:
+            self._register(model, "")
+
+    def enter(self, module: Any, next_id: int) -> ModuleCall:
+        if id(module) not in self._names:
+            self._register_stranger(module)
+        names = self._names[id(module)]
+        name = names[0]
+        if len(names) > 1:  # Shared between several parents.
+            name = next((n for n in names if n.startswith(f"{self.current.name}.")), name)
+        self.current = ModuleCall(module, name, self.current, next_id)
+        self.calls.append(self.current)
+        return self.current
+
+    def leave(self, next_id: int) -> None:
+        self.current.end_id = next_id
+        self.current = self.current.parent or self.outside
+
+    def qualified_name(self, tensor: Any) -> str | None:
+        """For a parameter, a buffer, or another attribute of the running module."""
+        if (owned := self._owned.get(id(tensor))) is not None:
+            return owned.name
+        if (module := self.current.module) is not None:
+            for table in (module._parameters, module._buffers, vars(module)):
+                for key, value in table.items():
+                    if value is tensor:
+                        return join_path(self.current.name, key)
+        return None
+
+    def _register_stranger(self, module: Any) -> None:
+        if self.model is not None and any(child is self.model for child in module.modules()):
+            self._register(module, "")  # A wrapper, such as DistributedDataParallel.
+            return
+        name = join_path(self.current.name, variable_name(module) or type(module).__name__)
+        base, number = name, 0
+        while name in self.class_names and (module._modules or module._parameters):
+            number += 1
+            name = f"{base}_{number}"
+        if self.current is self.outside and module._modules:
+            self.root_names.append(name)
+        self._register(module, name)
+
+    def _register(self, root: Any, root_name: str) -> None:
+        known = set(self._names)
+        pending: list[tuple[Any, str, tuple[int, ...]]] = [(root, root_name, ())]
+        while pending:
+            module, name, around = pending.pop()
+            module = uncompiled(module)
+            key = id(module)
+            if module is None or key in known or key in around:
+                continue
+            if key not in self._names:
+                self._modules.append(module)  # So that its id is not reused.
+                if self._on_new_module is not None:
+                    self._on_new_module(module)
+            self._names.setdefault(key, []).append(name)
+            self.class_names.setdefault(name, type(module).__name__)
+            for table in (module._parameters, module._buffers):
+                for label, tensor in table.items():
+                    if tensor is not None and id(tensor) not in self._owned:
+                        self._owned[id(tensor)] = Owned(tensor, join_path(name, label))
+            for label, child in reversed(list(module._modules.items())):
+                pending.append((child, join_path(name, label), (*around, key)))

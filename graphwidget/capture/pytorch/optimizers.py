@@ -1,0 +1,75 @@
+"""Keeps an optimizer's step out of a recording, without losing the weights that ran."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from torch.optim.optimizer import (
+    register_optimizer_step_post_hook,
+    register_optimizer_step_pre_hook,
+)
+
+from graphwidget.capture.pytorch.functions import Arguments, Keywords
+from graphwidget.capture.pytorch.recorder import Recorder
+from graphwidget.tensors.torch_arrays import unobserved
+
+
+def weights_of(optimizer: Any) -> list[Any]:
+    return [weight for group in optimizer.param_groups for weight in group["params"]]
+
+
+@contextmanager
+def optimizer_steps(
+    before: Callable[[Any, Arguments, Keywords], Any], after: Callable[[Any], None]
+) -> Iterator[None]:
+    """Report this thread's steps. Of an optimizer that wraps another, only the outer one's."""
+    thread = threading.get_ident()
+    running: list[Any] = []
+
+    def on_start(optimizer: Any, args: Arguments, kwargs: Keywords) -> Any:
+        if threading.get_ident() != thread:
+            return None
+        running.append(optimizer)
+        return before(optimizer, args, kwargs) if len(running) == 1 else None
+
+    def on_end(optimizer: Any, *_: Any) -> None:
+        if threading.get_ident() == thread and running:
+            running.pop()
+            if not running:
+                after(optimizer)
+
+    with register_optimizer_step_pre_hook(on_start), register_optimizer_step_post_hook(on_end):
+        yield
+
+
+@contextmanager
+def steps_left_out(recorder: Recorder) -> Iterator[None]:
+    def pause(optimizer: Any) -> None:
+        if not recorder.backward.is_running:
+            recorder.paused = True
+        with unobserved():
+            weights = [weight for weight in weights_of(optimizer) if weight.grad is not None]
+            recorder.update_unseen(weights)
+
+    def resume(_: Any) -> None:
+        recorder.paused = False
+
+    def before(optimizer: Any, args: Arguments, kwargs: Keywords) -> Any:
+        pause(optimizer)
+        closure = args[1] if len(args) > 1 else kwargs.get("closure")
+        if not callable(closure):
+            return None
+
+        def recorded_closure() -> Any:
+            resume(optimizer)
+            loss = closure()
+            pause(optimizer)
+            return loss
+
+        if len(args) > 1:
+            return (args[0], recorded_closure, *args[2:]), kwargs
+        return args, {**kwargs, "closure": recorded_closure}
+
+    with optimizer_steps(before, resume):
+        yield

@@ -1,0 +1,276 @@
+"""Turns the calls that PyTorch reports into nodes."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+
+from graphwidget.capture.call import Call
+from graphwidget.capture.containers import outputs_of
+from graphwidget.capture.pytorch.arguments import attributes_of
+from graphwidget.capture.pytorch.backward import BackwardPasses
+from graphwidget.capture.pytorch.bindings import Bindings
+from graphwidget.capture.pytorch.clusters import build_clusters
+from graphwidget.capture.pytorch.endings import Endings, Suspect
+from graphwidget.capture.pytorch.functions import (
+    Arguments,
+    Function,
+    Keywords,
+    Role,
+    classify,
+    is_tensor,
+    tensors_in,
+    written_tensors,
+)
+from graphwidget.capture.pytorch.gradients import Gradients
+from graphwidget.capture.pytorch.interception import Interceptor, eager_execution, module_calls
+from graphwidget.capture.pytorch.keeping import Keeper
+from graphwidget.capture.pytorch.modules import ModuleTracker, uncompiled
+from graphwidget.capture.pytorch.restoring import Restorer
+from graphwidget.capture.pytorch.updates import WeightUpdates
+from graphwidget.model import Graph, Node, Value
+from graphwidget.progress import Progress
+from graphwidget.tensors.torch_arrays import unobserved
+
+
+class Recorder:
+    def __init__(self, graph: Graph, model: Any, max_bytes: int, restorer: Restorer | None) -> None:
+        self.graph = graph
+        self.keeper = Keeper(max_bytes)
+        self.gradients = Gradients(graph, self.keeper)
+        with unobserved():
+            self.modules = ModuleTracker(model, restorer.save_module if restorer else None)
+        self.bindings = Bindings(graph, self.keeper, self.gradients, self.modules)
+        self.endings = Endings(graph)
+        self.backward = BackwardPasses(self.gradients, self.bindings, self.endings, restorer)
+        self.updates = WeightUpdates(self.keeper)
+        # While paused, ops make no nodes, but what is kept is still saved from their writes.
+        self.paused = False
+        self.after_backward: Callable[[], None] | None = None
+        self.interceptor = Interceptor(self._handle)
+        self._restorer = restorer
+        self._progress = Progress("Recording", "ops")
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Record the block. However it ends, the graph is whole and nothing stays installed."""
+        error = None
+        with self.graph._batch():
+            try:
+                with ExitStack() as stack:
+                    stack.enter_context(self._progress)
+                    stack.enter_context(eager_execution())
+                    stack.enter_context(module_calls(self.enter_module, self._leave_module))
+                    stack.enter_context(self.interceptor)
+                    yield
+            except BaseException as raised:
+                error = raised
+                raise
+            finally:
+                self._finish(error)
+                del error
+
+    def add_results(self, result: Any) -> None:
+        for name, tensor in outputs_of(result, is_tensor):
+            self.endings.add_result(self.bindings.value_of(tensor), name)
+
+    def update_unseen(self, tensors: list[Any]) -> None:
+        """Call before an update of weights or buffers that makes no node."""
+        for tensor in tensors:
+            self._before_write(tensor)
+            self.bindings.forget(tensor)
+
+    def enter_module(self, module: Any, args: Arguments, kwargs: Keywords) -> None:
+        if self.paused or self.backward.is_running or uncompiled(module) is not module:
+            return
+        with unobserved():
+            if self.bindings.finds_inputs and self._is_model(module):
+                for name, tensor in Call(module, args, kwargs, False, 0, False).inputs(is_tensor):
+                    self.bindings.value_of(tensor, name)
+            # Known tensors only: an argument that is never read gets no node.
+            given = tensors_in((*args, *kwargs.values()))
+            arguments = [self.bindings.value_of(t) for t in given if self._is_read(t)]
+            self.modules.enter(module, self.graph._next_id).arguments = arguments
+
+    def _is_read(self, tensor: Any) -> bool:
+        outside = self.modules.current is self.modules.outside and self.bindings.finds_inputs
+        return outside or self.bindings.find(tensor) is not None
+
+    def _is_model(self, module: Any) -> bool:
+        if self.modules.model is not None:
+            return module is self.modules.model
+        return self.modules.current is self.modules.outside and bool(module._modules)
+
+    def _leave_module(self, module: Any, result: Any) -> None:
+        call = self.modules.current
+        if call.module is not module or self.backward.is_running:
+            return
+        with unobserved():
+            if result is None and (error := sys.exc_info()[1]) is not None:
+                self.endings.suspect(Suspect(error, "raise", call.arguments, {}, call))
+            results = _results(result)
+            if isinstance(module, torch.jit.ScriptModule):
+                self._add_script_call(module, call.arguments, results)
+            call.returned = [self.bindings.value_of(t) for t in results if self.bindings.find(t)]
+            self.modules.leave(self.graph._next_id)
+            if self.bindings.finds_inputs and self._is_model(module):
+                self.add_results(result)
+
+    def _add_script_call(self, module: Any, arguments: list[Value], results: list[Any]) -> None:
+        state = [self.bindings.value_of(t) for t in (*module.parameters(), *module.buffers())]
+        if fresh := [tensor for tensor in results if self.bindings.find(tensor) is None]:
+            self._add_op(module.original_name, [*arguments, *state], fresh, None, [])
+
+    def _handle(self, func: Any, args: Arguments, kwargs: Keywords) -> Any:
+        function = classify(func)
+        role = function.role
+        if role is Role.PASSIVE:
+            return func(*args, **kwargs)
+        if role is Role.GET_GRAD:
+            grad = func(*args)
+            self.updates.note_grad(args[0], grad)
+            return grad
+        operands = tensors_in((*args, *kwargs.values()) if kwargs else args)
+        try:
+            if role is Role.BACKWARD or role is Role.AUTOGRAD_GRAD:
+                return self._differentiate(func, function, args, kwargs)
+            if role is Role.ESCAPE:
+                with unobserved():
+                    self.keeper.expose(args[0], foreign=True)
+                return func(*args, **kwargs)
+            return self._run_op(func, function, args, kwargs, operands)
+        except Exception as error:
+            if not self.paused:
+                with unobserved():
+                    inputs = [self.bindings.value_of(tensor) for tensor in operands]
+                    attrs = attributes_of(func, function.name, args, kwargs)
+                call = self.modules.current
+                self.endings.suspect(Suspect(error, function.name, inputs, attrs, call))
+            raise
+
+    def _differentiate(self, func: Any, function: Function, args: Any, kwargs: Keywords) -> Any:
+        if function.role is Role.BACKWARD:
+            self.backward.accumulate(func, args, kwargs, adds_roots=not self.paused)
+            if self.after_backward is not None:
+                self.after_backward()
+            return None
+        if self.paused:
+            return func(*args, **kwargs)
+        inputs, grads = self.backward.compute(func, args, kwargs)
+        with unobserved():
+            if results := tensors_in((grads,)):
+                self._add_op("grad", inputs, results, None, [])
+        return grads
+
+    def _run_op(
+        self, func: Any, function: Function, args: Arguments, kwargs: Keywords, operands: list[Any]
+    ) -> Any:
+        written = written_tensors(function, args, kwargs)
+        updated = tensors_in(function.side_effects(args, kwargs)) if function.side_effects else []
+        if self._restorer is not None and kwargs.get("generator") is not None:
+            self._restorer.save_generator(kwargs["generator"])
+        if self.paused or self.updates.includes(operands, written):
+            with unobserved():
+                self.update_unseen(written + updated)
+            result = func(*args, **kwargs)
+            if not self.paused:
+                self.updates.note_results(tensors_in((result,)))
+            return result
+
+        inputs, bypassed = None, []
+        if written or updated:
+            with unobserved():
+                inputs = [self.bindings.value_of(tensor) for tensor in operands]
+                bypassed = [self.gradients.views_before_write(tensor) for tensor in written]
+                for tensor in written:
+                    self._before_write(tensor, elements=function.changes_elements)
+                for tensor in updated:
+                    self._before_write(tensor)
+        result = func(*args, **kwargs)
+
+        # A call that hands back its operand, as `contiguous` often does, did nothing.
+        known = set(map(id, operands))
+        results = written + [t for t in tensors_in((result,)) if id(t) not in known]
+        if results:
+            with unobserved():
+                if inputs is None:
+                    inputs = [self.bindings.value_of(tensor) for tensor in operands]
+                attrs = attributes_of(func, function.name, args, kwargs)
+                node = self._add_op(function.name, inputs, results, attrs, bypassed)
+                if written:
+                    self._note_writes(node, function, operands, written)
+                for tensor in updated:
+                    self.bindings.forget(tensor)
+        return result
+
+    def _add_op(
+        self, op: str, inputs: list[Value], results: list[Any], attrs: Any, bypassed: list[Any]
+    ) -> Node:
+        """The first results, one for each entry of `bypassed`, were written in place."""
+        kept = [self.keeper.keep(tensor) for tensor in results]
+        node = self.bindings.add_op(op, inputs, [tensor for tensor, _ in kept], attrs)
+        differentiable = torch.is_grad_enabled()
+        for position, value in enumerate(node.outputs):
+            tensor, memory = results[position], kept[position][1]
+            binding = self.bindings.bind(tensor, value, memory)
+            if differentiable and tensor.requires_grad:
+                binding.followed = True
+                if position < len(bypassed):
+                    self.gradients.follow_write(tensor, value, bypassed[position])
+                else:
+                    foreign = memory is not None and memory.foreign
+                    self.gradients.follow_result(tensor, value, foreign=foreign)
+        if not differentiable:
+            self.backward.checkpoints.note(node)
+        self._progress.advance()
+        return node
+
+    def _note_writes(
+        self, node: Node, function: Function, operands: list[Any], written: list[Any]
+    ) -> None:
+        node.overwrites = max(i for i, tensor in enumerate(operands) if tensor is written[0])
+        if operands[0] is written[0]:
+            node.overwrites = 0
+        for tensor in written:
+            self.bindings.note_write(tensor, elements=function.changes_elements)
+
+    def _before_write(self, tensor: Any, *, elements: bool = True) -> None:
+        memory = self.keeper.memory_of(tensor, foreign=True)
+        if memory is not None:
+            self.keeper.secure(memory)
+        if self._restorer is None:
+            return
+        binding = self.bindings.find(tensor)
+        made_here = binding is not None and binding.value.producer.kind == "op"
+        if not elements and not made_here:
+            self._restorer.save_layout(tensor)
+        elif elements and (not made_here if memory is None else memory.foreign):
+            self._restorer.save_elements(tensor)
+
+    def _finish(self, error: BaseException | None) -> None:
+        with unobserved():
+            self.gradients.finish()
+            self.endings.finish(error, self.modules.outside)
+            build_clusters(self.graph, self.modules)
+            self.bindings.clear()
+            self.keeper.finish()
+        # Without these cycles, the recorder's hold on the graph ends with its last reference.
+        self.after_backward = None
+        del self.interceptor
+
+
+def _results(result: Any) -> list[Any]:
+    """Unlike `outputs_of`, enters no objects: every block may return the same large cache."""
+    if isinstance(result, torch.Tensor):
+        return [result]
+    if isinstance(result, tuple | list):
+        return [tensor for item in result for tensor in _results(item)]
+    if isinstance(result, dict):
+        return _results(list(result.values()))
+    return (
+        _results(vars(result))
+        if hasattr(result, "__dataclass_fields__") and hasattr(result, "__dict__")
+        else []
+    )

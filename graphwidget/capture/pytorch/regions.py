@@ -1,0 +1,68 @@
+"""The part of a storage that a tensor covers."""
+
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+_OVERLAP_WORK = 10_000
+
+
+class Region(NamedTuple):
+    shape: tuple[int, ...]
+    stride: tuple[int, ...]
+    offset: int
+    dtype: Any
+
+    @classmethod
+    def of(cls, tensor: Any) -> "Region":
+        return cls(tensor.shape, tensor.stride(), tensor.storage_offset(), tensor.dtype)
+
+    def within(self, storage: Any) -> Any:
+        """The tensor that covers this region of `storage`."""
+        empty = torch.empty(0, dtype=self.dtype, device=storage.device)
+        return empty.set_(storage, self.offset, self.shape, self.stride)
+
+    def end(self) -> int:
+        """The byte after the last one covered."""
+        last = sum((size - 1) * step for size, step in zip(self.shape, self.stride, strict=True))
+        return int((self.offset + last + 1) * self.dtype.itemsize)
+
+    def repeats_elements(self) -> bool:
+        return any(
+            size > 1 and not step for size, step in zip(self.shape, self.stride, strict=True)
+        )
+
+    def overlaps(self, other: "Region") -> bool:
+        """Exact, so that a write to one column is no write to its neighbour."""
+        if 0 in self.shape or 0 in other.shape:
+            return False
+        try:
+            return bool(np.shares_memory(self._outline(), other._outline(), _OVERLAP_WORK))  # type: ignore[arg-type, unused-ignore]
+        except (RuntimeError, ValueError):  # Too hard to decide, or too many axes.
+            return True
+
+    def _outline(self) -> Any:
+        """An array that is never read: NumPy only does arithmetic on its made-up address."""
+        size = self.dtype.itemsize
+        interface = {
+            "version": 3,
+            "shape": tuple(self.shape),
+            "typestr": f"|V{size}",
+            "strides": tuple(step * size for step in self.stride),
+            "data": (64 + self.offset * size, True),
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def cut(grad: Any, base: Region, view: Region, only: Region | None = None) -> Any:
+    """The part of a base's gradient that `view` covers; zero outside `only`, if that is given."""
+    if only is None and grad.stride() == base.stride and grad.storage_offset() == base.offset:
+        return view.within(grad.untyped_storage())
+    storage = torch.zeros(base.end(), dtype=torch.uint8, device=grad.device).untyped_storage()
+    if only is None:
+        base.within(storage).copy_(grad)
+    else:
+        only.within(storage).copy_(cut(grad, base, only))
+    return view.within(storage)

@@ -1,0 +1,108 @@
+"""`trace` for PyTorch."""
+
+import dataclasses
+import functools
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+
+from graphwidget.capture.call import Call
+from graphwidget.capture.containers import replace_leaves
+from graphwidget.capture.pytorch.endings import Suspect
+from graphwidget.capture.pytorch.functions import is_tensor
+from graphwidget.capture.pytorch.modules import uncompiled
+from graphwidget.capture.pytorch.optimizers import steps_left_out
+from graphwidget.capture.pytorch.recorder import Recorder
+from graphwidget.capture.pytorch.restoring import Restorer
+from graphwidget.errors import GraphWidgetError, InvalidValueError
+from graphwidget.model import Graph
+from graphwidget.tensors.torch_arrays import unobserved
+
+_WRAPPERS = (torch.nn.DataParallel, torch.nn.parallel.DistributedDataParallel)
+
+
+def trace(call: Call) -> Graph:
+    call = dataclasses.replace(call, fn=_unwrapped(call.fn))
+    graph = Graph(call.name)
+    model = _model_of(call.fn)
+    with ExitStack() as stack:
+        with unobserved():
+            restorer = Restorer()
+        stack.callback(restorer.restore)
+        if call.backward:
+            stack.enter_context(torch.inference_mode(False))
+            stack.enter_context(torch.enable_grad())
+            call = _made_differentiable(call, model)
+        recorder = Recorder(graph, model, call.max_bytes, restorer)
+        recorder.bindings.finds_inputs = False
+        try:
+            with recorder.running(), steps_left_out(recorder):
+                _run(call, recorder)
+        except Exception as error:
+            if not call.keep_errors or isinstance(error, GraphWidgetError):
+                raise
+    return graph
+
+
+def _run(call: Call, recorder: Recorder) -> None:
+    """A function of its own, so that the result is gone when the recorder asks who holds what."""
+    with unobserved():
+        for name, tensor in call.inputs(is_tensor):
+            recorder.bindings.value_of(tensor, name)
+    result = call.fn(*call.args, **call.kwargs)
+    with unobserved():
+        recorder.add_results(result)
+    if call.backward:
+        _differentiate(call.loss_of(result, is_tensor), recorder)
+
+
+def _differentiate(loss: Any, recorder: Recorder) -> None:
+    if not loss.requires_grad:
+        raise InvalidValueError(
+            "backward= has nothing to differentiate: the loss depends on no tensor that requires "
+            "a gradient. Look for no_grad, detach() or integer results on the way to it."
+        )
+    try:
+        with recorder.interceptor.suspended():
+            recorder.backward.differentiate(loss)
+    except Exception as error:
+        roots, outside = recorder.backward.roots[-1:], recorder.modules.outside
+        recorder.endings.suspect(Suspect(error, "backward", roots, {}, outside))
+        raise
+
+
+def _unwrapped(fn: Any) -> Any:
+    """Parallel wrappers would run the model on other threads, or start collectives."""
+    while isinstance(fn, torch.nn.Module):
+        inner = fn.module if isinstance(fn, _WRAPPERS) else uncompiled(fn)
+        if inner is fn:
+            break
+        fn = inner
+    return fn
+
+
+def _model_of(fn: Any) -> Any:
+    while isinstance(fn, functools.partial):
+        fn = fn.func
+    owner = fn if isinstance(fn, torch.nn.Module) else getattr(fn, "__self__", None)
+    return owner if isinstance(owner, torch.nn.Module) else None
+
+
+def _made_differentiable(call: Call, model: Any) -> Call:
+    """If neither a weight nor an argument asks for a gradient, the float arguments get one."""
+    tensors = [tensor for _, tensor in call.inputs(is_tensor)]
+    if any(tensor.requires_grad for tensor in tensors):
+        return call
+    if model is not None and any(weight.requires_grad for weight in model.parameters()):
+        return call
+    with unobserved():
+        # No leaves, since autograd refuses in-place ops on those.
+        copies = {
+            id(tensor): tensor.clone().requires_grad_().clone()
+            for tensor in tensors
+            if tensor.is_floating_point() or tensor.is_complex()
+        }
+    arguments = (call.args, call.kwargs)
+    args, kwargs = replace_leaves(arguments, is_tensor, lambda t: copies.get(id(t), t))
+    return dataclasses.replace(call, args=args, kwargs=kwargs)

@@ -1,0 +1,22 @@
+"""The name that the user's code has for an object."""
+
+import sys
+from types import FrameType
+
+_FRAMES = 3
+_HIDDEN = ("torch", "graphwidget", "contextlib")
+
+
+def variable_name(target: object) -> str | None:
+    """Looks through the nearest frames, from the inside out."""
+    frame: FrameType | None = sys._getframe(1)
+    scopes = []
+    while frame is not None and len(scopes) < 2 * _FRAMES:
+        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _HIDDEN:
+            scopes += [frame.f_locals, frame.f_globals]
+        frame = frame.f_back
+    for scope in scopes:
+        for name, value in list(scope.items()):
+            if value is target and name.isidentifier() and name[0] != "_" and name != "self":
+                return name
+    return None

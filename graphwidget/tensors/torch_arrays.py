@@ -1,0 +1,165 @@
+"""PyTorch tensors of any device, layout and subclass."""
+
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+from graphwidget.tensors.description import Description, Index
+from graphwidget.tensors.library import ArrayLibrary
+from graphwidget.tensors.stats import Stats
+from graphwidget.tensors.torch_stats import start_summary, widened
+
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+_STORAGE_TOKENS: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
+
+
+@contextmanager
+def unobserved() -> Iterator[None]:
+    """Hide the block's ops from recordings, tensor subclasses and `torch.func` transforms."""
+    with torch._C.DisableTorchFunction(), torch._C._DisableFuncTorch():
+        yield
+
+
+def local_part(tensor: Any) -> Any:
+    """The tensor whose numbers stand for `tensor`: of a DTensor, this rank's shard."""
+    if type(tensor) in _PLAIN:
+        return tensor
+    tensor = getattr(tensor, "_local_tensor", tensor)
+    # The result of a collective that the user started; waiting for it starts none.
+    return tensor.trigger_wait() if hasattr(tensor, "trigger_wait") else tensor
+
+
+def has_numbers(tensor: Any) -> bool:
+    if tensor.is_meta or torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+        return False
+    return type(tensor) in _PLAIN or not isinstance(
+        tensor, torch._subclasses.FakeTensor | torch.nn.parameter.UninitializedTensorMixin
+    )
+
+
+def storage_of(tensor: Any) -> Any:
+    """The memory of an ordinary strided tensor; None for any other."""
+    if tensor.is_nested or tensor.is_quantized:
+        return None
+    if type(tensor) not in _PLAIN and torch._C._dispatch_keys(tensor).has(
+        torch._C.DispatchKey.Python
+    ):
+        return None
+    try:
+        return tensor.untyped_storage()
+    except RuntimeError:  # Sparse, or wrapped by vmap or grad.
+        return None
+
+
+def describe(tensor: Any, storage: Any) -> Description:
+    """Call it where `unobserved` holds, with `storage_of(local_part(tensor))`."""
+    local = local_part(tensor)
+    shape = _ragged_shape(local) if local.is_nested else tuple(local.shape)
+    address = token = None
+    if storage is not None and has_numbers(local):
+        address = local.data_ptr() or None
+        token = _STORAGE_TOKENS.get(storage) or _STORAGE_TOKENS.setdefault(storage, object())
+    placement = None if local is tensor else _placement(tensor)
+    return Description(shape, _text(local.dtype), _text(local.device), address, token, placement)
+
+
+def copy_size(tensor: Any) -> int:
+    """The bytes that `snapshot` allocates."""
+    if tensor.layout is torch.strided or tensor.is_nested or tensor.is_mkldnn:
+        return int(tensor.numel() * tensor.element_size())
+    values = tensor._values() if tensor.is_sparse else tensor.values()
+    return int(values.numel() * values.element_size() + 8 * tensor.dim() * tensor._nnz())
+
+
+class TorchLibrary(ArrayLibrary):
+    def describe(self, array: Any) -> Description:
+        with unobserved():
+            return describe(array, storage_of(local_part(array)))
+
+    def snapshot(self, array: Any) -> Any:
+        with unobserved():
+            local = local_part(array)
+            return local.detach().clone() if has_numbers(local) else None
+
+    def to_numpy(self, array: Any, index: Index = ()) -> NDArray[Any]:
+        with unobserved():
+            tensor = readable(array)
+            window = _sparse_window(tensor, index) if tensor.is_sparse else _window(tensor, index)
+            result: NDArray[Any] = widened(window).numpy(force=True)
+            return result
+
+    def summarize(self, array: Any) -> Stats | None:
+        with unobserved():
+            return start_summary(readable(array))()
+
+
+def readable(tensor: Any) -> Any:
+    """A detached strided or COO tensor with the same numbers. Ragged rows are padded with 0."""
+    tensor = local_part(tensor).detach()
+    if tensor.is_nested:
+        return _padded(tensor)
+    if tensor.is_quantized:
+        return tensor.dequantize()
+    if tensor.is_mkldnn:
+        return tensor.to_dense()
+    if tensor.layout is not torch.strided:
+        return tensor.to_sparse_coo().coalesce()
+    if type(tensor) not in _PLAIN:
+        # A subclass that wraps other tensors has no memory of its own, but can fill some.
+        dense = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
+        dense.copy_(tensor)
+        return dense
+    return tensor
+
+
+def _window(tensor: Any, index: Index) -> Any:
+    if all(isinstance(item, int) or (item.step or 1) > 0 for item in index):
+        return tensor[(*index, ...)]
+    return _select(tensor, index)
+
+
+def _sparse_window(tensor: Any, index: Index) -> Any:
+    return _select(tensor, index).to_dense()
+
+
+def _select(tensor: Any, index: Index) -> Any:
+    """Indexing where slices do not work: on sparse tensors, and backwards."""
+    for axis, item in reversed(list(enumerate(index))):
+        if isinstance(item, slice):
+            positions = torch.arange(tensor.shape[axis], device="cpu").numpy()[item].copy()
+            tensor = tensor.index_select(axis, torch.from_numpy(positions).to(tensor.device))
+        else:
+            tensor = tensor.select(axis, item)
+    return tensor
+
+
+def _ragged_shape(tensor: Any) -> tuple[int, ...]:
+    shapes = [row.shape for row in tensor.unbind()]
+    return (len(shapes), *(max(sizes) for sizes in zip(*shapes, strict=True)))
+
+
+def _padded(tensor: Any) -> Any:
+    dense = torch.zeros(_ragged_shape(tensor), dtype=tensor.dtype, device=tensor.device)
+    for position, row in enumerate(tensor.unbind()):
+        dense[(position, *map(slice, row.shape))] = row
+    return dense
+
+
+def _placement(tensor: Any) -> str | None:
+    if not hasattr(tensor, "placements"):
+        return None
+    placements = ", ".join(map(repr, tensor.placements))
+    return f"{placements} of {tuple(tensor.shape)} on ranks {tensor.device_mesh.mesh.tolist()}"
+
+
+@cache
+def _text(dtype_or_device: Any) -> str:
+    return str(dtype_or_device).removeprefix("torch.")
+
+
+LIBRARY = TorchLibrary()
