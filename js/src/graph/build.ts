@@ -92,10 +92,15 @@ function markSingles(groups: readonly GroupItem[]): void {
     const { cluster, children } = group;
     const [only] = children;
     if (!only || children.length > 1 || !cluster?.className || cluster.isBody) continue;
-    group.single = only.kind === "group" ? only.single : only.kind === "node" ? only : null;
+    if (only.kind === "group") group.single = only.single;
+    else if (only.kind === "node" && !mayFeedItself(only.node)) group.single = only;
     if (group.single) group.single.module = cluster;
   }
 }
+
+/** Such an edge lies inside the module, so the op's box alone would not show it. */
+const mayFeedItself = (node: GraphNode) =>
+  node.bodies.length > 0 || node.inputs.some(({ producer }) => producer === node);
 
 /** Gives each op's values a box, in the innermost group that holds the op and all their readers. */
 function placeValues(graph: Graph, nodes: Map<GraphNode, NodeItem>): Map<GraphValue, LeafItem> {
