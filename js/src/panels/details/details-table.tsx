@@ -2,8 +2,8 @@
 
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { elementCount } from "../../graph";
 import type { GraphNode, GraphValue, Part, Summary } from "../../protocol";
-import { elementCount } from "../../state/sizes";
 import type { Store } from "../../state/store";
 import { Badge } from "../parts/controls";
 import { PREVIEW_LINES, Preview } from "../tensor/preview";

@@ -1,5 +1,6 @@
 /** Which tensors lie in the same memory. */
 
+import { append } from "../../graph/collections";
 import type { Graph, GraphValue, Numbers, Part } from "../../protocol";
 import { oncePer } from "../parts/memo";
 import { PARTS } from "../text/types";
@@ -14,10 +15,7 @@ const sharersByStorage = oncePer((numbers: Numbers, graph: Graph) => {
   for (const value of graph.values) {
     for (const part of PARTS) {
       const storage = numbers.summary(value.row, part)?.storage ?? null;
-      if (storage === null) continue;
-      const group = groups.get(storage) ?? [];
-      group.push({ value, part });
-      groups.set(storage, group);
+      if (storage !== null) append(groups, storage, { value, part });
     }
   }
   return groups;

@@ -1,8 +1,8 @@
 /** How a value and its gradient have moved over a watched run. */
 
 import { useState } from "preact/hooks";
+import { elementCount } from "../../graph";
 import type { GraphValue } from "../../protocol";
-import { elementCount } from "../../state/sizes";
 import type { Store } from "../../state/store";
 import { Section } from "../parts/controls";
 import { useWidth } from "../parts/use-width";

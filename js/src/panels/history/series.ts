@@ -1,8 +1,8 @@
 /** One value's statistics over the kept steps of a watched run. */
 
+import { elementCount } from "../../graph";
 import type { HistoryStep } from "../../host/host";
 import type { Graph, GraphValue, Numbers, Part } from "../../protocol";
-import { elementCount } from "../../state/sizes";
 import { oncePer } from "../parts/memo";
 import type { Moment } from "../text/quantities";
 

@@ -1,3 +1,4 @@
+import { clusterFacts } from "../../graph";
 import type { Graph, GraphCluster, GraphValue } from "../../protocol";
 import { formatBytes } from "../../state/format";
 import type { Store } from "../../state/store";
@@ -5,13 +6,13 @@ import { Facts, GrowingList, Section } from "../parts/controls";
 import { ClusterLink, ValueLink } from "../parts/links";
 import { counted, grouped } from "../text/quantities";
 import { dotEntries } from "../text/types";
-import { clusterFacts, total } from "./cluster-facts";
+import { contentsOf, total } from "./cluster-contents";
 import { Header } from "./header";
 
 export function ClusterInspector(props: { store: Store; graph: Graph; cluster: GraphCluster }) {
   const { store, graph, cluster } = props;
-  const { ops, inputs, outputs, parameters } = clusterFacts(cluster, graph);
-  const results = ops.flatMap((op) => op.outputs);
+  const { ops, inputs, outputs } = clusterFacts(graph, cluster);
+  const { parameters, results, bodyArguments } = contentsOf(cluster);
   const open = store.isOpen(cluster);
   const values = (title: string, items: readonly GraphValue[]) =>
     items.length > 0 && (
@@ -37,7 +38,7 @@ export function ClusterInspector(props: { store: Store; graph: Graph; cluster: G
       <dl class="gw-figures">
         <div data-fact="ops">
           <dt>{graph.dot ? "Nodes" : "Ops"}</dt>
-          <dd>{grouped(ops.length)}</dd>
+          <dd>{grouped(ops)}</dd>
         </div>
         {!graph.dot && (
           <>
@@ -47,7 +48,7 @@ export function ClusterInspector(props: { store: Store; graph: Graph; cluster: G
           </>
         )}
       </dl>
-      {values("Inputs", inputs)}
+      {values("Inputs", [...new Set([...bodyArguments, ...inputs])])}
       {values("Outputs", outputs)}
       {values("Parameters", parameters)}
       {cluster.children.length > 0 && (

@@ -1,6 +1,6 @@
-import type { Graph, GraphNode, GraphValue, Numbers } from "../../protocol";
+import { byteCount } from "../../graph";
+import type { Graph, GraphNode, GraphValue, Numbers, Source } from "../../protocol";
 import { formatBytes } from "../../state/format";
-import { byteCount } from "../../state/sizes";
 import type { Store } from "../../state/store";
 import { findingTitle } from "../banners/banners";
 import { Verdicts } from "../comparison/verdicts";
@@ -30,6 +30,7 @@ export function NodeInspector(props: Props) {
   const watched = store.host.history.value.length > 0;
   const error = graph.error?.node === node ? graph.error : null;
   const finding = numbers.finding?.nodeId === node.id ? numbers.finding : null;
+  const atFault = Boolean(error ?? finding);
 
   return (
     <>
@@ -49,6 +50,7 @@ export function NodeInspector(props: Props) {
             <p>{finding.message}</p>
           </Notice>
         )}
+        {atFault && node.source && <SourceLine source={node.source} />}
         {node.outputs.length > 1 && <OutputChoice store={store} value={value} />}
         <TypeLine value={value} />
         {summarized.length > 0 && <Statistics sources={summarized} watched={watched} />}
@@ -62,7 +64,12 @@ export function NodeInspector(props: Props) {
         <TensorPanel store={store} numbers={numbers} value={value} sources={sources} />
       )}
       <Wiring {...props} />
-      <Origin node={node} />
+      <Arguments node={node} />
+      {!atFault && node.source && (
+        <Section title="Source">
+          <SourceLine source={node.source} />
+        </Section>
+      )}
       <Memory {...props} />
       {sources.length === 0 && (
         <div class="gw-section">
@@ -152,8 +159,19 @@ function Wiring({ store, graph, value }: Props) {
   );
 }
 
-function Origin({ node }: { node: GraphNode }) {
-  const { attrs, source, backend } = node;
+function SourceLine({ source: { file, line, text } }: { source: Source }) {
+  return (
+    <div class="gw-source">
+      <div title={`${file}:${line}`}>
+        {file.split(/[\\/]/).at(-1)}:{line}
+      </div>
+      {text && <pre>{text}</pre>}
+    </div>
+  );
+}
+
+function Arguments({ node }: { node: GraphNode }) {
+  const { attrs, backend } = node;
   const dot = dotEntries(node.dot);
   // A DOT file's attributes reach the model twice: as arguments, and as the drawing's style.
   const own = attrs.filter(([name]) => !node.dot || !Object.hasOwn(node.dot, name));
@@ -168,16 +186,6 @@ function Origin({ node }: { node: GraphNode }) {
       {dot.length > 0 && (
         <Section title="Attributes">
           <Facts entries={dot} />
-        </Section>
-      )}
-      {source && (
-        <Section title="Source">
-          <div class="gw-source">
-            <div title={`${source.file}:${source.line}`}>
-              {source.file.split(/[\\/]/).at(-1)}:{source.line}
-            </div>
-            {source.text && <pre>{source.text}</pre>}
-          </div>
         </Section>
       )}
     </>

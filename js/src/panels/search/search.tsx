@@ -1,6 +1,6 @@
 /** The search box. Enter unfolds to one hit after another. */
 
-import { useEffect, useId, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { formatShape } from "../../state/format";
 import type { Store } from "../../state/store";
 import { Icon } from "../../theme/icon";
@@ -8,11 +8,14 @@ import { counted, grouped } from "../text/quantities";
 import { type Hit, search } from "./query";
 
 const PAGE = 8;
+const POPUP_WIDTH = 400;
+const POPUP_MARGIN = 8;
 
 export function Search({ store }: { store: Store }) {
   const graph = store.graph.value;
   const requests = store.searchRequests.value;
   const input = useRef<HTMLInputElement>(null);
+  const popup = useRef<HTMLDivElement>(null);
   const listId = useId();
   const [query, setQuery] = useState("");
   const [open, setOpen] = useState(false);
@@ -30,6 +33,16 @@ export function Search({ store }: { store: Store }) {
     input.current?.focus();
     input.current?.select();
   }, [requests]);
+
+  // The list is wider than the box, and must stay inside a narrow view.
+  useLayoutEffect(() => {
+    const view = popup.current?.closest(".graphwidget")?.getBoundingClientRect();
+    const left = input.current?.getBoundingClientRect().left;
+    if (!popup.current || !view || left === undefined) return;
+    const width = Math.min(POPUP_WIDTH, view.width - 2 * POPUP_MARGIN);
+    popup.current.style.width = `${width}px`;
+    popup.current.style.left = `${Math.min(0, view.right - POPUP_MARGIN - width - left)}px`;
+  }, [open]);
 
   const stepped = (by: number) => (active + by + hits.length) % hits.length;
 
@@ -85,13 +98,17 @@ export function Search({ store }: { store: Store }) {
         onKeyDown={onKeyDown}
       />
       <span class="gw-search-count" role="status">
-        {!asking && <kbd aria-hidden="true">/</kbd>}
+        {!asking && !open && <kbd>/</kbd>}
         {asking && place.visited && `${grouped(active + 1)}/`}
         {asking && grouped(hits.length)}
       </span>
       {open && (
         // biome-ignore lint/a11y/noStaticElementInteractions: only keeps the focus in the box
-        <div class="gw-search-popup gw-floating" onMouseDown={(event) => event.preventDefault()}>
+        <div
+          ref={popup}
+          class="gw-search-popup gw-floating"
+          onMouseDown={(event) => event.preventDefault()}
+        >
           {listing ? (
             <>
               <div

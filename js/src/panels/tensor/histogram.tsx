@@ -5,26 +5,31 @@ import type { Profile } from "../../protocol";
 import { roundedFloat } from "../text/digits";
 import { counted, grouped } from "../text/quantities";
 
-export function Histogram({ profile, log }: { profile: Profile; log: Signal<boolean> }) {
-  const { histogram, masked } = profile;
+export function Histogram(props: { profile: Profile; logChoice: Signal<boolean | null> }) {
+  const { histogram, masked } = props.profile;
   if (!histogram && !masked) return null;
+  const counts = histogram?.counts ?? [];
+  const total = counts.reduce((sum, count) => sum + count, 0);
+  const log = props.logChoice.value ?? Math.max(...counts) > total / 3;
   return (
     <figure class="gw-histogram">
       <figcaption class="gw-section-head">
         <h3>Histogram</h3>
         <span class="gw-faint">whole tensor</span>
-        <button
-          type="button"
-          class="gw-button gw-quiet gw-push"
-          aria-pressed={log.value}
-          onClick={() => {
-            log.value = !log.value;
-          }}
-        >
-          Log counts
-        </button>
+        {counts.length > 1 && (
+          <button
+            type="button"
+            class="gw-button gw-quiet gw-push"
+            aria-pressed={log}
+            onClick={() => {
+              props.logChoice.value = !log;
+            }}
+          >
+            Log counts
+          </button>
+        )}
       </figcaption>
-      {histogram && <Bars {...histogram} log={log.value} />}
+      {histogram && <Bars {...histogram} total={total} log={log} />}
       {masked && (
         <p class="gw-muted" data-masked={masked.count}>
           Leaves out {counted(masked.count, "mask constant")} (
@@ -35,10 +40,10 @@ export function Histogram({ profile, log }: { profile: Profile; log: Signal<bool
   );
 }
 
-function Bars({ low, high, counts, log }: NonNullable<Profile["histogram"]> & { log: boolean }) {
+function Bars(props: NonNullable<Profile["histogram"]> & { total: number; log: boolean }) {
+  const { low, high, counts, total, log } = props;
   const size = log ? Math.log1p : (count: number) => count;
   const tallest = size(Math.max(1, ...counts));
-  const total = counts.reduce((sum, count) => sum + count, 0);
   if (low === high) {
     return (
       <p class="gw-muted">

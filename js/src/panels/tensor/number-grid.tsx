@@ -1,5 +1,9 @@
 /** A slice as numbers. Only the cells in view exist, and only they are requested. */
 
+// biome-ignore-all lint/a11y/useSemanticElements: a table cannot place its cells by offset
+// biome-ignore-all lint/a11y/useFocusableInteractive: the grid holds the focus for its cells
+// biome-ignore-all lint/a11y/useKeyWithClickEvents: and takes their keys
+
 import { useEffect, useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { inkOn } from "../../state/color/palettes";
 import { exactElement, roundedElement, scalarOf } from "../text/digits";

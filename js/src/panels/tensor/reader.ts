@@ -18,6 +18,11 @@ export type Lane = "picture" | "grid" | "element";
 const PATCHES_PER_LANE = 4;
 const PATIENCE_MS = 500;
 
+type Source = Pick<Host, "window" | "profile">;
+
+/** Hosts that owe an answer. While a loop trains, each new step's reader knows it at once. */
+const slowHosts = new WeakSet<Source>();
+
 export class TensorReader {
   readonly profile = signal<Profile | null>(null);
   /** Why the numbers cannot be had. */
@@ -25,20 +30,17 @@ export class TensorReader {
   /** A request has gone unanswered for long enough to tell the user. */
   readonly waiting = signal(false);
 
-  readonly #host: Pick<Host, "window" | "profile">;
+  readonly #host: Source;
   readonly #address: TensorAddress;
   readonly #patches = signal<readonly (Patch & { lane?: Lane })[]>([]);
   readonly #wanted = new Map<Lane, Window>();
   readonly #busy = new Set<Lane>();
-  readonly #closing = new AbortController();
+  readonly #requests = new Set<AbortController>();
+  #closed = false;
   #overdue = 0;
   #profileAsked = false;
 
-  constructor(
-    host: Pick<Host, "window" | "profile">,
-    address: TensorAddress,
-    preview: Summary["preview"],
-  ) {
+  constructor(host: Source, address: TensorAddress, preview: Summary["preview"]) {
     this.#host = host;
     this.#address = address;
     if (preview) this.#patches.value = [previewPatch(preview)];
@@ -62,9 +64,9 @@ export class TensorReader {
   }
 
   wantProfile(): void {
-    if (this.#profileAsked) return;
+    if (this.#profileAsked || this.#closed) return;
     this.#profileAsked = true;
-    this.#host.profile(this.#address, this.#closing.signal).then(
+    this.#ask((abort) => this.#host.profile(this.#address, abort)).then(
       (profile) => {
         this.profile.value = profile;
       },
@@ -74,7 +76,18 @@ export class TensorReader {
   }
 
   close(): void {
-    this.#closing.abort();
+    this.#closed = true;
+    for (const request of this.#requests) request.abort();
+  }
+
+  async #ask<T>(send: (abort: AbortSignal) => Promise<T>): Promise<T> {
+    const request = new AbortController();
+    this.#requests.add(request);
+    try {
+      return await send(request.signal);
+    } finally {
+      this.#requests.delete(request);
+    }
   }
 
   async #serve(lane: Lane): Promise<void> {
@@ -88,7 +101,7 @@ export class TensorReader {
   #next(lane: Lane): Window | null {
     const window = this.#wanted.get(lane);
     this.#wanted.delete(lane);
-    if (!window || this.#closing.signal.aborted) return null;
+    if (!window || this.#closed) return null;
     // Another lane's patch may be evicted while this lane still shows it, so each keeps its own.
     const held = this.#patches.peek().find((patch) => covers(patch, window));
     if (held?.lane) this.#keep({ ...held, lane }, held.lane === lane ? held : null);
@@ -97,22 +110,26 @@ export class TensorReader {
 
   async #fetch(lane: Lane, window: Window): Promise<void> {
     let late = false;
-    const timer = setTimeout(() => {
+    const markLate = () => {
       late = true;
+      slowHosts.add(this.#host);
       this.waiting.value = ++this.#overdue > 0;
-    }, PATIENCE_MS);
+    };
+    if (slowHosts.has(this.#host)) markLate();
+    const timer = late ? undefined : setTimeout(markLate, PATIENCE_MS);
     try {
-      const array = await this.#host.window(this.#address, window, this.#closing.signal);
+      const array = await this.#ask((abort) => this.#host.window(this.#address, window, abort));
       batch(() => {
         this.#keep({ window, array, lane }, null);
         this.problem.value = null;
       });
     } catch (error) {
-      if (!this.#closing.signal.aborted) {
+      if (!this.#closed) {
         this.problem.value = error instanceof Error ? error.message : String(error);
       }
     } finally {
       clearTimeout(timer);
+      if (!this.#closed) slowHosts.delete(this.#host);
       if (late) this.waiting.value = --this.#overdue > 0;
     }
   }

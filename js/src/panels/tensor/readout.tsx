@@ -2,6 +2,7 @@
 
 import { useEffect } from "preact/hooks";
 import { exactElement } from "../text/digits";
+import { bracketed } from "./index-text";
 import type { TensorReader } from "./reader";
 import { type Index, single } from "./slice";
 import type { TensorSource } from "./sources";
@@ -12,16 +13,19 @@ export function Readout(props: {
   readerOf: (source: TensorSource) => TensorReader;
 }) {
   return (
-    <dl class="gw-readout" aria-live="polite">
-      {props.sources.map((source) => (
-        <Entry
-          key={source.label}
-          cursor={props.cursor}
-          source={source}
-          reader={props.readerOf(source)}
-        />
-      ))}
-    </dl>
+    <div class="gw-element" aria-live="polite">
+      {props.cursor.length > 0 && <div class="gw-element-index">{bracketed(props.cursor)}</div>}
+      <dl class="gw-readout">
+        {props.sources.map((source) => (
+          <Entry
+            key={source.label}
+            cursor={props.cursor}
+            source={source}
+            reader={props.readerOf(source)}
+          />
+        ))}
+      </dl>
+    </div>
   );
 }
 

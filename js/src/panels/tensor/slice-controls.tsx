@@ -14,7 +14,6 @@ interface Props {
 
 export function SliceControls(props: Props & { tilings: readonly Tiling[] }) {
   const { shape, slice, cursor, tilings, onChange } = props;
-  const long = longAxes(shape);
   const unzoomed = sliceThrough(shape, slice.axes, cursor);
   return (
     <div class="gw-slice-controls">
@@ -40,13 +39,8 @@ export function SliceControls(props: Props & { tilings: readonly Tiling[] }) {
           );
         })}
       </div>
-      {long.length > 1 && (
-        <div class="gw-control-row">
-          <AxisMenu {...props} label="Rows" place={-2} />
-          <AxisMenu {...props} label="Columns" place={-1} />
-        </div>
-      )}
-      {long
+
+      {longAxes(shape)
         .filter((axis) => !slice.axes.includes(axis))
         .map((axis) => {
           const [position, last] = [cursor[axis] ?? 0, (shape[axis] ?? 1) - 1];
@@ -117,6 +111,16 @@ function IndexField({ shape, slice, onChange }: Props) {
         </span>
       )}
     </>
+  );
+}
+
+export function AxisMenus(props: Props) {
+  if (longAxes(props.shape).length < 2) return null;
+  return (
+    <div class="gw-control-row">
+      <AxisMenu {...props} label="Rows" place={-2} />
+      <AxisMenu {...props} label="Columns" place={-1} />
+    </div>
   );
 }
 

@@ -2,6 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
+import { cached } from "../../graph/collections";
 import type { GraphValue, Numbers } from "../../protocol";
 import type { Store } from "../../state/store";
 import { Notice, Tabs } from "../parts/controls";
@@ -40,10 +41,11 @@ function useReaders({ store: { host }, numbers, value }: Props, attempt: number)
   );
   return ({ part, side, summary }: TensorSource) => {
     const address = { row: value.row, part, ...(side !== "b" && { side }) };
-    const reader =
-      readers.get(part + side) ?? new TensorReader(host, address, summary?.preview ?? null);
-    readers.set(part + side, reader);
-    return reader;
+    return cached(
+      readers,
+      part + side,
+      () => new TensorReader(host, address, summary?.preview ?? null),
+    );
   };
 }
 
@@ -97,7 +99,8 @@ export function TensorPanel(props: Props) {
       return withoutViewer(
         <Notice tone="warning">
           {problem}
-          {previewed}{" "}
+          {!problem.includes("preview") && previewed}{" "}
+          {connection === "exported" && "A larger max_bytes in save_html embeds more."}
           {connection === "kernel" && (
             <button type="button" class="gw-text-button" onClick={() => setAttempt(attempt + 1)}>
               Try again

@@ -1,6 +1,7 @@
 /** The user's choices in the inspector. They outlast a selection, a step and new numbers. */
 
 import { type Signal, signal } from "@preact/signals";
+import { cached } from "../../graph/collections";
 import type { Part } from "../../protocol";
 import type { Store } from "../../state/store";
 import type { Measure } from "../history/series";
@@ -20,18 +21,16 @@ class ViewerState {
   readonly side = signal<Side>("b");
   /** Whether the grid shows every digit; null leaves it to the tensor's size. */
   readonly allDigits = signal<boolean | null>(null);
-  readonly logCounts = signal(false);
+  /** Whether the histogram is logarithmic; null leaves it to how peaked that is. */
+  readonly logCounts = signal<boolean | null>(null);
   readonly measure = signal<Measure | null>(null);
   readonly #positions = new Map<string, Signal<Position>>();
 
   /** Tensors of one shape share a position, so one head can be followed from op to op. */
   positionIn(shape: Index): Signal<Position> {
-    const key = shape.join();
-    const position =
-      this.#positions.get(key) ??
-      signal({ slice: defaultSlice(shape), cursor: shape.map(() => 0) });
-    this.#positions.set(key, position);
-    return position;
+    return cached(this.#positions, shape.join(), () =>
+      signal({ slice: defaultSlice(shape), cursor: shape.map(() => 0) }),
+    );
   }
 }
 

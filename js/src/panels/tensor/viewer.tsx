@@ -7,7 +7,7 @@ import { Icon } from "../../theme/icon";
 import { Notice } from "../parts/controls";
 import { CopyCode } from "../parts/copy-code";
 import { useWidth } from "../parts/use-width";
-import { elementAt, exactElement } from "../text/digits";
+import { elementAt, exactElement, ROUNDED_LENGTH } from "../text/digits";
 import { grouped, momentText, product } from "../text/quantities";
 import { ColorKey } from "./color-key";
 import { colorScale } from "./colors";
@@ -30,7 +30,7 @@ import {
   spanOf,
   withSpan,
 } from "./slice";
-import { SliceControls } from "./slice-controls";
+import { AxisMenus, SliceControls } from "./slice-controls";
 import type { TensorSource } from "./sources";
 import { tilingsOf } from "./tiling";
 import { viewerStateOf } from "./viewer-state";
@@ -138,6 +138,9 @@ export function Viewer(props: {
           onTurn={(to) => pick(cursor.with(tiled, tilesStart + to * TILES_PER_PAGE * tilesStep))}
         />
       )}
+      {tiled === undefined && (
+        <Readout cursor={cursor} sources={props.companions} readerOf={props.readerOf} />
+      )}
       {count > 1 && (
         <div class="gw-control-row gw-jumps">
           {profile && <Jumps places={profile.places} onJump={jump} />}
@@ -167,18 +170,14 @@ export function Viewer(props: {
           onPick={pick}
         />
       )}
-      {tiled === undefined && (
-        <div class="gw-element">
-          {count > 1 && <div class="gw-element-index">{bracketed(cursor)}</div>}
-          <Readout cursor={cursor} sources={props.companions} readerOf={props.readerOf} />
-        </div>
-      )}
+
+      <AxisMenus shape={shape} slice={slice} cursor={cursor} onChange={move} />
       {code && (
         <CopyCode
           code={code + (tiled === undefined ? bracketed(cursor) : sliceText(slice, shape))}
         />
       )}
-      {profile && !few && <Histogram profile={profile} log={state.logCounts} />}
+      {profile && !few && <Histogram profile={profile} logChoice={state.logCounts} />}
     </div>
   );
 }
@@ -231,7 +230,7 @@ function longestText({ dtype, summary }: TensorSource, count: number, allDigits:
     return Math.max(4, ...lengths);
   }
   const single = dtype === "float32" || dtype === "complex64";
-  const real = allDigits ? (single ? 15 : 24) : 9;
+  const real = allDigits ? (single ? 15 : 24) : ROUNDED_LENGTH + Number(dtype === "float64");
   return dtype?.startsWith("complex") ? 2 * real + 1 : real;
 }
 

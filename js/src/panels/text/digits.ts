@@ -31,9 +31,15 @@ export function exactElement(element: Element): string {
   return elementText(element, exactFloat);
 }
 
-/** Floats are rounded to four digits. Integers never are. */
+/** The longest that a rounded float32 gets. */
+export const ROUNDED_LENGTH = 9;
+
+/** Floats are rounded to four digits, or three beside a long exponent. Integers never are. */
 export function roundedElement(element: Element): string {
-  return elementText(element, (value) => roundedFloat(value));
+  return elementText(element, (value) => {
+    const text = roundedFloat(value);
+    return text.length > ROUNDED_LENGTH ? roundedFloat(value, 3) : text;
+  });
 }
 
 function elementText(element: Element, float: (value: number, single: boolean) => string): string {
