@@ -1,0 +1,62 @@
+import gzip
+import json
+import struct
+
+import comm
+import numpy as np
+import pytest
+
+import graphwidget as gw
+
+
+class Wire(comm.DummyComm):
+    """The kernel's end of a comm, which keeps what would go to the page."""
+
+    def __init__(self, *args, **kwargs):
+        self.sent = []
+        super().__init__(*args, **kwargs)
+
+    def publish_msg(self, msg_type, data=None, metadata=None, buffers=None, **keys):
+        self.sent.append((data or {}, buffers or []))
+
+    def updates(self, name):
+        states = [data.get("state", {}) for data, _ in self.sent if data.get("method") == "update"]
+        return [state[name] for state in states if name in state]
+
+    def ask(self, **content):
+        self.handle_msg(
+            {"content": {"data": {"method": "custom", "content": content}}, "buffers": []}
+        )
+        data, buffers = self.sent[-1]
+        return data.get("content"), buffers
+
+
+@pytest.fixture(autouse=True)
+def recorded_comms(monkeypatch):
+    monkeypatch.setattr(comm, "create_comm", Wire)
+
+
+@pytest.fixture
+def header_of():
+    def header_of(packet):
+        raw = gzip.decompress(packet)
+        return json.loads(raw[4 : 4 + struct.unpack_from("<I", raw)[0]])
+
+    return header_of
+
+
+@pytest.fixture
+def network():
+    def network(scale=1.0, extra=False):
+        g = gw.Graph("net")
+        if extra:
+            g.constant("extra", 1.0)
+        x = g.input("x", np.arange(24.0).reshape(2, 3, 4) * scale)
+        with g.cluster("block.inner"):
+            h = g.op("exp", x, data=np.exp(x.data), grad=-x.data, name="h")
+            halves = g.multi_op("split", h, data=[h.data[:1], h.data[1:]], name="halves")
+        with g.cluster("head"):
+            g.output(g.op("add", *halves, data=h.data[:1] + h.data[1:], name="y"))
+        return g
+
+    return network
