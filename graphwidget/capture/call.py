@@ -44,6 +44,12 @@ class Call:
             leaf for name, value in self.named_arguments() for leaf in leaves(value, is_leaf, name)
         ]
 
+    def run(self, fn: Callable[..., Any], convert: Callable[[str, Any], Any]) -> Any:
+        """Call `fn` with `convert(name, argument)` in place of each argument."""
+        values = [convert(name, value) for name, value in self.named_arguments()]
+        count = len(self.args)
+        return fn(*values[:count], **dict(zip(self.kwargs, values[count:], strict=True)))
+
     def loss_of(self, result: Any, is_leaf: IsLeaf) -> Any:
         """The array of one element that `backward` asks to differentiate."""
         custom = callable(self.backward)

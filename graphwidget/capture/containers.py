@@ -34,7 +34,7 @@ def leaves(tree: Any, is_leaf: IsLeaf, name: str = "") -> list[tuple[str, Any]]:
             if callable(item) or depth == _OBJECT_DEPTH:
                 continue
             seen_objects.add(id(item))
-            entries, depth = _attributes(item), depth + 1
+            entries, depth = attributes_of(item), depth + 1
         around = (*around, id(item))
         pending.extend(
             (join_path(path, key), child, around, depth)
@@ -51,29 +51,34 @@ def outputs_of(result: Any, is_leaf: IsLeaf) -> list[tuple[str, Any]]:
 
 def replace_leaves(tree: Any, is_leaf: IsLeaf, replace: Callable[[Any], Any]) -> Any:
     """`tree` with other arrays in it. Only the containers that hold one are copied."""
-    return _replaced(tree, is_leaf, replace, (), 0)
+    return replace_named_leaves(tree, is_leaf, lambda _, leaf: replace(leaf))
+
+
+def replace_named_leaves(
+    tree: Any, is_leaf: IsLeaf, replace: Callable[[str, Any], Any], name: str = ""
+) -> Any:
+    """Like `replace_leaves`, but `replace` is given each array's path too."""
+
+    def visit(path: str, item: Any, around: tuple[int, ...], depth: int) -> Any:
+        if is_leaf(item):
+            return replace(path, item)
+        if isinstance(item, _OPAQUE) or id(item) in around:
+            return item
+        entries = _entries(item)
+        if entries is None:
+            if callable(item) or depth == _OBJECT_DEPTH:
+                return item
+            entries, depth = attributes_of(item), depth + 1
+        around = (*around, id(item))
+        new = {key: visit(join_path(path, key), child, around, depth) for key, child in entries}
+        changed = {key: new[key] for key, child in entries if new[key] is not child}
+        return _rebuilt(item, new.values(), changed) if changed else item
+
+    return visit(name, tree, (), 0)
 
 
 def join_path(path: str, key: object) -> str:
     return f"{path}.{key}" if path else str(key)
-
-
-def _replaced(
-    item: Any, is_leaf: IsLeaf, replace: Callable[[Any], Any], around: tuple[int, ...], depth: int
-) -> Any:
-    if is_leaf(item):
-        return replace(item)
-    if isinstance(item, _OPAQUE) or id(item) in around:
-        return item
-    entries = _entries(item)
-    if entries is None:
-        if callable(item) or depth == _OBJECT_DEPTH:
-            return item
-        entries, depth = _attributes(item), depth + 1
-    around = (*around, id(item))
-    new = {key: _replaced(child, is_leaf, replace, around, depth) for key, child in entries}
-    changed = {key: new[key] for key, child in entries if new[key] is not child}
-    return _rebuilt(item, new.values(), changed) if changed else item
 
 
 def _rebuilt(item: Any, children: Iterable[Any], changed: dict[Any, Any]) -> Any:
@@ -105,7 +110,7 @@ def _entries(item: Any) -> list[tuple[Any, Any]] | None:
     return None
 
 
-def _attributes(item: Any) -> list[tuple[Any, Any]]:
+def attributes_of(item: Any) -> list[tuple[Any, Any]]:
     slots = [
         name
         for cls in type(item).__mro__

@@ -1,6 +1,5 @@
 """Which recorder a call needs, told from class and module names so that nothing is imported."""
 
-import dis
 import functools
 import inspect
 import sys
@@ -11,6 +10,7 @@ from typing import Any
 
 from graphwidget.capture.call import Call
 from graphwidget.capture.containers import leaves
+from graphwidget.capture.variables import names_in, variables_of
 
 NUMPY = "numpy_code"
 # Top-level package, and the module of `graphwidget.capture` whose `trace(call)` records it.
@@ -72,32 +72,8 @@ def _references(item: Any) -> Iterator[Any]:
     elif isinstance(item, types.FunctionType):
         package = str(item.__module__).partition(".")[0]
         if package != "graphwidget" and package not in sys.stdlib_module_names - {"__main__"}:
-            yield from (value for _, value in outer_variables(item))
+            yield from (variable.value for variable in variables_of(item))
             yield from (item.__defaults__, item.__kwdefaults__)
             yield from (sys.modules.get(name) for name in names_in(item.__code__) & {*_RECORDERS})
     elif not isinstance(item, type):
         yield from (getattr(item, "__dict__", None), inspect.getattr_static(item, "__call__", None))
-
-
-def outer_variables(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
-    """The closure variables and globals that a function's code mentions."""
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        try:
-            yield name, cell.cell_contents
-        except ValueError:  # The variable has not been assigned yet.
-            continue
-    for name in sorted(names_in(function.__code__) & function.__globals__.keys()):
-        yield name, function.__globals__[name]
-
-
-def names_in(code: types.CodeType) -> set[str]:
-    """The globals that `code` reads and the packages it imports, with its inner functions'."""
-    names = set()
-    pending = [code]
-    while pending:
-        code = pending.pop()
-        for instruction in dis.get_instructions(code):
-            if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME", "IMPORT_NAME"):
-                names.add(instruction.argval.partition(".")[0])
-        pending.extend(const for const in code.co_consts if isinstance(const, types.CodeType))
-    return names

@@ -25,6 +25,10 @@ class ArrayLibrary(ABC):
     def to_numpy(self, array: Any, index: Index = ()) -> NDArray[Any]:
         """`array[index]`, cut on its device, dense, with bf16 and float8 widened to float32."""
 
+    def has_numbers(self, array: Any) -> bool:
+        """Whether `snapshot` would return an array."""
+        return True
+
     def summarize(self, array: Any) -> Stats | None:
         return summarize(self.to_numpy(array))
 

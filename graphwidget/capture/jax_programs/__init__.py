@@ -1,0 +1,5 @@
+"""The recorder for JAX functions and Flax modules."""
+
+from graphwidget.capture.jax_programs.recorder import trace
+
+__all__ = ["trace"]

@@ -1,0 +1,96 @@
+"""Flax modules: a scope for each call, and names for the weights."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import jax
+
+from graphwidget.capture.containers import join_path
+from graphwidget.capture.jax_programs.equations import ModuleName
+from graphwidget.capture.jax_programs.leaves import is_array
+from graphwidget.capture.module_calls import ModuleCalls
+from graphwidget.capture.op_recording import Recording
+from graphwidget.capture.scopes import Scope
+from graphwidget.model import Kind, Value
+
+
+def is_nnx_module(item: Any) -> bool:
+    nnx = sys.modules.get("flax.nnx")
+    return nnx is not None and isinstance(item, nnx.Module)
+
+
+class FlaxModules:
+    def __init__(
+        self, recording: Recording, values_in: Callable[[Any], list[Value]], undo: ExitStack
+    ) -> None:
+        self.failed: tuple[BaseException, Any] | None = None
+        """The first exception to leave a module, with JAX's name stack at that point."""
+        self._recording = recording
+        self._values_in = values_in
+        self._undo = undo
+        self._nnx_calls = ModuleCalls(recording, _nnx_modules, self._enter, values_in, undo)
+
+    def copy_nnx(self, name: str, module: Any, convert: Callable[[Kind, str, Any], Any]) -> Any:
+        """A twin that may update its statistics and random keys, with converted arrays."""
+        nnx = sys.modules["flax.nnx"]
+        twin = nnx.clone(module)
+        for path, node in nnx.iter_graph(twin):
+            if isinstance(node, nnx.Variable):
+                kind: Kind = "parameter" if isinstance(node, nnx.Param) else "constant"
+                if is_array(array := node.get_raw_value()):
+                    node.set_raw_value(convert(kind, join_path(name, _dotted(path)), array))
+        self._nnx_calls.watch(name, twin)
+        return twin
+
+    def follow_linen(self, fn: Any) -> None:
+        """Linen's own scopes name methods too, and tell neither classes nor results."""
+        linen = sys.modules.get("flax.linen")
+        if linen is None:
+            return
+        root_is_traced = isinstance(getattr(fn, "__self__", fn), linen.Module)
+        running: list[tuple[str, ...]] = []
+
+        def intercept(method: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
+            module = context.module
+            if module.scope is None or context.method_name == "setup":
+                return method(*args, **kwargs)
+            path, caller = module.path, running[-1] if running else ()
+            is_inner_method = bool(running) and path == caller
+            if is_inner_method or (not path and root_is_traced):
+                return method(*args, **kwargs)
+            label = _dotted(path[len(caller) :] if path[: len(caller)] == caller else path)
+            scope = Scope(label or type(module).__name__, type(module).__name__)
+            running.append(path)
+            try:
+                with self._enter(scope):
+                    result = method(*args, **kwargs)
+            finally:
+                running.pop()
+            self._recording.note_return(scope, self._values_in(result))
+            return result
+
+        self._undo.enter_context(linen.override_named_call(False))
+        self._undo.enter_context(linen.intercept_methods(intercept))
+
+    @contextmanager
+    def _enter(self, scope: Scope) -> Iterator[None]:
+        name = ModuleName(scope.label)
+        name.scope = scope
+        with jax.named_scope(name):
+            try:
+                yield
+            except Exception as error:
+                if self.failed is None or self.failed[0] is not error:
+                    self.failed = error, jax.extend.source_info_util.current_name_stack()
+                raise
+
+
+def _nnx_modules(root: Any) -> Iterator[tuple[str, Any]]:
+    nodes = sys.modules["flax.nnx"].iter_graph(root)
+    return ((_dotted(path), node) for path, node in nodes if is_nnx_module(node))
+
+
+def _dotted(path: tuple[Any, ...]) -> str:
+    return ".".join(map(str, path))

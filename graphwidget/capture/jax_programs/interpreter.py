@@ -1,0 +1,232 @@
+"""Runs equations one at a time and adds a node for each."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.extend import core
+
+from graphwidget.capture.failures import message_of
+from graphwidget.capture.jax_programs import equations
+from graphwidget.capture.jax_programs.gradients import pull_back
+from graphwidget.capture.jax_programs.leaves import Leaves
+from graphwidget.capture.op_recording import Recording
+from graphwidget.capture.plain_values import plain
+from graphwidget.capture.scopes import Scope
+from graphwidget.capture.tape import UNKNOWN, Pullback, Slot, Step, Tape
+from graphwidget.errors import GraphWidgetError
+from graphwidget.model import Cluster, Node, Source
+from graphwidget.tensors.jax_arrays import LIBRARY
+
+_CASTS = ("convert_element_type", "stage")
+
+
+class Place(NamedTuple):
+    """Where an equation stands, and what is to be had of it."""
+
+    scopes: tuple[Scope, ...]
+    source: Source | None
+    tape: Tape | None
+    runs: bool = True
+    """False in a body that shows types alone. Its slots hold abstract values."""
+    in_library: bool = False
+    """JAX caches its own functions' jaxprs, whose source lines are those of an earlier caller."""
+
+    def inside(self, scope: Scope) -> "Place":
+        return self._replace(scopes=(*self.scopes, scope))
+
+
+class Op(NamedTuple):
+    primitive: Any
+    params: dict[str, Any]
+    inputs: list[Slot]
+    place: Place
+    types: Sequence[Any] = ()
+    """The abstract results, which an op that does not run needs."""
+
+    def run(self, arrays: list[Any]) -> list[Any]:
+        return equations.bind(self.primitive, arrays, self.params)
+
+    @property
+    def arrays(self) -> list[Any]:
+        return [slot.array for slot in self.inputs]
+
+
+Handler = Callable[["Interpreter", Op], list[Slot]]
+
+
+class Interpreter:
+    def __init__(self, recording: Recording, leaves: Leaves, handlers: dict[str, Handler]) -> None:
+        self.recording = recording
+        self.leaves = leaves
+        self.failed: tuple[BaseException, Op] | None = None
+        self._handlers = handlers
+
+    def apply(self, op: Op) -> list[Slot]:
+        name = op.primitive.name
+        if op.primitive.ref_primitive or any(map(_is_ref, op.inputs)):
+            raise GraphWidgetError(
+                f"trace cannot follow mutable references (jax.Ref), which {name!r} uses. "
+                "Pass their values in and return the new ones instead."
+            )
+        if name in _CASTS and op.inputs[0].value is None and op.place.runs:
+            return [Slot(None, *op.run(op.arrays))]
+        if name in _CASTS and op.inputs[0].value is None:
+            return op.inputs
+        if name == "stage":
+            return op.inputs
+        try:
+            if name in self._handlers:
+                return self._handlers[name](self, op)
+            return self.add_op(name, op, self.results(op), self.outline_bodies(op))
+        except Exception as error:
+            if self.failed is None or self.failed[0] is not error:
+                self.failed = error, op
+            raise
+
+    def results(self, op: Op) -> list[Any]:
+        return op.run(op.arrays) if op.place.runs else list(op.types)
+
+    def evaluate(self, jaxpr: Any, arguments: Sequence[Slot], place: Place) -> list[Slot]:
+        """Apply each equation of a closed jaxpr."""
+        consts = [self.leaves.slot_of(const) for const in jaxpr.consts]
+        program = jaxpr.jaxpr
+        slots = dict(zip([*program.constvars, *program.invars], [*consts, *arguments], strict=True))
+        last_use = {v: e for e in program.eqns for v in e.invars if isinstance(v, core.Var)}
+        last_use.update({v: None for v in program.outvars if isinstance(v, core.Var)})
+
+        def read(atom: Any) -> Slot:
+            return self.leaves.slot_of(atom.val) if isinstance(atom, core.Literal) else slots[atom]
+
+        for equation in program.eqns:
+            here = place._replace(
+                scopes=place.scopes + equations.scopes_of(equation.source_info.name_stack)
+            )
+            if not place.in_library:
+                source = equations.source_of(equation, self.recording.sources)
+                here = here._replace(source=source or place.source)
+            inputs = [read(atom) for atom in equation.invars]
+            types = [var.aval for var in equation.outvars]
+            with equation.ctx.manager:
+                outputs = self.apply(Op(equation.primitive, equation.params, inputs, here, types))
+            slots.update(zip(equation.outvars, outputs, strict=True))
+            for atom in equation.invars:
+                if isinstance(atom, core.Var) and last_use[atom] is equation:
+                    slots.pop(atom, None)
+        return [read(atom) for atom in program.outvars]
+
+    def add_op(
+        self,
+        name: str,
+        op: Op,
+        results: Sequence[Any],
+        bodies: Sequence[Cluster] = (),
+        attrs: dict[str, Any] | None = None,
+        pullback: Pullback | None = None,
+    ) -> list[Slot]:
+        """Add the node of an op that has run, and its step on the tape."""
+        captured = [self.leaves.slot_of(a) for a in equations.captured_arrays(op.params)]
+        captured = [slot for slot in captured if slot.value is not None]
+        inputs = [*op.inputs, *captured]
+        node = self.add_node(name, op._replace(inputs=inputs), results, bodies, attrs)
+        flows = name != "stop_gradient" and any(slot.active for slot in inputs)
+        outputs = [
+            Slot(value, array, flows and equations.is_floating(array))
+            for value, array in zip(node.outputs, results, strict=False)
+        ]
+        if op.place.tape is not None and any(slot.active for slot in outputs):
+            pull = pullback or (lambda cotangents: self.pull_back(op, op.run, cotangents))
+            lost = [UNKNOWN] * len(captured)
+            op.place.tape.steps.append(Step(node, inputs, outputs, lambda c: [*pull(c), *lost]))
+            if any(slot.active for slot in captured):
+                self.recording.note(
+                    f"An array that a function inside {node.name} closes over has no gradient. "
+                    "Pass it as an argument to get one."
+                )
+        return outputs
+
+    def add_node(
+        self,
+        name: str,
+        op: Op,
+        results: Sequence[Any],
+        bodies: Sequence[Cluster] = (),
+        attrs: dict[str, Any] | None = None,
+    ) -> Node:
+        literals = {
+            f"arg{position}": plain(LIBRARY.to_numpy(slot.array)[()])
+            for position, slot in enumerate(op.inputs)
+            if slot.value is None
+        }
+        node = self.recording.add_op(
+            name,
+            [slot.value for slot in op.inputs if slot.value is not None],
+            [self.recording.hold(result) for result in results],
+            {**literals, **equations.attrs_of(op.params), **(attrs or {})},
+            op.place.scopes,
+            op.place.source,
+        )
+        for value in node.outputs:
+            value._inferred = not op.place.runs
+        self.recording.graph._attach_bodies(node, bodies)
+        return node
+
+    def pull_back(
+        self, op: Op, run: Callable[[list[Any]], list[Any]], cotangents: list[Any]
+    ) -> list[Any]:
+        if not any(slot.active for slot in op.inputs):
+            return [None] * len(op.inputs)
+        try:
+            return pull_back(run, op.inputs, cotangents)
+        except (NotImplementedError, ValueError) as error:
+            if op.primitive.name.startswith("custom_"):
+                self.failed = error, op
+                raise
+            self.recording.note(
+                f"JAX cannot differentiate {op.primitive.name}, so the values before it have no "
+                f"gradient ({message_of(error).splitlines()[0]})"
+            )
+            return [UNKNOWN] * len(op.inputs)
+
+    def body(
+        self,
+        label: str,
+        jaxpr: Any,
+        outer: Sequence[Slot],
+        own: Sequence[tuple[str, Any]],
+        place: Place,
+    ) -> tuple[Cluster, list[Slot], list[Slot]]:
+        """Evaluate a body on outer values followed by arguments of its own.
+
+        Returns its cluster, the slots of its own arguments, and those that it returns.
+        """
+        place = place.inside(Scope(label))
+        cluster = self.recording.clusters.cluster_for(place.scopes)
+        assert cluster is not None
+        cluster._is_body = True
+        arguments = []
+        for name, array in own:
+            value = self.recording.add_leaf("input", name, array)
+            value._inferred = not place.runs
+            self.recording.graph._move(value.producer, cluster)
+            arguments.append(Slot(value, array, equations.is_floating(array)))
+        returned = self.evaluate(jaxpr, [*outer, *arguments], place)
+        cluster._returned = [slot.value for slot in returned if slot.value is not None]
+        return cluster, arguments, returned
+
+    def outline_bodies(self, op: Op) -> list[Cluster]:
+        """The bodies of an op that is run as a whole, with types alone."""
+        clusters = []
+        for label, jaxpr in equations.bodies_in(op.params):
+            if not equations.is_library_function(jaxpr) or op.primitive.name == "shard_map":
+                own = [(f"arg{i}", aval) for i, aval in enumerate(jaxpr.in_avals)]
+                place = op.place._replace(tape=None, runs=False)
+                name = f"{op.primitive.name}_{label}"
+                clusters.append(self.body(name, jaxpr, (), own, place)[0])
+                self.recording.note(f"The body of a {op.primitive.name} shows types, not values.")
+        return clusters
+
+
+def _is_ref(slot: Slot) -> bool:
+    return not isinstance(slot.array, jax.Array | np.ndarray) and "Ref" in type(slot.array).__name__

@@ -1,0 +1,199 @@
+"""`trace` for JAX: runs the function under a recording trace, then walks the tape backwards."""
+
+import functools
+import types
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend import core
+
+from graphwidget.capture.call import Call
+from graphwidget.capture.containers import join_path, replace_named_leaves
+from graphwidget.capture.jax_programs import equations
+from graphwidget.capture.jax_programs.bodies import HANDLERS
+from graphwidget.capture.jax_programs.flax_modules import FlaxModules, is_nnx_module
+from graphwidget.capture.jax_programs.gradients import is_finite
+from graphwidget.capture.jax_programs.interpreter import Interpreter
+from graphwidget.capture.jax_programs.leaves import Leaves, is_array
+from graphwidget.capture.jax_programs.pytrees import is_custom_node, named_arrays, path_text
+from graphwidget.capture.jax_programs.tracebacks import failed_call
+from graphwidget.capture.jax_programs.tracer import RecordingTrace, ValueTracer
+from graphwidget.capture.op_recording import WEIGHT_ARGUMENTS, Recording
+from graphwidget.capture.tape import Tape
+from graphwidget.capture.variables import reachable
+from graphwidget.errors import GraphWidgetError, InvalidValueError
+from graphwidget.model import Graph, Kind, Value
+from graphwidget.tensors.jax_arrays import LIBRARY
+
+# Part of jit's cache key, so that jaxprs traced with and without module scopes stay apart.
+_SCOPED = jax.make_user_context(False)
+
+
+def trace(call: Call) -> Graph:
+    recorder = _Recorder(call)
+    if recorder.run():
+        return recorder.finish()
+    # A jitted function failed before any of it ran. Op by op, the earlier values exist.
+    recorder = _Recorder(call)
+    with jax.disable_jit():
+        recorder.run()
+    recorder.recording.note("To reach the op that raised, the function was run again without jit.")
+    return recorder.finish()
+
+
+class _Recorder:
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self.recording = Recording(call, LIBRARY, *equations.PACKAGES)
+        self._leaves = Leaves(self.recording)
+        self._interpreter = Interpreter(self.recording, self._leaves, HANDLERS)
+        self._tape = Tape(self.recording, jnp.add)
+        self._trace = RecordingTrace(self._interpreter, self._tape if call.backward else None)
+        self._undo = ExitStack()
+        self._flax = FlaxModules(self.recording, self._values_in, self._undo)
+
+    def run(self) -> bool:
+        """False if the function failed in a place where it had no values."""
+        try:
+            with self._undo:
+                loss = self._forward()
+            if loss is not None:
+                self._backward(loss)
+        except Exception as error:
+            if not self._call.keep_errors or isinstance(error, GraphWidgetError):
+                raise
+            return self._fail(error)
+        finally:
+            self._trace.close()
+        return True
+
+    def finish(self) -> Graph:
+        graph = self.recording.graph
+        results = set(graph.outputs)
+        for node in graph.nodes:
+            if node.kind == "constant" and not node.output.consumers and node.output not in results:
+                graph._remove_node(node)
+        return self.recording.finish()
+
+    def _forward(self) -> Any:
+        call, enter = self._call, self._undo.enter_context
+        if call.keep_errors:
+            filtering = jax.config.jax_traceback_filtering
+            self._undo.callback(jax.config.update, "jax_traceback_filtering", filtering)
+            jax.config.update("jax_traceback_filtering", "off")
+        enter(_SCOPED(True))
+        enter(core.set_current_trace(self._trace))
+        self._flax.follow_linen(call.fn)
+        self._follow_outer_variables()
+        result = call.run(self._traced_callable(call.fn), self._traced_argument)
+        for name, array in named_arrays(result):
+            self._add_output(name or "output", array)
+        if not call.backward:
+            return None
+        loss = call.loss_of(result, is_array)
+        if not equations.is_floating(loss) or np.iscomplexobj(loss):
+            raise InvalidValueError(f"The loss must be a real floating number, got {loss.dtype}.")
+        if self._leaves.slot_of(loss).value not in self.recording.graph.outputs:
+            self._add_output("loss", loss)
+        return loss
+
+    def _backward(self, loss: Any) -> None:
+        root = self._leaves.slot_of(loss)
+        self._tape.accumulate(root, jnp.ones_like(root.array))
+        self._tape.unwind(is_finite)
+        for slot in self._leaves.slots:
+            if slot.active and slot.grad is None:
+                slot.grad = jnp.zeros_like(slot.array)
+            self._tape.store(slot)
+
+    def _add_output(self, name: str, array: Any) -> None:
+        slot = self._leaves.slot_of(array)
+        value = slot.value or self.recording.add_leaf("constant", "constant", array)
+        self.recording.graph._add_output(value, name)
+
+    def _follow_outer_variables(self) -> None:
+        """Name the arrays that the function closes over, and stand in for its NNX modules.
+
+        These stay plain arrays: a jitted function would keep a tracer in its cache.
+        """
+
+        def announce(kind: Kind, name: str, array: Any) -> Any:
+            self._leaves.announce(kind, name, array)
+            return array
+
+        twins: dict[int, Any] = {}
+        roots = [self._call.fn, self._call.backward]
+        for variable in reachable(roots, lambda item: is_array(item) or is_nnx_module(item)):
+            name, value, _ = variable
+            if is_nnx_module(value) and variable.assign is not None:
+                if id(value) not in twins:
+                    twins[id(value)] = self._flax.copy_nnx(name, value, announce)
+                variable.swap(twins[id(value)], self._undo)
+            elif is_array(value) or (is_custom_node(value) and not is_nnx_module(value)):
+                for path, array in named_arrays(value, name):
+                    kind: Kind = "parameter" if equations.is_floating(array) else "constant"
+                    announce(kind, path or "constant", array)
+
+    def _traced_callable(self, fn: Any) -> Any:
+        if isinstance(fn, types.MethodType):
+            return types.MethodType(fn.__func__, self._traced_callable(fn.__self__))
+        if type(fn) is functools.partial:
+            args = [self._traced("parameter", f"args.{i}", arg) for i, arg in enumerate(fn.args)]
+            return functools.partial(self._traced_callable(fn.func), *args, **fn.keywords)
+        return self._traced("parameter", "", fn) if is_custom_node(fn) or is_nnx_module(fn) else fn
+
+    def _traced_argument(self, name: str, argument: Any) -> Any:
+        are_variables = isinstance(argument, Mapping) and "params" in argument
+        are_weights = name in WEIGHT_ARGUMENTS or are_variables
+        return self._traced("parameter" if are_weights else "input", name, argument)
+
+    def _traced(self, kind: Kind, name: str, tree: Any) -> Any:
+        """`tree` with a tracer for each array."""
+
+        def tracer(kind: Kind, name: str, array: Any) -> Any:
+            return self._trace.wrap(self._leaves.add(kind, name, array))
+
+        def convert(path: str, item: Any) -> Any:
+            if is_nnx_module(item):
+                return self._flax.copy_nnx(path, item, tracer)
+            if is_array(item):
+                return tracer(kind, path, item)
+            return jax.tree_util.tree_map_with_path(
+                lambda keys, leaf: self._traced(kind, join_path(path, path_text(keys)), leaf),
+                item,
+                is_leaf=is_nnx_module,
+            )
+
+        def stops(item: Any) -> bool:
+            return is_array(item) or is_nnx_module(item) or is_custom_node(item)
+
+        return replace_named_leaves(tree, stops, convert, name)
+
+    def _values_in(self, result: Any) -> list[Value]:
+        slots = (a.slot for _, a in named_arrays(result) if isinstance(a, ValueTracer))
+        return [slot.value for slot in slots if slot.value is not None]
+
+    def _fail(self, error: Exception) -> bool:
+        failed = self._interpreter.failed
+        if failed is not None and failed[0] is error:
+            node = self._interpreter.add_node(failed[1].primitive.name, failed[1], ())
+            self.recording.fail(node, error)
+            return True
+        name, operands, line, staged = failed_call(error)
+        arrays = [a for a in operands if isinstance(a, ValueTracer) or LIBRARY.has_numbers(a)]
+        slots = [self._leaves.slot_of(array) for array in arrays]
+        in_module = self._flax.failed
+        node = self.recording.add_op(
+            name,
+            [slot.value for slot in slots if slot.value is not None],
+            (),
+            {},
+            equations.scopes_of(in_module[1]) if in_module and in_module[0] is error else (),
+            self.recording.sources.at(*line) if line else None,
+        )
+        self.recording.fail(node, error)
+        return not staged

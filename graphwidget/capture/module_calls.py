@@ -1,0 +1,79 @@
+"""Hearing of module calls in libraries that have no hooks, by wrapping methods for a while."""
+
+import functools
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any
+
+from graphwidget.capture.containers import join_path
+from graphwidget.capture.op_recording import Recording
+from graphwidget.capture.scopes import Scope
+
+
+def patch(owner: Any, name: str, replacement: Any, undo: ExitStack) -> None:
+    """Set an attribute of a class or module until `undo` closes."""
+    if name in vars(owner):
+        undo.callback(setattr, owner, name, vars(owner)[name])
+    else:
+        undo.callback(delattr, owner, name)
+    setattr(owner, name, replacement)
+
+
+class ModuleCalls:
+    """Opens a scope around each call of a module, labelled by its path from the caller."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        named_modules: Callable[[Any], Iterable[tuple[str, Any]]],
+        enter: Callable[[Scope], AbstractContextManager[Any]],
+        values_in: Callable[[Any], list[Any]],
+        undo: ExitStack,
+    ) -> None:
+        self._recording = recording
+        self._named_modules = named_modules
+        self._enter = enter
+        self._values_in = values_in
+        self._undo = undo
+        self._thread = threading.get_ident()
+        self._patched: set[type] = set()
+        self._known: dict[int, tuple[str, Any]] = {}
+        # Each running module, with the paths of its descendants.
+        self._callers: list[tuple[Any, dict[int, str]]] = []
+
+    def watch(self, name: str, root: Any) -> None:
+        """Follow `root` and its descendants. A root without a name gets no cluster."""
+        for path, module in self._named_modules(root):
+            self._known.setdefault(id(module), (join_path(name, path) if path else name, module))
+            kind = type(module)
+            if callable(module) and kind not in self._patched:
+                self._patched.add(kind)
+                patch(kind, "__call__", self._wrapped(kind.__call__), self._undo)
+
+    def _wrapped(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(method)
+        def call(module: Any, /, *args: Any, **kwargs: Any) -> Any:
+            through_super = bool(self._callers) and self._callers[-1][0] is module
+            if through_super or threading.get_ident() != self._thread:
+                return method(module, *args, **kwargs)
+            scope = Scope(self._label(module), type(module).__name__)
+            paths = {id(child): path for path, child in reversed([*self._named_modules(module)])}
+            self._callers.append((module, paths))
+            try:
+                if not scope.label:
+                    return method(module, *args, **kwargs)
+                with self._enter(scope):
+                    result = method(module, *args, **kwargs)
+            finally:
+                self._callers.pop()
+            self._recording.note_return(scope, self._values_in(result))
+            return result
+
+        return call
+
+    def _label(self, module: Any) -> str:
+        for _, paths in reversed(self._callers):
+            if paths.get(id(module)):
+                return paths[id(module)]
+        return self._known.get(id(module), (type(module).__name__,))[0]

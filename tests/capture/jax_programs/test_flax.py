@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+import graphwidget as gw
+from tests.capture.contract import X, assert_close
+from tests.libraries import need
+
+jax = need("jax")
+nn = need("flax.linen")
+nnx = need("flax.nnx")
+jnp = jax.numpy
+
+
+class LinenBlock(nn.Module):
+    @nn.compact
+    def __call__(self, x):
+        dense = nn.Dense(3, name="dense")
+        return nn.LayerNorm()(dense(nn.relu(dense(x))))
+
+
+class LinenNet(nn.Module):
+    @nn.compact
+    def __call__(self, x):
+        return nn.Dense(2, name="head")(LinenBlock(name="block")(x))
+
+
+class Net(nnx.Module):
+    def __init__(self):
+        rngs = nnx.Rngs(0)
+        self.layers = nnx.List([nnx.Linear(3, 3, rngs=rngs) for _ in range(2)])
+        self.layers[1].kernel = self.layers[0].kernel
+        self.norm = nnx.BatchNorm(3, rngs=rngs)
+        self.drop = nnx.Dropout(0.5, rngs=rngs)
+
+    def __call__(self, x):
+        for layer in self.layers:
+            x = layer(x)
+        return self.drop(self.norm(x))
+
+
+def energy(y):
+    return (y**3).sum()
+
+
+def numbers_in(model):
+    leaves = jax.tree.leaves(nnx.state(model, nnx.Not(nnx.RngKey)))
+    return [np.asarray(leaf).tolist() for leaf in leaves]
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_linen_modules_are_clusters_with_true_gradients(jit):
+    model = LinenNet()
+    variables = model.init(jax.random.key(0), X)
+    apply = jax.jit(model.apply) if jit else model.apply
+    apply(variables, X)
+    g = gw.trace(apply, (variables, X), backward=energy)
+    prefix = "apply.LinenNet." if jit else ""
+    for path in ("block.dense", "block.dense#2", "block.LayerNorm_0", "head"):
+        assert g.clusters[prefix + path].nodes
+    assert g.clusters[prefix + "block"].class_name == "LinenBlock"
+    expected = jax.grad(lambda v: energy(model.apply(v, X)))(variables)["params"]
+    kernel = g["variables.params.block.dense.kernel"]
+    assert (kernel.kind, kernel.cluster.path) == ("parameter", prefix + "block.dense")
+    assert_close(kernel.output.grad, expected["block"]["dense"]["kernel"])
+
+
+@pytest.mark.parametrize("way", ["module", "method", "argument", "closure", "jit"])
+def test_nnx_state_is_left_alone_however_the_model_is_reached(way):
+    model = Net()
+    before = numbers_in(model)
+    fn, args, prefix = {
+        "module": (model, X, ""),
+        "method": (model.__call__, X, ""),
+        "argument": (lambda model, x: model(x), (model, X), "model."),
+        "closure": (lambda x: model(x), X, "model."),
+        "jit": (nnx.jit(lambda model, x: model(x)), (model, X), "model."),
+    }[way]
+    g = gw.trace(fn, args, backward=energy)
+    assert numbers_in(model) == before
+    assert_close(g.outputs[0].data, Net()(X))
+    expected = nnx.grad(lambda model: energy(model(X)))(Net())
+    assert_close(g[f"{prefix}layers.0.kernel"].output.grad, expected["layers"][0]["kernel"][...])
+    [layers] = (cluster for cluster in g.clusters.values() if cluster.label == "layers")
+    assert [(c.label, c.class_name) for c in layers.children] == [("0", "Linear"), ("1", "Linear")]
