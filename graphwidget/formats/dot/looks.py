@@ -40,7 +40,7 @@ class Look:
         return printable("_" + name if name.startswith("%") else name)
 
     def root(self) -> DotAttrs:
-        return {"nodesep": "0.3", "ranksep": "0.4"}
+        return {}
 
     def node(self, node: Node) -> DotAttrs:
         listed = node.outputs[:MAX_LISTED_OUTPUTS]

@@ -98,6 +98,8 @@ class Statements:
             check_limit("edges", self._edge_count)
             self._charge(defaults, count)
             self._charge(attrs, count)
+            for ends, copies in ((tails, len(heads)), (heads, len(tails))):
+                self._spend(copies * sum(len(port) for _, port in ends))
             if count:
                 self._bundles.append((tails, heads, defaults, attrs))
 
@@ -105,16 +107,15 @@ class Statements:
         known: dict[tuple[str, str, str | None], int] = {}
         with Progress("Reading DOT", "edges", self._edge_count) as progress:
             for tails, heads, defaults, attrs in self._bundles:
-                if self._document.strict or "key" in attrs:
-                    for tail, head in product(tails, heads):
+                merges = self._document.strict or "key" in attrs
+                shared = {**defaults, **attrs}
+                for tail, head in product(tails, heads):
+                    if merges:
                         self._add_or_update_edge(tail, head, defaults, attrs, known)
-                else:
-                    shared = {**defaults, **attrs}
-                    self._document.edges.extend(
-                        _edge(tail, head, defaults, attrs) if tail[1] or head[1]
-                        else Edge(tail[0], head[0], shared)
-                        for tail, head in product(tails, heads)
-                    )  # fmt: skip
+                    elif tail[1] or head[1]:
+                        self._document.edges.append(_edge(tail, head, defaults, attrs))
+                    else:
+                        self._document.edges.append(Edge(tail[0], head[0], shared))
                 progress.advance(len(tails) * len(heads))
         return self._document
 

@@ -1,23 +1,27 @@
 """Nodes as the HTML tables of Gorgonia: type, op, shape, device, value and gradient."""
 
+from collections.abc import Hashable
 from typing import Any
 
 from graphwidget.formats.dot.looks import FONT, MAX_LISTED_OUTPUTS, Look
 from graphwidget.formats.dot.quoting import html_label_text
-from graphwidget.model import DotAttrs, Html, Node, Value
+from graphwidget.model import DotAttrs, Graph, Html, Node, Value
 from graphwidget.tensors import Tensor
 
 NIL = "NIL"
 MAX_TEXT_LINES = 12
 MAX_LISTED_INPUTS = 6
-ROW_LENGTH = 4
+SHOWN = 4
 
 _BACKGROUNDS = {"input": "lightyellow", "parameter": "lightyellow", "statement": "lightblue"}
 
 
 class TableLook(Look):
-    def root(self) -> DotAttrs:
-        return {"nodesep": "0.5", "ranksep": "0.7"}
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        bodies = (cluster for cluster in graph.clusters.values() if cluster._is_body)
+        self._returned = {value for body in bodies for value in body._returned}
+        self._buffers: dict[Hashable, int] = {}
 
     def node(self, node: Node) -> DotAttrs:
         listed = node.outputs[:MAX_LISTED_OUTPUTS]
@@ -28,7 +32,7 @@ class TableLook(Look):
         for value in listed:
             if len(node.outputs) > 1:
                 rows.append(_row(f"Output {value.index}", value.name))
-            rows += _value_rows(value)
+            rows += self._value_rows(value)
         if len(node.outputs) > len(listed):
             rows.append(_row("Outputs", f"{len(node.outputs) - len(listed):,} more"))
         table = (
@@ -39,49 +43,49 @@ class TableLook(Look):
         return {"label": Html(table), "shape": "plain", "fontname": "Courier", "fontsize": "11"}
 
     def edge(self, node: Node, position: int) -> DotAttrs:
-        ends = {"tailport": "anchor:s", "headport": "anchor", "headlabel": f" {position} "}
+        ends = {"tailport": "anchor", "headport": "anchor", "headlabel": f" {position} "}
         return {**super().edge(node, position), **ends, **FONT, "labeldistance": "1.6"}
 
     def _border(self, node: Node) -> str:
         """Gorgonia's order: leaf, root, marked."""
         if not node._inputs:
             return "#00FF00"
-        if any(v in self.output_names for v in node.outputs) or not any(
-            v._consumers for v in node.outputs
-        ):
+        is_read = any(value._consumers or value in self._returned for value in node.outputs)
+        if not is_read or any(value in self.output_names for value in node.outputs):
             return "#FF0000"
         return "#0000FF" if node.marked else "black"
 
+    def _value_rows(self, value: Value) -> list[str]:
+        rows = []
+        if value.shape is not None:
+            sizes = ", ".join("?" if size is None else str(size) for size in value.shape)
+            shape = html_label_text(f"({sizes})")
+            rows.append(_cells("Shape", f"<U>{shape}</U>" if value._inferred else shape))
+        overwrites = value.producer.overwrites
+        position = -1 if overwrites is None else overwrites
+        rows.append(_row(f"Overwrites Input {position}", f"Data On: {value.device or NIL}"))
+        tensor, gradient = value._tensor, value._grad_tensor
+        if gradient is None:
+            return [*rows, _cells("Value", _numbers(tensor))]
+        return [
+            *rows,
+            _row("Value", "Grad"),
+            _cells(_numbers(tensor), _numbers(gradient)),
+            _row(self._pointer(tensor), self._pointer(gradient)),
+        ]
 
-def _value_rows(value: Value) -> list[str]:
-    rows = []
-    if value.shape is not None:
-        sizes = ", ".join("?" if size is None else str(size) for size in value.shape)
-        shape = html_label_text(f"({sizes})")
-        rows.append(_cells("Shape", f"<U>{shape}</U>" if value._inferred else shape))
-    overwrites = value.producer.overwrites
-    position = -1 if overwrites is None else overwrites
-    rows.append(_row(f"Overwrites Input {position}", f"Data On: {value.device or NIL}"))
-    tensor, gradient = value._tensor, value._grad_tensor
-    if gradient is None:
-        return [*rows, _cells("Value", _numbers(tensor))]
-    return [
-        *rows,
-        _row("Value", "Grad"),
-        _cells(_numbers(tensor), _numbers(gradient)),
-        _row(_pointer(tensor), _pointer(gradient)),
-    ]
+    def _pointer(self, tensor: Tensor) -> str:
+        """Buffers are numbered: addresses would differ from run to run, and get reused."""
+        storage = tensor.description.storage
+        if storage is None:
+            return f"Ptr: {NIL}"
+        return f"Ptr: #{self._buffers.setdefault(storage, len(self._buffers))}"
 
 
 def _types(values: tuple[Value, ...], limit: int) -> str:
     types = [v._type_text() if v.dtype or v.shape is not None else NIL for v in values[:limit]]
     text = ", ".join(types + ["..."] * (len(values) > limit))
     return text if len(values) == 1 else f"({text})"
-
-
-def _pointer(tensor: Tensor) -> str:
-    address = tensor.description.address
-    return f"Ptr: {NIL if address is None else hex(address)}"
 
 
 def _numbers(tensor: Tensor) -> str:
@@ -103,17 +107,17 @@ def _preview_lines(tensor: Tensor) -> list[str]:
     if not corner.size:
         return ["[]"]
     shape = tensor.description.shape or corner.shape
-    long_axes = [axis for axis, size in enumerate(corner.shape) if size > 1]
-    width = corner.shape[long_axes[-1]] if long_axes else 1
-    rows = [[_number(item) for item in row] for row in corner.reshape(-1, width).tolist()]
     cut = {axis for axis, size in enumerate(corner.shape) if size != shape[axis]}
-    if len(long_axes) == 1 and width > ROW_LENGTH:
-        rows = [rows[0][:ROW_LENGTH]]
-        cut.add(long_axes[0])
-    more_columns = bool(long_axes) and long_axes[-1] in cut
+    long_axes = [axis for axis, size in enumerate(corner.shape) if size > 1]
+    # A lone long axis runs across only if it is the last: a column stays a column.
+    across = long_axes[-1] if len(long_axes) > 1 else corner.ndim - 1
+    grid = corner.reshape(-1, corner.shape[across] if corner.ndim else 1)
+    rows = [[_number(item) for item in row] for row in grid[:SHOWN, :SHOWN].tolist()]
+    more_columns = across in cut or grid.shape[1] > SHOWN
+    more_rows = bool(cut - {across}) or grid.shape[0] > SHOWN
     padding = max(len(item) for row in rows for item in row)
     lines = [" ".join(item.rjust(padding) for item in row) + " ..." * more_columns for row in rows]
-    return lines + ["..."] * (len(cut) > more_columns)
+    return lines + ["..."] * more_rows
 
 
 def _number(item: Any) -> str:

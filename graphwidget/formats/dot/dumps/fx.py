@@ -28,7 +28,7 @@ _LEAF_KINDS: dict[str, Kind] = {"placeholder": "input", "get_attr": "constant"}
 _TYPE_FIELDS = ("dtype", "shape")
 
 _NOTE = UNORDERED_NOTE.format("By default torch.fx", "in the order in which they were made") + (
-    " Draw with skip_node_names_in_args=False for the true order."
+    " Draw with skip_node_names_in_args=False for the true operands of functions."
 )
 
 
@@ -106,4 +106,6 @@ def _order_operands(step: Step, weights: set[str]) -> bool:
         drawn.pop(name, None)
     others = [name for name in drawn if name not in weights]
     step.inputs = [*named, *others, *(name for name in drawn if name in weights)]
-    return len(others) <= (0 if named else 1)
+    # One edge into a function may be `x * x`; a module nearly always has a single argument.
+    is_function = step.attrs.get("op_code") in ("call_function", "call_method")
+    return len(others) <= (0 if named or is_function else 1)
