@@ -36,7 +36,7 @@ _ROUNDINGS_IN_A_SUM = 4
 
 def precision_of(dtype: str | None) -> Precision:
     name = dtype or ""
-    family = "float8" if name.startswith(("float8", "float6", "float4")) else name
+    family = "float8" if name.startswith(("float8", "float6_", "float4_")) else name
     return _PRECISIONS.get(_PARTS.get(family, family), EXACT)
 
 
