@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from graphwidget.tensors.description import Description, Index, preview_index
 from graphwidget.tensors.stats import Stats
-from graphwidget.tensors.tensor import State, Tensor
+from graphwidget.tensors.tensor import KeptTensor, State, Tensor
 from graphwidget.tensors.torch_arrays import LIBRARY, readable, unobserved
 from graphwidget.tensors.torch_stats import start_summary
 
@@ -175,6 +175,15 @@ class LiveTensor(Tensor):
     def __getstate__(self) -> dict[str, Any]:
         copy = self._copy if self._copy is not None else self._unchanged_weight()
         return {**vars(self), "_weight": None, "_copy": copy}
+
+
+def whole_array(tensor: Tensor | None) -> Any:
+    """The PyTorch tensor behind a value whose numbers are kept, or None."""
+    if isinstance(tensor, SharedTensor):
+        return tensor.array if tensor.is_intact() else None
+    if isinstance(tensor, LiveTensor):
+        return tensor._copy
+    return tensor._array if isinstance(tensor, KeptTensor) else None
 
 
 def same_bits(a: Any, b: Any) -> bool:

@@ -15,9 +15,9 @@ from graphwidget.capture.pytorch.regions import Region
 from graphwidget.capture.pytorch.variables import variable_name
 from graphwidget.capture.sources import SourceFinder
 from graphwidget.model import Graph, Kind, Node, Value
-from graphwidget.tensors import KeptTensor, Tensor
+from graphwidget.tensors import Tensor
 from graphwidget.tensors.torch_arrays import local_part
-from graphwidget.tensors.torch_tensors import SharedTensor, same_bits, version_of
+from graphwidget.tensors.torch_tensors import same_bits, version_of, whole_array
 
 
 class Binding:
@@ -145,9 +145,9 @@ class Bindings:
         kind: Kind = "constant"
         if is_weight and (owned_name or input_name is None):
             kind = "parameter"
-        elif input_name is not None:
-            kind = "input"
-        elif owned_name is None and self.finds_inputs and self._modules.current.module is None:
+        elif input_name is not None or (
+            owned_name is None and self.finds_inputs and self._modules.current.module is None
+        ):
             kind = "input"
         elif tensor.requires_grad and node is None:
             kind = "parameter"
@@ -221,10 +221,8 @@ def _was_written_unseen(tensor: Any, binding: Binding) -> bool:
         return True
     if binding.memory is None or not binding.memory.exposed:
         return False
-    kept = binding.value._tensor
-    if isinstance(kept, SharedTensor):
-        return not same_bits(kept.array, local_part(tensor).detach())
-    return isinstance(kept, KeptTensor) and not same_bits(kept._array, local_part(tensor).detach())
+    kept = whole_array(binding.value._tensor)
+    return kept is not None and not same_bits(kept, local_part(tensor).detach())
 
 
 def _function_name(node: Any) -> str:

@@ -1,5 +1,6 @@
 """What each PyTorch function means to a recording: its name, and what it writes to."""
 
+import dataclasses
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from functools import lru_cache
@@ -149,6 +150,19 @@ def tensors_in(items: Iterable[Any]) -> list[Any]:
         elif type(item) is slice:
             found.extend(tensors_in((item.start, item.stop, item.step)))
     return found
+
+
+def tensors_returned(result: Any) -> list[Any]:
+    """Unlike `outputs_of`, enters no objects: every block may return the same large cache."""
+    if isinstance(result, torch.Tensor):
+        return [result]
+    if isinstance(result, dict):
+        result = list(result.values())
+    elif dataclasses.is_dataclass(result):
+        result = [getattr(result, field.name, None) for field in dataclasses.fields(result)]
+    if isinstance(result, tuple | list):
+        return [tensor for item in result for tensor in tensors_returned(item)]
+    return []
 
 
 def written_tensors(function: Function, args: Arguments, kwargs: Keywords) -> list[Any]:

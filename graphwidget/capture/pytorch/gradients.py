@@ -16,9 +16,8 @@ from graphwidget.capture.pytorch.keeping import Keeper
 from graphwidget.capture.pytorch.nonfinite import NonfiniteProbes
 from graphwidget.capture.pytorch.regions import Region, cut
 from graphwidget.model import Graph, Node, Value
-from graphwidget.tensors import KeptTensor, Tensor
 from graphwidget.tensors.torch_arrays import local_part, storage_of, unobserved
-from graphwidget.tensors.torch_tensors import SharedTensor
+from graphwidget.tensors.torch_tensors import whole_array
 
 UNSUMMED_NOTE = (
     "Some gradients are missing: several backward passes added to them, and the earlier part "
@@ -259,7 +258,7 @@ class Gradients:
     def _add(self, value: Value, grad: Any) -> None:
         if value._grad_tensor is None and value not in self._unsummed:
             self.assign(value, grad)
-        elif (earlier := _whole(value._grad_tensor)) is not None:
+        elif (earlier := whole_array(value._grad_tensor)) is not None:
             self.assign(value, earlier + local_part(grad.detach()))
         else:
             self._unsummed.add(value)
@@ -272,9 +271,3 @@ def covers_base(view: Any) -> bool:
         and view.numel() == view._base.numel()
         and not Region.of(view).repeats_elements()
     )
-
-
-def _whole(tensor: Tensor | None) -> Any:
-    if isinstance(tensor, SharedTensor) and tensor.is_intact():
-        return tensor.array
-    return tensor._array if isinstance(tensor, KeptTensor) else None

@@ -1,7 +1,9 @@
 """Installs what a recording listens through, and removes all of it again."""
 
+import re
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
@@ -71,13 +73,26 @@ def module_calls(
         if threading.get_ident() == thread:
             leave(module, result)
 
-    with ExitStack() as stack:
+    with quiet_global_hooks(), ExitStack() as stack:
         stack.enter_context(module_hooks.register_module_forward_pre_hook(before))
         hook = stack.enter_context(
             module_hooks.register_module_forward_hook(after, always_call=True)
         )
         stack.callback(module_hooks._global_forward_hooks_always_called.pop, hook.id, None)
         yield
+
+
+@contextmanager
+def quiet_global_hooks() -> Iterator[None]:
+    """A compiled model warns that global hooks fire twice, which these allow for."""
+    entry = ("ignore", re.compile(r"Using `torch.compile\(module\)` when"), UserWarning, None, 0)
+    filters: Any = warnings.filters
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        if entry in filters:
+            filters.remove(entry)
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """Keeps an optimizer's step out of a recording, without losing the weights that ran."""
 
+import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
 from torch.optim.optimizer import (
@@ -25,12 +28,17 @@ def optimizer_steps(
 ) -> Iterator[None]:
     """Report this thread's steps. Of an optimizer that wraps another, only the outer one's."""
     thread = threading.get_ident()
-    running: list[Any] = []
+    running: list[FrameType] = []
 
     def on_start(optimizer: Any, args: Arguments, kwargs: Keywords) -> Any:
         if threading.get_ident() != thread:
             return None
-        running.append(optimizer)
+        # A step that raised never reported its end.
+        if running and not any(
+            frame is running[0] for frame, _ in traceback.walk_stack(sys._getframe())
+        ):
+            running.clear()
+        running.append(sys._getframe(1))
         return before(optimizer, args, kwargs) if len(running) == 1 else None
 
     def on_end(optimizer: Any, *_: Any) -> None:

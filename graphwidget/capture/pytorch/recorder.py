@@ -22,6 +22,7 @@ from graphwidget.capture.pytorch.functions import (
     classify,
     is_tensor,
     tensors_in,
+    tensors_returned,
     written_tensors,
 )
 from graphwidget.capture.pytorch.gradients import Gradients
@@ -110,7 +111,7 @@ class Recorder:
         with unobserved():
             if result is None and (error := sys.exc_info()[1]) is not None:
                 self.endings.suspect(Suspect(error, "raise", call.arguments, {}, call))
-            results = _results(result)
+            results = tensors_returned(result)
             if isinstance(module, torch.jit.ScriptModule):
                 self._add_script_call(module, call.arguments, results)
             call.returned = [self.bindings.value_of(t) for t in results if self.bindings.find(t)]
@@ -257,20 +258,6 @@ class Recorder:
             self.bindings.clear()
             self.keeper.finish()
         # Without these cycles, the recorder's hold on the graph ends with its last reference.
+        self.paused = True
         self.after_backward = None
         del self.interceptor
-
-
-def _results(result: Any) -> list[Any]:
-    """Unlike `outputs_of`, enters no objects: every block may return the same large cache."""
-    if isinstance(result, torch.Tensor):
-        return [result]
-    if isinstance(result, tuple | list):
-        return [tensor for item in result for tensor in _results(item)]
-    if isinstance(result, dict):
-        return _results(list(result.values()))
-    return (
-        _results(vars(result))
-        if hasattr(result, "__dataclass_fields__") and hasattr(result, "__dict__")
-        else []
-    )
