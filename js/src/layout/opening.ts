@@ -12,6 +12,8 @@ import type { Measure, Size } from "./scene";
 
 /** Text stays legible down to this zoom. */
 const LEGIBLE_SCALE = 0.72;
+/** The room around a fitted picture, and for the curves that the estimate leaves out. */
+const PANE_MARGIN = 56;
 /** Fewer boxes tell no story, so more is opened even if it does not fit. */
 const MIN_BOXES = 5;
 /** A group with this share of all the nodes is only a wrapper around the model. */
@@ -60,7 +62,7 @@ export function chooseOpening(request: OpeningRequest): Set<string> {
 
     const after = estimate(open);
     const fits = (side: keyof Size) =>
-      after[side] * LEGIBLE_SCALE <= pane[side] || after[side] <= before[side];
+      after[side] * LEGIBLE_SCALE <= pane[side] - PANE_MARGIN || after[side] <= before[side];
     const wraps = largest.size >= WRAPPER_SHARE * tree.root.size && !largest.repeat;
     const needed = kin.length === 1 && (wraps || before.closed.length < MIN_BOXES);
     if (needed || (fits("width") && fits("height"))) continue;
@@ -111,10 +113,13 @@ function estimator({ tree, direction, measure }: OpeningRequest) {
         band.breadth += box[across] + ROW_GAP;
         band.length = Math.max(band.length, box[along] + ROW_GAP);
       });
-      size = { width: 2 * PADDING, height: PADDING };
+      size = { width: 0, height: 0 };
       size[across] += Math.max(0, ...bands.map((band) => band.breadth));
       size[along] += bands.reduce((sum, band) => sum + band.length, 0) - ROW_GAP;
-      if (group.parent) size.height += measure.header(group).height;
+      if (group.parent) {
+        size.width += 2 * PADDING;
+        size.height += 1.5 * PADDING + measure.header(group).height;
+      }
       sizes.set(group, size);
     }
     return { ...size, closed };

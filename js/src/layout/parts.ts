@@ -2,7 +2,7 @@
 
 import type { Item } from "../graph";
 import { sizeOf } from "../graph/nesting";
-import type { Part } from "./plan";
+import { type Part, roundUp } from "./plan";
 import type { Measure } from "./scene";
 
 /** A folded module of one op is drawn as that op. */
@@ -17,6 +17,5 @@ export function massOf(item: Item): number {
 export function closedPart(item: Item, measure: Measure): Part {
   const { width, height } = measure.box(faceOf(item));
   // Even sizes put the middle of a box on a whole pixel.
-  const even = (size: number) => 2 * Math.ceil(size / 2);
-  return { width: even(width), height: even(height), ports: null, mass: massOf(item) };
+  return { width: roundUp(width, 2), height: roundUp(height, 2), ports: null, mass: massOf(item) };
 }

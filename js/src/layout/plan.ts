@@ -43,6 +43,8 @@ export const PADDING = 14;
 /** Between a title and the nearest edge. */
 export const TITLE_CLEARANCE = 8;
 
+export const roundUp = (size: number, step: number) => step * Math.ceil(size / step);
+
 export const isVertical = (direction: Direction) => direction === "TB" || direction === "BT";
 export const isReversed = (direction: Direction) => direction === "BT" || direction === "RL";
 

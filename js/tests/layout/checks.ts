@@ -20,7 +20,8 @@ export const measure: Measure = {
   header: () => ({ width: 110, height: 28 }),
 };
 
-export const treeOf = (graph: Graph) => buildTree(graph, { showValues: false, showConstants: true });
+export const treeOf = (graph: Graph) =>
+  buildTree(graph, { showValues: false, showConstants: true });
 
 export function requestFor(tree: Tree, rest: Partial<LayoutRequest> = {}): LayoutRequest {
   const open = new Set(allKeys(tree));
@@ -81,7 +82,9 @@ export function samples(path: string): Point[] {
         const longer = points;
         points = longer
           .slice(1)
-          .map((next, i) => next.map((to, axis) => longer[i][axis] + ((to - longer[i][axis]) * step) / 12));
+          .map((next, i) =>
+            next.map((to, axis) => longer[i][axis] + ((to - longer[i][axis]) * step) / 12),
+          );
       }
       found.push({ x: points[0][0], y: points[0][1] });
     }
@@ -153,7 +156,9 @@ export function checkScene(scene: Scene): void {
     while (item && !closed.has(item)) item = item.parent;
     const gap = distance(closed.get(item as Item) as Rect, point);
     // An author's shape may lie inside its box.
-    return gap <= (styled ? 2 : 0.01) && (styled || gap >= -0.01) ? item?.key : `nothing, by ${gap}`;
+    return gap <= (styled ? 2 : 0.01) && (styled || gap >= -0.01)
+      ? item?.key
+      : `nothing, by ${gap}`;
   };
   const drawn: string[] = [];
   for (const [link, entries] of byLink) {

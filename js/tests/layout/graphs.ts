@@ -143,7 +143,11 @@ const pick = fc.nat(1 << 20);
 const KINDS: Kind[] = ["op", "op", "op", "op", "op", "input", "parameter", "constant"];
 
 /** Cycles, self loops, repeated operands, several outputs, interleaved and empty clusters, bodies. */
-export function anyGraph({ maxNodes = 24, cyclic = true, maxInputs = 3 } = {}): fc.Arbitrary<Graph> {
+export function anyGraph({
+  maxNodes = 24,
+  cyclic = true,
+  maxInputs = 3,
+} = {}): fc.Arbitrary<Graph> {
   const cluster = fc.record({ parent: pick, named: fc.boolean(), returned: fc.option(pick) });
   const node = fc.record({
     kind: fc.constantFrom(...KINDS),

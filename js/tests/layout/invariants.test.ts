@@ -14,15 +14,19 @@ const view = fc.record({
 });
 
 function holdsFor(graphs: fc.Arbitrary<Graph>, numRuns: number) {
-  const property = fc.asyncProperty(graphs, view, async (graph, { direction, folds, ...options }) => {
-    const tree = buildTree(graph, options);
-    const { composer } = newComposer();
-    for (const fold of folds) {
-      const folded = new Set(fold.map((choice) => choice % tree.groups.length));
-      const open = new Set(tree.groups.filter((_, i) => !folded.has(i)).map(({ key }) => key));
-      checkScene(await composer.layout(requestFor(tree, { open, direction })));
-    }
-  });
+  const property = fc.asyncProperty(
+    graphs,
+    view,
+    async (graph, { direction, folds, ...options }) => {
+      const tree = buildTree(graph, options);
+      const { composer } = newComposer();
+      for (const fold of folds) {
+        const folded = new Set(fold.map((choice) => choice % tree.groups.length));
+        const open = new Set(tree.groups.filter((_, i) => !folded.has(i)).map(({ key }) => key));
+        checkScene(await composer.layout(requestFor(tree, { open, direction })));
+      }
+    },
+  );
   return fc.assert(property, { seed: 7, numRuns, endOnFailure: true });
 }
 
@@ -30,7 +34,10 @@ test("any graph is drawn truly, whatever is open", () => holdsFor(anyGraph(), 15
 
 test("so is a graph with sections and bundles", () => {
   const large = anyGraph({ maxNodes: 260, maxInputs: 2, cyclic: false });
-  return holdsFor(large.filter((graph) => graph.nodes.length > 150), 4);
+  return holdsFor(
+    large.filter((graph) => graph.nodes.length > 150),
+    4,
+  );
 }, 120_000);
 
 test("so is a DOT file", () => {

@@ -14,6 +14,7 @@ import {
   isVertical,
   PADDING,
   pointText,
+  roundUp,
   TITLE_CLEARANCE,
 } from "../plan";
 import type { Point } from "../scene";
@@ -107,9 +108,9 @@ function fitAcross({ header, direction }: Plan, grid: Grid, columns: number[]) {
     }
     after = Math.max(after, Math.min(before, 3 * PADDING));
   } else if (header) before = header.height + PADDING / 2;
-  const shift = Math.ceil(before) - left;
+  const shift = roundUp(before - left, 2);
   const middles = columns.map((column) => column + shift);
-  return { middles, breadth: Math.ceil(before) + Math.ceil(content + after) };
+  return { middles, breadth: roundUp(shift + left + content + after, 4) };
 }
 
 function acrossOf({ slots }: Track, wire: number, middles: number[], pins: Pins): number[] {

@@ -5,7 +5,7 @@
 
 import { at, groupBy } from "../../graph/collections";
 import type { End } from "../../graph/wiring";
-import type { Plan } from "../plan";
+import { type Plan, roundUp } from "../plan";
 import { portSuffix, portTable } from "../port-table";
 import type { Grid, Slot } from "./grid";
 
@@ -17,7 +17,7 @@ const BOX_MARGIN = 5;
 const MAX_BREADTH = 30_000;
 /** Past so many slots Graphviz is told to settle for less. */
 const MANY_SLOTS = 700;
-const WEIGHT = { branch: 1, step: 2, rail: 12, main: 40 };
+const WEIGHT = { branch: 1, step: 2, chain: 6, rail: 12, main: 40 };
 
 const room = (slot: Slot) => (slot.part ? slot.breadth + 2 * BOX_MARGIN : 0);
 const rowsOf = (grid: Grid) => [...groupBy(grid.slots, (slot) => slot.row).values()];
@@ -37,6 +37,8 @@ export function columnsDot(plan: Plan, grid: Grid): string {
     `node[shape=box,fixedsize=true,label="",height=0.1,width=${inches(2)}];`,
   ];
 
+  const leaving = groupBy(grid.tracks, ({ slots }) => slots[0]);
+  const entering = groupBy(grid.tracks, ({ slots }) => slots.at(-1));
   const weights = new Map<string, number>();
   const named = new Set<Slot>();
   const nameAt = (slot: Slot, end: End | null, side: "entering" | "leaving") => {
@@ -55,9 +57,15 @@ export function columnsDot(plan: Plan, grid: Grid): string {
       const [upper, lower] = track.backward && step > 1 ? [b, a] : [a, b];
       const tail = nameAt(upper, track.backward ? null : from, "leaving");
       const edge = `${tail}->${nameAt(lower, track.backward ? null : to, "entering")}`;
-      const direct = track.slots.length === 2;
-      const onRail = step > 1 && !last;
-      const weight = WEIGHT[track.main ? "main" : onRail ? "rail" : direct ? "step" : "branch"];
+      let weight = track.slots.length === 2 ? WEIGHT.step : WEIGHT.branch;
+      if (track.main) weight = WEIGHT.main;
+      else if (step > 1 && !last) weight = WEIGHT.rail;
+      else if (
+        (step > 1 || leaving.get(a)?.length === 1) &&
+        (!last || entering.get(b)?.length === 1)
+      ) {
+        weight = WEIGHT.chain;
+      }
       weights.set(edge, Math.max(weight, weights.get(edge) ?? 0));
     }
   }
@@ -81,14 +89,18 @@ export function columnsDot(plan: Plan, grid: Grid): string {
 export function readColumns(grid: Grid, output: string): number[] {
   const scale = scaleOf(grid);
   const middles: number[] = [];
+  let origin: number | undefined;
   for (const [, id, x] of output.matchAll(/^node (\d+) (\S+)/gm)) {
-    middles[Number(id)] = Math.round((Number(x) * POINTS_PER_INCH) / scale);
+    origin ??= Number(x);
+    // Even, like the middle of a port's cell, so that a straight edge stays exactly straight.
+    const middle = Math.round(((Number(x) - origin) * POINTS_PER_INCH) / scale);
+    middles[Number(id)] = roundUp(middle, 2);
   }
   // Rounding, scaling and `nslimit` can each leave neighbours too close.
   for (const row of rowsOf(grid)) {
     let reached = -Infinity;
     for (const slot of row.sort((a, b) => at(middles, a.id) - at(middles, b.id))) {
-      const middle = Math.max(at(middles, slot.id), reached + room(slot) / 2);
+      const middle = Math.max(at(middles, slot.id), roundUp(reached + room(slot) / 2, 2));
       middles[slot.id] = middle;
       reached = middle + room(slot) / 2 + RAIL_GAP / 2;
     }

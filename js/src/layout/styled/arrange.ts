@@ -3,21 +3,17 @@
 import { at } from "../../graph/collections";
 import { type End, WALL } from "../../graph/wiring";
 import type { Engine } from "../engine/engine";
-import type { Arrangement, Plan, PortOffsets, Route } from "../plan";
-import { boundsOf, isReversed, isVertical, PADDING, pointText, TITLE_CLEARANCE } from "../plan";
-import type { Mark, Point, Rect, Size } from "../scene";
+import type { Arrangement, Plan, PortOffsets } from "../plan";
+import { isReversed, isVertical, PADDING, TITLE_CLEARANCE } from "../plan";
+import type { Point, Rect, Size } from "../scene";
 import { authored, FIDELITIES, type StyledGroup, styledDot } from "./dot";
-import { draw, type Operation, type Place } from "./marks";
+import { type Drawn, distance, draw, numbers, type Place } from "./marks";
+import { middleOf, rimOf, route, straight } from "./routes";
 
-type Drawn = Partial<Record<`_${"" | "l" | "h" | "t" | "hl" | "tl"}draw_`, Operation[]>> & {
-  id?: string;
-  pos?: string;
-  width?: string;
-  height?: string;
-};
 type Picture = Drawn & { bb: string; objects?: Drawn[]; edges?: Drawn[] };
 
-const numbers = (text = "") => text.split(",").map(Number) as [number, number];
+/** Graphviz aims some edges within a rank at empty space. */
+const MAX_MISS = 2;
 
 export async function arrangeStyled(
   styled: StyledGroup,
@@ -84,16 +80,19 @@ function arrange({ plan, group, request }: StyledGroup, picture: Picture): Arran
     const inner = at(plan.parts, end.child).ports;
     return inner && onWall(at(places, end.child), at(inner[side], end.port), side, plan);
   };
-  const rim = (end: End, side: keyof PortOffsets) => {
-    const box = at(places, end.child);
-    return onWall(box, (across === "x" ? box.width : box.height) / 2, side, plan);
-  };
+  const reaches = ({ child }: End, point: Point) =>
+    child === WALL || distance(at(places, child), point) <= MAX_MISS;
   const routes = plan.wires.map(({ from, to }, wire) => {
     const [start, end] = [joint(from, "leaving"), joint(to, "entering")];
     const drawn = find(`e${wire}`);
-    return drawn.pos
-      ? route(drawn, place, start, end)
-      : straight(start ?? rim(from, "leaving"), end ?? rim(to, "entering"));
+    const routed = drawn.pos ? route(drawn, place, start, end) : null;
+    if (routed && reaches(from, routed.start) && reaches(to, routed.end)) return routed;
+    const aim = (end: End) => middleOf(at(places, end.child));
+    return straight(
+      start ?? rimOf(at(places, from.child), end ?? aim(to)),
+      end ?? rimOf(at(places, to.child), start ?? aim(from)),
+      drawn._hdraw_ !== undefined,
+    );
   });
   const caption = draw([picture._ldraw_], place).marks;
   return { ...size, places, routes, ports, marks: caption.length ? caption : null };
@@ -124,42 +123,4 @@ function fitFrame({ header, direction }: Plan, picture: Picture, topPorts: [numb
   };
   const place: Place = (x, y) => ({ x: x - left + before, y: top - y + above });
   return { size, place };
-}
-
-const line = (from: Point, to: Point) => `M${pointText(from)}L${pointText(to)}`;
-
-function route(drawn: Drawn, place: Place, before: Point | null, after: Point | null): Route {
-  const curve: Point[] = [];
-  const tips: { s?: Point; e?: Point } = {};
-  for (const word of drawn.pos?.split(";")[0]?.trim().split(/\s+/) ?? []) {
-    const [, tip, pair] = word.match(/^(?:([se]),)?(.*)/) ?? [];
-    if (tip) tips[tip as "s" | "e"] = place(...numbers(pair));
-    else curve.push(place(...numbers(pair)));
-  }
-  const [first, last] = [at(curve, 0), at(curve, curve.length - 1)];
-  const [start, end] = [before ?? tips.s ?? first, after ?? tips.e ?? last];
-  const { marks, extent } = draw(
-    [drawn._draw_, drawn._tdraw_, drawn._hdraw_, drawn._ldraw_, drawn._hldraw_, drawn._tldraw_],
-    place,
-  );
-  const [stroke] = marks;
-  const joints = (before ? line(before, first) : "") + (after ? line(last, after) : "");
-  if (joints && stroke?.kind === "path") marks.push({ ...stroke, fill: null, path: joints });
-  const path = `${line(start, first)}C${curve.slice(1).map(pointText).join(" ")}L${pointText(end)}`;
-  const bounds = boundsOf([start, end, ...curve, ...extent], 2);
-  return { path, start, end, bounds, arrow: null, marks };
-}
-
-/** For an edge that Graphviz did not route. */
-function straight(start: Point, end: Point): Route {
-  const path = line(start, end);
-  const mark: Mark = {
-    kind: "path",
-    path,
-    stroke: "#000000",
-    fill: null,
-    strokeWidth: 1,
-    dash: null,
-  };
-  return { path, start, end, bounds: boundsOf([start, end], 2), arrow: null, marks: [mark] };
 }

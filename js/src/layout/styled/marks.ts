@@ -6,7 +6,7 @@ import type { Mark, Point, Rect } from "../scene";
 
 type Pair = [number, number];
 
-export type Operation =
+type Operation =
   | { op: "c" | "C"; color?: string; stops?: { color: string }[] }
   | { op: "S"; style: string }
   | { op: "F"; size: number; face: string }
@@ -15,6 +15,16 @@ export type Operation =
   | { op: "p" | "P" | "b" | "B" | "L"; points: Pair[] }
   | { op: "T"; pt: Pair; align: "l" | "c" | "r"; width: number; text: string }
   | { op: "I" };
+
+/** A graph, node or edge in the output. */
+export type Drawn = Partial<Record<`_${"" | "l" | "h" | "t" | "hl" | "tl"}draw_`, Operation[]>> & {
+  id?: string;
+  pos?: string;
+  width?: string;
+  height?: string;
+};
+
+export const numbers = (text = "") => text.split(",").map(Number) as [number, number];
 
 /** From Graphviz's coordinates, in which y points up. */
 export type Place = (x: number, y: number) => Point;
@@ -69,7 +79,7 @@ export function draw(lists: readonly (Operation[] | undefined)[], place: Place):
           width: step.width,
           anchor: ANCHORS[step.align],
           color: stroke ?? "transparent",
-          onFill: filled.some((rect) => contains(rect, middle)),
+          onFill: filled.some((rect) => distance(rect, middle) <= 0),
           font,
           fontSize,
           bold: (flags & FLAG.bold) > 0 || /bold/i.test(font),
@@ -93,5 +103,6 @@ export function draw(lists: readonly (Operation[] | undefined)[], place: Place):
   return { marks, extent };
 }
 
-const contains = (rect: Rect, { x, y }: Point) =>
-  x >= rect.x && x <= rect.x + rect.width && y >= rect.y && y <= rect.y + rect.height;
+/** From a rectangle to a point; negative inside. */
+export const distance = (rect: Rect, { x, y }: Point) =>
+  Math.max(rect.x - x, x - rect.x - rect.width, rect.y - y, y - rect.y - rect.height);
