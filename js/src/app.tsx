@@ -41,10 +41,9 @@ function followSize(
       if (known?.width !== width || known.height !== height) store.pane.value = { width, height };
     });
   }
-  // In the next frame, since a change of `narrow` resizes the canvas again.
-  const observer = new ResizeObserver(() =>
-    store.pane.peek() ? requestAnimationFrame(measure) : measure(),
-  );
+  const observer = new ResizeObserver(measure);
+  // With the view observed too, a change of `narrow` may resize the canvas in the same frame.
+  observer.observe(view);
   observer.observe(canvas);
   const timer = setTimeout(() => {
     measure();

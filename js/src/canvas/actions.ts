@@ -1,7 +1,7 @@
 /** What the pointer and the keyboard do to a box. */
 
 import { batch } from "@preact/signals";
-import { clusterKey, type Item } from "../graph";
+import { ancestors, type GroupItem, type Item, type OpenSet } from "../graph";
 import type { Point } from "../layout";
 import type { GraphNode } from "../protocol";
 import type { Stage } from "./stage";
@@ -12,9 +12,13 @@ export function selectItem({ store }: Stage, item: Item): void {
   else if (item.cluster) store.select(item.cluster);
 }
 
-/** Opens or folds a group, or the module that a single op's box stands for. */
-export function toggleItem({ store }: Stage, item: Item, pointer: Point | null): void {
-  const key = item.kind === "node" && item.module ? clusterKey(item.module.path) : item.key;
+/** While a module of one op is folded, that op's box stands for it. */
+export function foldedModule(item: Item, open: OpenSet): GroupItem | undefined {
+  return item.parent?.single ? ancestors(item).find(({ key }) => !open.has(key)) : undefined;
+}
+
+export function toggleItem({ store, picture }: Stage, item: Item, pointer: Point | null): void {
+  const { key } = foldedModule(item, picture.peek()?.scene.open ?? new Set()) ?? item;
   batch(() => {
     store.toggleGroup(key);
     store.aim.value = { kind: "hold", key, pointer };
@@ -25,6 +29,6 @@ export function toggleItem({ store }: Stage, item: Item, pointer: Point | null):
 export function expandItem({ store }: Stage, item: Item, node: GraphNode): void {
   batch(() => {
     store.toggleExpanded(node);
-    store.aim.value = { kind: "hold", key: item.key, pointer: null };
+    store.aim.value = { kind: "unroll", key: item.key };
   });
 }

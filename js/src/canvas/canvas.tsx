@@ -48,7 +48,8 @@ export function Canvas({ stage }: { stage: Stage }) {
     const lifetime = new AbortController();
     // Asked of the root rather than with :focus-within, which fails in a window without focus.
     const hasFocus = () => view.contains((view.getRootNode() as Document).activeElement);
-    stage.zoom.attach(element, () => hasFocus() || view.closest(".gw-fill") !== null);
+    const isWholePage = window.self === window.top && view.closest(".gw-fill") !== null;
+    stage.zoom.attach(element, () => isWholePage || hasFocus());
     listenToPointer(stage, element, view, lifetime.signal);
     return () => lifetime.abort();
   }, [stage]);

@@ -63,7 +63,7 @@ function rowName({ name }: GraphValue, { cluster }: GraphNode): string {
   return name.startsWith(prefix) ? name.slice(prefix.length) : name;
 }
 
-export function leafFace(item: LeafItem): LeafFace {
+export function leafFace({ graph }: Tree, item: LeafItem): LeafFace {
   const weights = item.kind === "node" ? item.weights : [];
   const listed = weights.length > MOST_ROWS ? weights.slice(0, MOST_ROWS - 1) : weights;
   return {
@@ -75,7 +75,7 @@ export function leafFace(item: LeafItem): LeafFace {
       shape: formatShape(value.shape),
     })),
     more: listed === weights ? null : `${weights.length - listed.length} more`,
-    outputs: outputsOf(item),
+    outputs: item.kind === "node" && item.node === graph.error?.node ? null : outputsOf(item),
   };
 }
 
@@ -87,9 +87,11 @@ export function groupHeading({ label, cluster, repeat }: GroupItem): Heading {
 
 export function groupFace(tree: Tree, group: GroupItem): GroupFace {
   const { ops, parameterCount, outputs } = groupFacts(tree, group);
+  // A container returns nothing itself: what it makes last is its result, and the rest are caches.
+  const result = group.cluster?.returned.length ? outputs.slice(0, 1) : outputs.slice(-1);
   return {
     ...groupHeading(group),
-    shape: shapeOf(outputs.slice(0, 1)),
+    shape: shapeOf(result),
     size: parameterCount
       ? plural(parameterCount, "param")
       : plural(ops || group.size, ops ? "op" : "node"),

@@ -7,9 +7,9 @@ export interface Camera extends Point {
   k: number;
 }
 
-const MARGIN = 24;
+const MARGIN = 16;
 /** Below this, 11 px text can no longer be read. */
-export const LEGIBLE = 0.78;
+export const LEGIBLE = 0.72;
 export const CLOSEST = 4;
 
 export const clamp = (value: number, low: number, high: number) =>
@@ -44,30 +44,23 @@ export function fitScale(size: Size, pane: Size): number {
 export const fitted = (size: Size, pane: Size): Camera =>
   centredOn({ x: size.width / 2, y: size.height / 2 }, fitScale(size, pane), pane);
 
+/** Wastes no room: a scene that fits along an axis is centred, and a longer one fills the pane. */
+function snug({ x, y, k }: Camera, size: Size, pane: Size): Camera {
+  const place = (wanted: number, side: number, room: number) =>
+    side * k <= room - 2 * MARGIN
+      ? (room - side * k) / 2
+      : clamp(wanted, room - MARGIN - side * k, MARGIN);
+  return { x: place(x, size.width, pane.width), y: place(y, size.height, pane.height), k };
+}
+
 /** The whole scene if it is legible so; otherwise its start, around `first`. */
 export function home(size: Size, direction: Direction, first: Point, pane: Size): Camera {
   if (fitScale(size, pane) >= LEGIBLE) return fitted(size, pane);
   const vertical = direction === "TB" || direction === "BT";
   const across = vertical ? { ...size, height: 1 } : { ...size, width: 1 };
-  const k = clamp(fitScale(across, pane), LEGIBLE, 0.9);
-  const place = (side: number, room: number, wanted: number) =>
-    side * k <= room - 2 * MARGIN
-      ? (room - side * k) / 2
-      : clamp(wanted, room - MARGIN - side * k, MARGIN);
-  const around = centredOn(first, k, pane);
-  return {
-    x: place(
-      size.width,
-      pane.width,
-      vertical ? around.x : direction === "LR" ? Infinity : -Infinity,
-    ),
-    y: place(
-      size.height,
-      pane.height,
-      !vertical ? around.y : direction === "TB" ? Infinity : -Infinity,
-    ),
-    k,
-  };
+  const around = centredOn(first, clamp(fitScale(across, pane), 0.8, 0.9), pane);
+  const start = direction === "TB" || direction === "LR" ? Infinity : -Infinity;
+  return snug({ ...around, [vertical ? "y" : "x"]: start }, size, pane);
 }
 
 /** The least pan that shows `rect`, or its top left if it is larger than the pane. */
@@ -85,11 +78,11 @@ export function nudged(camera: Camera, rect: Rect, pane: Size): Camera {
 }
 
 /** Stays put if `rect` is already legible and in view; otherwise centres it. */
-export function revealing(camera: Camera, rect: Rect, pane: Size): Camera {
+export function revealing(camera: Camera, rect: Rect, size: Size, pane: Size): Camera {
   const least = nudged(camera, rect, pane);
   if (camera.k >= LEGIBLE && least.x === camera.x && least.y === camera.y) return camera;
   const k = Math.max(LEGIBLE, Math.min(camera.k < LEGIBLE ? 1 : camera.k, fitScale(rect, pane)));
-  return nudged(centredOn(centreOf(rect), k, pane), rect, pane);
+  return nudged(snug(centredOn(centreOf(rect), k, pane), size, pane), rect, pane);
 }
 
 /**

@@ -124,7 +124,7 @@ export function GroupCard(props: Placed) {
     >
       <rect class="gw-ring" x={-3} y={-3} width={width + 6} height={height + 6} rx={12} />
       {!bare && item.repeat && (
-        <rect class="gw-sheet" x={6} y={-3} width={width} height={height - 3} rx={9} />
+        <rect class="gw-sheet" x={6} y={6} width={width} height={height} rx={9} />
       )}
       {!bare && <rect class="gw-sheet" x={3} y={3} width={width} height={height} rx={9} />}
       <rect class="gw-body" width={width} height={height} rx={9} />

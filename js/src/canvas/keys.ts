@@ -4,7 +4,7 @@ import { type Item, type Link, shownAs } from "../graph";
 import type { Box, Level, Scene } from "../layout";
 import { isWithin, nodeOf } from "../state/emphasis";
 import type { Reach } from "../state/store";
-import { expandItem, selectItem, toggleItem } from "./actions";
+import { expandItem, foldedModule, selectItem, toggleItem } from "./actions";
 import { centreOf } from "./geometry";
 import type { Stage } from "./stage";
 
@@ -62,6 +62,7 @@ export function handleKey(stage: Stage, { key, shiftKey }: KeyboardEvent): boole
   const under = scene.tree.byKey.get(stage.cursor.peek() ?? "");
   const item = under && shownAs(under, scene.open);
   const isOpen = item?.kind === "group" && store.open.peek().has(item.key);
+  const isFolded = item?.kind === "group" ? !isOpen : item && foldedModule(item, scene.open);
 
   function goTo(next: Item | null | undefined) {
     if (!next?.parent) return;
@@ -93,7 +94,7 @@ export function handleKey(stage: Stage, { key, shiftKey }: KeyboardEvent): boole
     ArrowUp: () => (shiftKey ? pan(0, -1) : walk(-1)),
     ArrowRight() {
       if (shiftKey) pan(1, 0);
-      else if (item?.kind === "group" && !isOpen) toggleItem(stage, item, null);
+      else if (item && isFolded) toggleItem(stage, item, null);
       else walk(1);
     },
     ArrowLeft() {

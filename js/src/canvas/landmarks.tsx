@@ -8,7 +8,7 @@ import { shorten, textWidth } from "./text";
 
 const HEIGHT = 18;
 /** In pixels of the screen: smaller groups go unnamed. */
-const LEAST_LENGTH = 22;
+const LEAST_LENGTH = 48;
 const MOST = 40;
 
 export function Landmarks({ stage }: { stage: Stage }) {
@@ -18,12 +18,16 @@ export function Landmarks({ stage }: { stage: Stage }) {
   const labels: (Rect & { key: string; text: string })[] = [];
   for (const { box, ...rect } of [...parts.frames, ...parts.cards]) {
     const { item } = box;
-    if (item.kind !== "group" || labels.length === MOST) continue;
-    if (Math.max(rect.width, rect.height) * camera.k < LEAST_LENGTH || !box.inside) continue;
+    if (item.kind !== "group" || item.role === "plumbing" || labels.length === MOST) continue;
+    // What is folded is named only at the top level, where nothing else would name it.
+    const isNamed = box.inside
+      ? Math.max(rect.width, rect.height) * camera.k >= LEAST_LENGTH
+      : item.depth === 1;
+    if (!isNamed) continue;
     const { title, subtitle } = groupHeading(item);
     const text = shorten(/^\d+$/.test(title) ? `${subtitle} ${title}` : title, "note", 160).trim();
     const width = textWidth(text, "note") + 12;
-    const isRoomy = rect.width * camera.k > width + 8;
+    const isRoomy = box.inside && rect.width * camera.k > width + 8;
     const x = rect.x * camera.k + camera.x + (isRoomy ? 2 : -width - 4);
     const label = {
       key: item.key,

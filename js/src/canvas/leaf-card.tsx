@@ -1,9 +1,10 @@
 /** The box of a node or a value. */
 
-import type { LeafItem, NodeItem } from "../graph";
+import type { LeafItem, NodeItem, Tree } from "../graph";
 import type { Box } from "../layout";
 import { DetailsTable, detailsSize } from "../panels";
 import { nodeOf } from "../state/emphasis";
+import { foldedModule } from "./actions";
 import { BASELINE, Badges, GlyphButton, HeadingText } from "./adornments";
 import { type LeafFace, leafFace } from "./faces";
 import { Marks } from "./foreign";
@@ -85,9 +86,9 @@ function Tables({ stage, box, item, top }: Props & { item: NodeItem; top: number
   );
 }
 
-function LeafContent({ stage, box, item }: Props) {
+function LeafContent({ stage, box, item, tree }: Props & { tree: Tree }) {
   const { width } = box;
-  const face = leafFace(item);
+  const face = leafFace(tree, item);
   const note = shorten(stage.store.paintOf(item)?.text ?? face.shape, "note", width / 2);
   const room = width - INDENT - BUTTON - (note ? GAP + textWidth(note, "note") : 0);
   const lastRow = face.rows.length + Number(face.more !== null);
@@ -136,25 +137,22 @@ export function LeafCard({
 }: Props & { x: number; y: number; bare: boolean }) {
   const { stage, box, item } = props;
   const { store } = stage;
-  const tree = stage.picture.peek()?.scene.tree;
-  if (!tree) return null;
+  const scene = stage.picture.value?.scene;
+  if (!scene) return null;
+  const { tree } = scene;
   const node = nodeOf(item);
   const isNode = item.kind === "node";
   const fault = store.faultOf(item);
-  // While a module of one op is folded, this box is that module's as well.
-  const module =
-    isNode &&
-    box.item.parent?.single === item &&
-    !stage.picture.value?.scene.open.has(box.item.parent.key)
-      ? item.module
-      : null;
+  const module = foldedModule(item, scene.open)?.cluster;
   const radius = isNode ? 7 : LINE / 2;
-  const card = (
+  return (
     <g
       class={box.marks ? "gw-card gw-foreign" : "gw-card"}
       {...itemAttributes(stage, item, x, y)}
       {...paintAttributes(store.paintOf(item))}
       aria-label={isNode ? `${node.name}, ${node.op}` : `value ${item.value.name}`}
+      aria-expanded={module ? false : undefined}
+      data-cluster-path={module?.path}
       data-action="select"
       data-node-id={isNode ? node.id : undefined}
       data-row={isNode ? undefined : item.value.row}
@@ -173,7 +171,7 @@ export function LeafCard({
       />
       <rect class="gw-body" width={box.width} height={box.height} rx={radius} />
       {box.marks && <Marks marks={box.marks} />}
-      {!box.marks && !bare && <LeafContent {...props} />}
+      {!box.marks && !bare && <LeafContent {...props} tree={tree} />}
       {module && !bare && (
         <GlyphButton
           glyph="right"
@@ -185,12 +183,5 @@ export function LeafCard({
       )}
       {!bare && <Badges stage={stage} item={item} width={box.width} hidesInside />}
     </g>
-  );
-  return module ? (
-    <g data-cluster-path={module.path} aria-expanded={false}>
-      {card}
-    </g>
-  ) : (
-    card
   );
 }

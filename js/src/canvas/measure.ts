@@ -76,7 +76,7 @@ export function measureOf(tree: Tree, expanded: () => ReadonlySet<number>): Meas
   return {
     box(item) {
       if (item.kind === "group") return groupSize(groupFace(tree, item));
-      const size = leafSize(leafFace(item));
+      const size = leafSize(leafFace(tree, item));
       if (item.kind === "value") return size;
       const tables = tablesOf(item, expanded()).map(detailsSize);
       return {

@@ -5,10 +5,7 @@ import type { GraphNode } from "../protocol";
 import { expandItem, selectItem, toggleItem } from "./actions";
 import type { Stage } from "./stage";
 
-/** In milliseconds. Until then the picture holds still, in case a second click follows. */
-const DOUBLE_CLICK = 450;
-
-/** `view` is the whole view: the first click of two may open the inspector under the pointer. */
+/** `view` is the whole view: the first click of two opens the inspector, which moves the picture. */
 export function listenToPointer(
   stage: Stage,
   surface: HTMLElement,
@@ -17,7 +14,6 @@ export function listenToPointer(
 ): void {
   const { store } = stage;
   let firstClick: { item: Item; node: GraphNode } | null = null;
-  let timer = 0;
 
   function scenePoint({ clientX, clientY }: MouseEvent) {
     const { left, top } = surface.getBoundingClientRect();
@@ -44,28 +40,22 @@ export function listenToPointer(
     } else {
       if (value) store.select(value.producer, value.index);
       else if (item) selectItem(stage, item);
-      if (!item || target.closest("table")) return;
-      firstClick = item.kind === "node" && node ? { item, node } : null;
-      const camera = stage.zoom.camera.peek();
-      const width = store.pane.peek();
-      timer = window.setTimeout(() => {
-        const isCovered = store.pane.peek() !== width && stage.zoom.camera.peek() === camera;
-        if (isCovered && stage.picture.peek()?.scene.tree === tree) stage.keepInView(item);
-      }, DOUBLE_CLICK);
+      if (item?.kind === "node" && node && !target.closest("table")) firstClick = { item, node };
     }
   }
 
-  function onAnyClick(event: Event) {
-    clearTimeout(timer);
-    const first = firstClick;
-    firstClick = null;
-    if (!first || (event as MouseEvent).detail !== 2) return;
+  /** The second click of two belongs to the node of the first, whatever now lies under it. */
+  function onAnyPress(event: Event) {
+    const first = (event as MouseEvent).detail === 2 ? firstClick : null;
+    if (event.type === "click") firstClick = null;
+    if (!first) return;
     event.stopPropagation();
-    surface.focus({ preventScroll: true });
-    expandItem(stage, first.item, first.node);
+    event.preventDefault();
+    if (event.type === "click") expandItem(stage, first.item, first.node);
   }
 
   surface.addEventListener("click", onClick, { signal });
-  view.addEventListener("click", onAnyClick, { capture: true, signal });
-  signal.addEventListener("abort", () => clearTimeout(timer));
+  for (const type of ["mousedown", "click"]) {
+    view.addEventListener(type, onAnyPress, { capture: true, signal });
+  }
 }

@@ -9,13 +9,13 @@ import {
   signal,
   untracked,
 } from "@preact/signals";
-import { type Item, nodeKey, shownAs } from "../graph";
-import { locate, type Point, type Rect, type Scene, type Size } from "../layout";
+import type { Item } from "../graph";
+import type { Point, Rect, Scene } from "../layout";
 import { countHits, type Emphasis, emphasisOf, NO_EMPHASIS } from "../state/emphasis";
 import type { Picture } from "../state/layouts";
 import type { Aim, ViewStore } from "../state/view-store";
+import { aimedCamera, headOf, keepingPlace } from "./aiming";
 import * as geometry from "./geometry";
-import { LINE } from "./measure";
 import { animateChange } from "./motion";
 import { countBoxes, type Parts, partsOf, WHOLE_LIMIT } from "./parts";
 import { createZoom, type Zoom } from "./zoom";
@@ -23,7 +23,7 @@ import { createZoom, type Zoom } from "./zoom";
 /** What a view assumes while it is hidden. */
 export const ASSUMED_WIDTH = 900;
 /** Below this scale text is left out. */
-const FAR = 0.36;
+const FAR = 0.3;
 
 export interface Stage {
   /** Unique in the page, for element ids. */
@@ -53,21 +53,10 @@ export interface Stage {
   keepInView(item: Item): void;
 }
 
-function homeOf(scene: Scene, pane: Size): geometry.Camera {
-  const input = scene.tree.graph.nodes.find(({ kind }) => kind === "input");
-  const first = scene.tree.byKey.get(nodeKey(input?.id ?? -1)) ?? scene.tree.root.children[0];
-  const start = geometry.centreOf(locate(scene, first ?? scene.tree.root));
-  return geometry.home(scene, scene.direction, start, pane);
-}
-
-const rectOf = (scene: Scene, key: string): Rect | null => {
-  const item = scene.tree.byKey.get(key);
-  return item ? locate(scene, item) : null;
-};
-
 export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
   const watch = (follow: () => void) => lifetime.addEventListener("abort", effect(follow));
   const picture = signal<Picture | null>(null);
+  const cursor = signal<string | null>(null);
   const settled = signal<Picture | null>(null);
   const scene = computed(() => picture.value?.scene ?? null);
   const pane = () => store.pane.value ?? { width: ASSUMED_WIDTH, height: 500 };
@@ -98,31 +87,8 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
     });
   });
 
-  function cameraFor(aim: Aim, shown: Scene): geometry.Camera {
-    if (aim.kind === "home") return homeOf(shown, pane());
-    if (aim.kind === "fit") return geometry.fitted(shown, pane());
-    const rect = rectOf(shown, aim.key);
-    const now = zoom.destination();
-    return rect && aim.kind === "reveal" ? geometry.revealing(now, rect, pane()) : now;
-  }
-
-  /** The camera that keeps the aimed box, or else the one nearest the middle, where it is. */
-  function keepingPlace(before: Scene, after: Scene, aim: Aim | null): geometry.Camera | null {
-    const middle = geometry.centreOf(visible.value);
-    const distance = (rect: Rect) => {
-      const { x, y } = geometry.centreOf(rect);
-      return Math.hypot(x - middle.x, y - middle.y);
-    };
-    const nearest = (parts.value?.cards ?? [])
-      .filter(({ box }) => after.tree.byKey.has(box.item.key))
-      .sort((a, b) => distance(a) - distance(b))[0];
-    const key = aim?.kind === "hold" ? aim.key : nearest?.box.item.key;
-    const [from, to] = key ? [rectOf(before, key), rectOf(after, key)] : [];
-    if (!from || !to) return null;
-    const pointer =
-      aim?.kind === "hold" ? aim.pointer : { x: geometry.centreOf(from).x, y: from.y };
-    return geometry.holding(zoom.camera.value, from, to, pointer, LINE);
-  }
+  const cameraFor = (aim: Aim, shown: Scene, from = zoom.destination()) =>
+    aimedCamera(aim, shown, from, pane());
 
   let change: { before: Parts; shift: Point } | null = null;
 
@@ -130,19 +96,27 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
     const [before, camera] = [scene.value, zoom.camera.value];
     if (before !== next.scene) {
       const turned = before?.direction !== next.scene.direction;
-      const kept = before && !turned ? keepingPlace(before, next.scene, aim) : null;
+      const kept =
+        before && !turned
+          ? keepingPlace(before, next.scene, aim, {
+              camera,
+              visible: visible.value,
+              cards: parts.value?.cards ?? [],
+            })
+          : null;
       change = kept &&
         parts.value && {
           before: parts.value,
           shift: { x: (camera.x - kept.x) / camera.k, y: (camera.y - kept.y) / camera.k },
         };
-      zoom.jump(kept ?? homeOf(next.scene, pane()));
+      zoom.jump(kept ?? cameraFor({ kind: "home" }, next.scene));
       if (!kept && standing?.kind !== "reveal") standing = { kind: "home" };
     }
     picture.value = next;
-    if (aim) standing = aim.kind === "hold" ? null : aim;
+    if (aim) standing = aim.kind === "hold" || aim.kind === "unroll" ? null : aim;
     else if (before && standing?.kind === "reveal") standing = null;
-    if (standing) (before ? zoom.glide : zoom.jump)(cameraFor(standing, next.scene));
+    const goal = standing ?? aim;
+    if (goal) (before ? zoom.glide : zoom.jump)(cameraFor(goal, next.scene));
   }
 
   watch(function showEachPicture() {
@@ -156,11 +130,21 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
     );
   });
 
+  let lastPane = pane();
   watch(function followThePane() {
-    store.pane.value;
+    const [before, now] = [lastPane, pane()];
+    lastPane = now;
     untracked(() => {
-      if (!standing || !scene.value) return;
-      (zoom.gliding.value ? zoom.glide : zoom.jump)(cameraFor(standing, scene.value));
+      const shown = scene.value;
+      if (!shown) return;
+      const from = zoom.destination();
+      const to = { x: from.x + (now.width - before.width) / 2, y: from.y, k: from.k };
+      if (standing)
+        return (zoom.gliding.value ? zoom.glide : zoom.jump)(cameraFor(standing, shown, to));
+      // The inspector must not cover what was just selected.
+      const head = store.selection.value && headOf(shown, cursor.value);
+      const wasSeen = head && geometry.overlaps(head, geometry.visibleRect(from, before));
+      zoom.glide(wasSeen ? geometry.nudged(to, head, now) : to);
     });
   });
 
@@ -191,7 +175,7 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
     visible,
     whole,
     far: computed(() => zoom.camera.value.k < FAR),
-    cursor: signal(null),
+    cursor,
     emphasis: computed(() => {
       const [shown, selection] = [scene.value, store.selection.value];
       if (!selection || shown?.tree.graph !== store.graph.value || !shown) return NO_EMPHASIS;
@@ -224,12 +208,10 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
       claim();
       zoom.jump(geometry.centredOn(centre, zoom.camera.value.k, pane()));
     },
-    keepInView(item) {
-      if (!scene.value) return;
+    keepInView({ key }) {
+      const head = scene.value && headOf(scene.value, key);
       claim();
-      const rect = locate(scene.value, shownAs(item, scene.value.open));
-      const head = { ...rect, width: Math.min(rect.width, 400), height: Math.min(rect.height, 60) };
-      zoom.glide(geometry.nudged(zoom.destination(), head, pane()));
+      if (head) zoom.glide(geometry.nudged(zoom.destination(), head, pane()));
     },
   };
 }

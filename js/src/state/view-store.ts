@@ -17,12 +17,13 @@ import {
   keysToReveal,
   neighbourhood,
   nodeKey,
+  type OpenSet,
   type Tree,
 } from "../graph";
 import type { Host, Shown } from "../host/host";
 import { chooseOpening, createLayouter, type Measure, type Point, type Size } from "../layout";
 import { type Appearance, createAppearance } from "./appearance";
-import { itemOf, type Target } from "./emphasis";
+import { itemOf, type Target, targetOf } from "./emphasis";
 import { createFolding, type Folding } from "./folding";
 import { createLayouts, type Layouts, type Wish } from "./layouts";
 import { createSelection } from "./selection";
@@ -30,11 +31,12 @@ import type { Store } from "./store";
 
 /**
  * What the camera does once the picture is current. hold: keep a box in its place, or under the
- * pointer. reveal: bring it into view. home: show the graph's start at a legible size.
+ * pointer. unroll: hold it, then pan as little as shows all of it. reveal: bring it into view at a
+ * legible size. home: show the graph's start at a legible size.
  */
 export type Aim =
   | { kind: "hold"; key: string; pointer: Point | null }
-  | { kind: "reveal"; key: string }
+  | { kind: "unroll" | "reveal"; key: string }
   | { kind: "home" }
   | { kind: "fit" };
 
@@ -77,6 +79,7 @@ export function createStore(
   const graph = computed(() => host.shown.value?.graph ?? null);
   const theme: Store["theme"] = signal("light");
   const around: Store["neighbourhood"] = signal(null);
+  const reach: Store["reach"] = signal(null);
   const pane = signal<Size | null>(null);
   const aim = signal<Aim | null>(null);
   const canvasRequests = signal(0);
@@ -178,24 +181,30 @@ export function createStore(
     untracked(() => folding.setOpen(keys, { _opening: null }));
   });
 
-  let openBefore: Iterable<string> | null = null;
-  watch(function openTheNeighbourhood() {
-    const entering = around.value !== null;
+  /** What was open before a neighbourhood opened everything in itself. */
+  let openBefore: OpenSet | null = null;
+
+  function leaveNeighbourhood(keys: OpenSet) {
+    const [aimed, selection] = [aim.value, selecting.selection.value];
+    openBefore = null;
+    refold(keys, "home");
+    const item = aimed?.kind === "reveal" ? tree.value?.byKey.get(aimed.key) : null;
+    if (item) reveal(item);
+    else if (selection) revealTarget(targetOf(selection));
+  }
+
+  watch(function followTheNeighbourhood() {
+    const isInside = around.value !== null;
     untracked(() => {
-      if (entering && tree.value) {
+      if (isInside && tree.value) {
         openBefore ??= folding.open.value;
         refold(allKeys(tree.value), "fit");
-      } else if (openBefore) {
-        const keys = [...openBefore];
-        openBefore = null;
-        const selection = selecting.selection.value;
-        const aimed = aim.value?.kind === "reveal" ? tree.value?.byKey.get(aim.value.key) : null;
-        const item =
-          aimed ?? (tree.value && selection?.kind === "node" && itemOf(tree.value, selection.node));
-        refold(keys, "home");
-        if (item) reveal(item);
-      }
+      } else if (openBefore) leaveNeighbourhood(openBefore);
     });
+  });
+
+  watch(function endTheHighlightWithTheSelection() {
+    if (!selecting.selection.value) reach.value = null;
   });
 
   return {
@@ -207,7 +216,7 @@ export function createStore(
     numbers: computed(() => host.shown.value?.numbers ?? null),
     theme,
     narrow: signal(false),
-    reach: signal(null),
+    reach,
     neighbourhood: around,
     hits: signal(new Set()),
     searchRequests: signal(0),

@@ -72,7 +72,8 @@ export function Minimap({ stage }: { stage: Stage }) {
   const scene = useComputed(() => {
     const [shown, pane] = [picture.value?.scene, store.pane.value];
     if (!shown || !pane || pane.height < 300) return null;
-    const isLarge = shown.width > 2 * pane.width || shown.height > 2 * pane.height;
+    const { width, height } = visible.value;
+    const isLarge = shown.width > 1.6 * width || shown.height > 1.6 * height;
     return isLarge && countBoxes(shown, LEAST_BOXES) > LEAST_BOXES ? shown : null;
   });
   const window = useComputed(() => (scene.value ? placing(visible.value, scene.value) : ""));

@@ -1,0 +1,83 @@
+/** Finds the camera that serves an aim in a scene. */
+
+import { type Item, nodeKey } from "../graph";
+import { locate, type Rect, type Scene, type Size } from "../layout";
+import type { Aim } from "../state/view-store";
+import * as geometry from "./geometry";
+import { LINE } from "./measure";
+import type { PlacedBox } from "./parts";
+
+function rectOf(scene: Scene, key: string | null): Rect | null {
+  const item = scene.tree.byKey.get(key ?? "");
+  return item ? locate(scene, item) : null;
+}
+
+/** The corner of a box that holds its name. */
+export function headOf(scene: Scene, key: string | null): Rect | null {
+  const rect = rectOf(scene, key);
+  return rect && { ...rect, width: Math.min(rect.width, 320), height: Math.min(rect.height, 70) };
+}
+
+function homeOf(scene: Scene, pane: Size): geometry.Camera {
+  const { graph, byKey, root } = scene.tree;
+  const input = graph.nodes.find(({ kind }) => kind === "input");
+  const first = byKey.get(nodeKey(input?.id ?? -1)) ?? root.children[0] ?? root;
+  return geometry.home(scene, scene.direction, geometry.centreOf(locate(scene, first)), pane);
+}
+
+export function aimedCamera(
+  aim: Aim,
+  scene: Scene,
+  from: geometry.Camera,
+  pane: Size,
+): geometry.Camera {
+  if (aim.kind === "home") return homeOf(scene, pane);
+  if (aim.kind === "fit") return geometry.fitted(scene, pane);
+  const rect = rectOf(scene, aim.key);
+  if (!rect || aim.kind === "hold") return from;
+  if (aim.kind === "unroll") return geometry.nudged(from, rect, pane);
+  return geometry.revealing(from, rect, scene, pane);
+}
+
+/** The same box in another scene. A new graph may number its nodes anew, so names count first. */
+function twinOf(item: Item, { tree }: Scene, ids: () => Map<string, number>): Item | undefined {
+  const same = tree.byKey.get(item.key);
+  if (item.kind !== "node" || (same?.kind === "node" && same.node.name === item.node.name))
+    return same;
+  return tree.byKey.get(nodeKey(ids().get(item.node.name) ?? -1));
+}
+
+/** Where the box nearest to the middle of the view was, and where it is now. */
+function landmark(cards: readonly PlacedBox[], visible: Rect, after: Scene): [Rect, Rect] | [] {
+  const middle = geometry.centreOf(visible);
+  const distance = (rect: Rect) => {
+    const { x, y } = geometry.centreOf(rect);
+    return Math.hypot(x - middle.x, y - middle.y);
+  };
+  let known: Map<string, number> | undefined;
+  const ids = () => {
+    known ??= new Map(after.tree.graph.nodes.map(({ name, id }) => [name, id]));
+    return known;
+  };
+  for (const card of cards.toSorted((a, b) => distance(a) - distance(b))) {
+    const twin = twinOf(card.box.item, after, ids);
+    if (twin) return [card, locate(after, twin)];
+  }
+  return [];
+}
+
+/** The camera that keeps the user's place from one scene to the next; null if they share nothing. */
+export function keepingPlace(
+  before: Scene,
+  after: Scene,
+  aim: Aim | null,
+  view: { camera: geometry.Camera; visible: Rect; cards: readonly PlacedBox[] },
+): geometry.Camera | null {
+  const [from, to] =
+    aim?.kind === "hold" || aim?.kind === "unroll"
+      ? [rectOf(before, aim.key), rectOf(after, aim.key)]
+      : landmark(view.cards, view.visible, after);
+  if (!from || !to) return null;
+  const pointer = aim?.kind === "hold" ? aim.pointer : { x: geometry.centreOf(from).x, y: from.y };
+  return geometry.holding(view.camera, from, to, pointer, LINE);
+}
