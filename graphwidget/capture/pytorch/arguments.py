@@ -26,7 +26,7 @@ _KNOWN = {
 _CONVERSION_TARGETS = {torch.dtype: "dtype", torch.device: "device", str: "device", int: "device"}
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 _ACCEPTED: dict[str, Any] = {
-    "Tensor": (torch.Tensor, *_NUMBERS),
+    "Tensor": torch.Tensor,
     "number": (torch.Tensor, *_NUMBERS),
     "float": (torch.Tensor, *_NUMBERS),
     "int": (torch.Tensor, int, np.integer, torch.dtype, torch.memory_format, torch.layout),

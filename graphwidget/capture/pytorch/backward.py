@@ -50,7 +50,8 @@ class BackwardPasses:
     def compute(self, func: Any, args: Arguments, kwargs: Keywords) -> tuple[list[Value], Any]:
         """The user's call of `autograd.grad`. Returns the values that it read, and its result."""
         roots, targets = tensors_in(args[:1]), tensors_in(args[1:2])
-        shown = not self._accumulated and not kwargs.get("is_grads_batched")
+        batched = kwargs.get("is_grads_batched") or torch._C._are_functorch_transforms_active()
+        shown = not self._accumulated and not batched
         with unobserved():
             operands = tensors_in((*args, *kwargs.values()))
             inputs = [self._bindings.value_of(tensor) for tensor in operands]

@@ -113,15 +113,14 @@ class Bindings:
         if writes:
             return self._derive(tensor, "view_update", [binding.value, *writes[::-1]], overwrites=0)
         binding.writes_seen, binding.version = memory.write_count, version_of(tensor)
-        # Autograd gives a view a new node after any write to its base.
-        if binding.followed and _history(tensor) and not self._is_tagged(tensor):
-            self._gradients.follow(tensor, binding.value)
+        if binding.followed and _history(tensor) is not None:
+            self._gradients.follow_again(tensor, binding.value)
         return binding
 
     def _follow_late(self, tensor: Any, binding: Binding) -> Binding:
         """The result of an `autograd.Function` gets its history after its op has run."""
         node = _history(tensor)
-        if isinstance(node, BackwardCFunction) and not self._is_tagged(tensor):
+        if isinstance(node, BackwardCFunction) and not self._gradients.is_tagged(tensor):
             value = binding.value
             opaque = _was_written_unseen(tensor, binding) or not value.producer._inputs
             if opaque or value.producer.kind != "op":
@@ -137,10 +136,11 @@ class Bindings:
         owned_name = self._modules.qualified_name(tensor)
         is_weight = isinstance(tensor, torch.nn.Parameter)
         node = _history(tensor)
+        may_be_alias = not is_weight and not isinstance(node, BackwardCFunction)
+        if may_be_alias and (origin := self._origin_of_alias(tensor)) is not None:
+            return self._derive(tensor, "alias", [origin])
         if node is not None and self._comes_from_recording(node):
             return self._derive(tensor, _function_name(node), self._sources_of(node))
-        if not is_weight and (origin := self._origin_of_alias(tensor)) is not None:
-            return self._derive(tensor, "alias", [origin])
 
         kind: Kind = "constant"
         if is_weight and (owned_name or input_name is None):
@@ -154,10 +154,10 @@ class Bindings:
         name = input_name if kind == "input" and input_name else owned_name
         kept, memory = self._keeper.keep(tensor, foreign=True, weight=kind == "parameter")
         leaf = self._graph._add_node(kind, kind, (), [kept], name=name or variable_name(tensor))
-        if kind != "input" and owned_name is not None:
-            self._modules.owned_nodes.append((leaf, owned_name.rpartition(".")[0]))
-        elif kind != "input":
+        if kind != "input":
             self._modules.current.members.append(leaf)
+            if owned_name is not None:
+                self._modules.owned_nodes.append((leaf, owned_name.rpartition(".")[0]))
         binding = self.bind(tensor, leaf.output, memory)
         if tensor.requires_grad:
             self._gradients.follow(tensor, leaf.output)
@@ -179,10 +179,6 @@ class Bindings:
             self._gradients.follow(tensor, node.output, through_base=hidden and covers_base(tensor))
             binding.followed = True
         return binding
-
-    def _is_tagged(self, tensor: Any) -> bool:
-        taps = self._gradients.taps_of(tensor.grad_fn)
-        return any(tap.position == tensor.output_nr for tap in taps)
 
     def _comes_from_recording(self, node: Any) -> bool:
         """Weights do not count: a history from before the recording leads to them too."""

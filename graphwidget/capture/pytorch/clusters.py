@@ -22,6 +22,7 @@ def build_clusters(graph: Graph, tracker: ModuleTracker) -> None:
 
     clusters: dict[ModuleCall | Container, Cluster | None] = {tracker.outside: None}
     first_by_name: dict[str, Cluster] = {}
+    names: dict[Cluster, str] = {}
 
     def add(name: str, outer_name: str, outer: Cluster | None) -> Cluster:
         label, path = name, name
@@ -30,6 +31,7 @@ def build_clusters(graph: Graph, tracker: ModuleTracker) -> None:
             path = join_path(outer.path if outer else outer_name, label)
         cluster = graph._add_cluster(path, label, outer, tracker.class_names.get(name))
         first_by_name.setdefault(name, cluster)
+        names[cluster] = name
         return cluster
 
     for call in tracker.calls:
@@ -48,6 +50,8 @@ def build_clusters(graph: Graph, tracker: ModuleTracker) -> None:
             graph._move(node, cluster)
 
     for node, name in tracker.owned_nodes:
+        if node.cluster is not None and names[node.cluster] == name:
+            continue
         while name and name not in first_by_name:
             name = name.rpartition(".")[0]
         graph._move(node, first_by_name.get(name))

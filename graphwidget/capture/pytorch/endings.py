@@ -80,7 +80,9 @@ def _chain(error: BaseException) -> list[BaseException]:
 
 
 def _source_of(error: BaseException) -> Source | None:
-    source, finder, step = None, SourceFinder(), error.__traceback__
+    """The innermost line of the user's code on the way to the exception."""
+    finder, step = SourceFinder("torch"), error.__traceback__
+    source = finder.here()
     while step is not None:
         package = str(step.tb_frame.f_globals.get("__name__")).partition(".")[0]
         if package not in ("torch", "graphwidget", "contextlib"):

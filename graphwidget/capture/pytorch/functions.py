@@ -11,6 +11,8 @@ import torch
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
+_is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
+
 
 class Role(Enum):
     OP = auto()
@@ -138,12 +140,19 @@ def _mutable_arguments(func: Any) -> tuple[tuple[int, str], ...]:
     )
 
 
+def unwrapped(tensor: Any) -> Any:
+    """The real tensor inside the wrappers of `vmap` and `grad`."""
+    while _is_wrapped(tensor):
+        tensor = torch._C._functorch.get_unwrapped(tensor)
+    return tensor
+
+
 def tensors_in(items: Iterable[Any]) -> list[Any]:
     """The tensors among an op's arguments or results, in order."""
     found = []
     for item in items:
         if isinstance(item, torch.Tensor):
-            found.append(item)
+            found.append(unwrapped(item) if _is_wrapped(item) else item)
         elif isinstance(item, (tuple, list)):
             if item and type(item) is not torch.Size:
                 found.extend(tensors_in(item))
@@ -155,7 +164,7 @@ def tensors_in(items: Iterable[Any]) -> list[Any]:
 def tensors_returned(result: Any) -> list[Any]:
     """Unlike `outputs_of`, enters no objects: every block may return the same large cache."""
     if isinstance(result, torch.Tensor):
-        return [result]
+        return [unwrapped(result)]
     if isinstance(result, dict):
         result = list(result.values())
     elif dataclasses.is_dataclass(result):

@@ -64,6 +64,7 @@ class Gradients:
         self._tag = object()
         self._taps: list[list[Tap]] = []
         self._overwrites: dict[int, Overwrite] = {}
+        self._through_base: set[Value] = set()
         self._handles: list[Any] = []
         self._awaited: Counter[Value] = Counter()
         self._partial: dict[Value, Any] = {}
@@ -86,6 +87,7 @@ class Gradients:
         elif through_base and base.grad_fn is not None:
             tap = Tap(value, base.output_nr, Region.of(tensor), Region.of(base))
             self._add_tap(base.grad_fn, tap)
+            self._through_base.add(value)
         else:
             self._add_tap(node, Tap(value, tensor.output_nr, Region.of(tensor)))
 
@@ -97,6 +99,14 @@ class Gradients:
         base = tensor._base
         hidden = base is not None and not foreign and not self.taps_of(base.grad_fn)
         self.follow(tensor, value, through_base=hidden and covers_base(tensor))
+
+    def follow_again(self, view: Any, value: Value) -> None:
+        """Autograd gives a view a new node after any write to its base, wherever that went."""
+        if value not in self._through_base and not self.is_tagged(view):
+            self.follow(view, value)
+
+    def is_tagged(self, tensor: Any) -> bool:
+        return any(tap.position == tensor.output_nr for tap in self.taps_of(tensor.grad_fn))
 
     def views_before_write(self, tensor: Any) -> list[Tap]:
         base = tensor._base

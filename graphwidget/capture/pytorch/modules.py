@@ -31,7 +31,7 @@ class Owned(NamedTuple):
 
 def uncompiled(module: Any) -> Any:
     """The module that `torch.compile` wraps."""
-    return getattr(module, "_modules", {}).get("_orig_mod", module)
+    return module._orig_mod if type(module).__name__ == "OptimizedModule" else module
 
 
 class ModuleTracker:

@@ -23,6 +23,7 @@ from graphwidget.capture.pytorch.functions import (
     is_tensor,
     tensors_in,
     tensors_returned,
+    unwrapped,
     written_tensors,
 )
 from graphwidget.capture.pytorch.gradients import Gradients
@@ -75,7 +76,7 @@ class Recorder:
 
     def add_results(self, result: Any) -> None:
         for name, tensor in outputs_of(result, is_tensor):
-            self.endings.add_result(self.bindings.value_of(tensor), name)
+            self.endings.add_result(self.bindings.value_of(unwrapped(tensor)), name)
 
     def update_unseen(self, tensors: list[Any]) -> None:
         """Call before an update of weights or buffers that makes no node."""
@@ -89,7 +90,7 @@ class Recorder:
         with unobserved():
             if self.bindings.finds_inputs and self._is_model(module):
                 for name, tensor in Call(module, args, kwargs, False, 0, False).inputs(is_tensor):
-                    self.bindings.value_of(tensor, name)
+                    self.bindings.value_of(unwrapped(tensor), name)
             # Known tensors only: an argument that is never read gets no node.
             given = tensors_in((*args, *kwargs.values()))
             arguments = [self.bindings.value_of(t) for t in given if self._is_read(t)]
@@ -127,7 +128,7 @@ class Recorder:
     def _handle(self, func: Any, args: Arguments, kwargs: Keywords) -> Any:
         function = classify(func)
         role = function.role
-        if role is Role.PASSIVE:
+        if role is Role.PASSIVE or self._is_materializing():
             return func(*args, **kwargs)
         if role is Role.GET_GRAD:
             grad = func(*args)
@@ -139,7 +140,7 @@ class Recorder:
                 return self._differentiate(func, function, args, kwargs)
             if role is Role.ESCAPE:
                 with unobserved():
-                    self.keeper.expose(args[0], foreign=True)
+                    self.keeper.expose(operands[0], foreign=True)
                 return func(*args, **kwargs)
             return self._run_op(func, function, args, kwargs, operands)
         except Exception as error:
@@ -150,6 +151,11 @@ class Recorder:
                 call = self.modules.current
                 self.endings.suspect(Suspect(error, function.name, inputs, attrs, call))
             raise
+
+    def _is_materializing(self) -> bool:
+        """Whether a lazy module is making its weights, which is no part of the computation."""
+        module = self.modules.current.module
+        return module is not None and "_initialize_hook" in module.__dict__
 
     def _differentiate(self, func: Any, function: Function, args: Any, kwargs: Keywords) -> Any:
         if function.role is Role.BACKWARD:

@@ -1,0 +1,51 @@
+"""Two real gloo processes on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import graphwidget as gw
+from tests.libraries import need
+
+need("torch")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ranks")
+    environment = {
+        **os.environ,
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        "PYTHONPATH": str(Path(gw.__file__).parents[1]),
+    }
+    script = Path(__file__).with_name("ranks.py")
+    ranks = [subprocess.Popen([sys.executable, script, r, folder], env=environment) for r in "01"]
+    try:
+        assert [rank.wait(300) for rank in ranks] == [0, 0]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    return folder
+
+
+def test_compare_finds_where_the_ranks_part(folder):
+    first = gw.compare(gw.load(folder / "rank0.gw"), gw.load(folder / "rank1.gw")).first
+    assert first.cluster.path == "module.2"
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_sharded_value_shows_its_own_shard_and_starts_no_collective(folder, rank):
+    assert json.loads((folder / f"rank{rank}.json").read_text()) == {
+        "placements": [
+            "Shard(dim=0) of (4, 3) on ranks [0, 1]",
+            "Partial(sum) of (2,) on ranks [0, 1]",
+        ],
+        "data": [[2 * (rank + 1)] * 3] * 2,
+        "grad": 2,
+        "summand": rank + 1,
+        "collectives": 0,
+    }
