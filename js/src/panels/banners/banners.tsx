@@ -8,7 +8,7 @@ import { ComparisonBanner } from "../comparison/comparison-banner";
 import { oncePer } from "../parts/memo";
 import { viewerStateOf } from "../tensor/viewer-state";
 import { counted, grouped } from "../text/quantities";
-import { PARTS, typeText } from "../text/types";
+import { findingText, PARTS, placeText, typeText } from "../text/types";
 import { Banner, ShowButton } from "./banner";
 
 const MOST_OPERANDS = 4;
@@ -82,7 +82,7 @@ function ErrorBanner({ store, error }: { store: Store; error: NonNullable<Graph[
       kind="error"
       tone="danger"
       icon="warning"
-      title={`${node.name}${node.cluster ? ` in ${node.cluster.path}` : ""} raised`}
+      title={`${placeText(node)} raised:`}
       actions={<ShowButton text="Show op" onClick={() => store.focus(node)} />}
       below={
         operands.length > 0 && (
@@ -99,8 +99,6 @@ function ErrorBanner({ store, error }: { store: Store; error: NonNullable<Graph[
     </Banner>
   );
 }
-
-export const findingTitle = ({ phase }: Finding) => `First NaN or Inf, ${phase} pass`;
 
 function FindingBanner(props: { store: Store; graph: Graph; finding: Finding }) {
   const { store, finding } = props;
@@ -120,10 +118,10 @@ function FindingBanner(props: { store: Store; graph: Graph; finding: Finding }) 
       kind="finding"
       tone="nan"
       icon="warning"
-      title={`${findingTitle(finding)}:`}
+      title="First NaN or Inf:"
       actions={node && <ShowButton text="Show origin" onClick={show} />}
     >
-      <span title={finding.message}>{finding.message}</span>
+      <span title={finding.message}>{findingText(finding, node)}</span>
     </Banner>
   );
 }

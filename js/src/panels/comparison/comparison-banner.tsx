@@ -9,6 +9,7 @@ import { Badge, GrowingList, Section } from "../parts/controls";
 import { Link, NodeLink } from "../parts/links";
 import { viewerStateOf } from "../tensor/viewer-state";
 import { counted, grouped } from "../text/quantities";
+import { placeText } from "../text/types";
 import { type Compared, errorText, type Findings, findingsOf } from "./findings";
 
 export function ComparisonBanner(props: { store: Store; graph: Graph; comparison: Comparison }) {
@@ -31,8 +32,7 @@ export function ComparisonBanner(props: { store: Store; graph: Graph; comparison
   const agrees = compared > 0 && !listed && !first;
   let title = compared > 0 ? "No divergence in what was compared." : "Nothing could be compared.";
   if (worst.length > 0) title = "The runs differ.";
-  if (first)
-    title = `First divergence: ${first.name}${first.cluster ? ` in ${first.cluster.path}` : ""}.`;
+  if (first) title = `First divergence: ${placeText(first)}.`;
 
   return (
     <Banner
@@ -79,8 +79,9 @@ function Lists(props: { store: Store; findings: Findings; comparison: Comparison
     items.length > 0 && (
       <Section title={title} count={items.length}>
         <GrowingList items={items}>
-          {(item) => (
+          {(item, position) => (
             <Link
+              lead={item.difference.error === null ? undefined : position + 1}
               name={item.value.name}
               detail={errorText(item.difference)}
               onClick={() => inspect(store, item)}

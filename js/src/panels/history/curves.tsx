@@ -41,7 +41,7 @@ export function Curves({ store, value }: { store: Store; value: GraphValue }) {
       title: `${PART_NAMES[part]} ${measureName(measure)}`,
       points: statisticSeries(history, value, part, measure),
     })),
-    { key: "update", title: "Update ÷ weight", points: updateSeries(history, value) },
+    { key: "update", title: "Update-to-weight ratio", points: updateSeries(history, value) },
   ].filter(({ points }) => points.some(({ y, nonfinite }) => y !== null || nonfinite));
 
   const menu = (

@@ -54,6 +54,15 @@ export function shownPosition(history: readonly HistoryStep[], numbers: Numbers 
   return position < 0 ? history.length - 1 : position;
 }
 
+/** The kernel holds the tensors of the latest step, and of the first with a NaN or Inf. */
+export function isStepWhole(history: readonly HistoryStep[], numbers: Numbers): boolean {
+  const position = shownPosition(history, numbers);
+  return (
+    position === history.length - 1 ||
+    position === history.findIndex((kept) => kept.numbers.finding)
+  );
+}
+
 export interface Axis {
   low: number;
   high: number;

@@ -22,7 +22,7 @@ export function Timeline({ store }: { store: Store }) {
       class="gw-button gw-quiet"
       aria-label={label}
       title={label}
-      disabled={!history[to]}
+      aria-disabled={!history[to]}
       onClick={() => go(to)}
     >
       <Icon name={icon} />
@@ -33,7 +33,11 @@ export function Timeline({ store }: { store: Store }) {
     <fieldset class="gw-timeline" aria-label="Timeline">
       {stepper("Previous step", "left", position - 1)}
       {stepper("Next step", "right", position + 1)}
-      <span class="gw-timeline-step" data-step={current.step}>
+      <span
+        class="gw-timeline-step"
+        data-step={current.step}
+        style={{ minWidth: `${2 * grouped(latest.step).length + 7}ch` }}
+      >
         Step <b>{grouped(current.step)}</b> <span class="gw-faint">of {grouped(latest.step)}</span>
       </span>
       <div class="gw-timeline-track">

@@ -2,7 +2,7 @@ import { byteCount } from "../../graph";
 import type { Graph, GraphNode, GraphValue, Numbers, Source } from "../../protocol";
 import { formatBytes } from "../../state/format";
 import type { Store } from "../../state/store";
-import { findingTitle } from "../banners/banners";
+
 import { Verdicts } from "../comparison/verdicts";
 import { sharersOf } from "../details/shared-memory";
 import { Curves } from "../history/curves";
@@ -11,7 +11,15 @@ import { CopyCode } from "../parts/copy-code";
 import { ClusterLink, NodeLink, ValueLink } from "../parts/links";
 import { sourcesOf } from "../tensor/sources";
 import { TensorPanel } from "../tensor/tensor-panel";
-import { dotEntries, PART_NAMES, PARTS, shapeText, typeText } from "../text/types";
+import {
+  dotEntries,
+  fileName,
+  findingText,
+  PART_NAMES,
+  PARTS,
+  shapeText,
+  typeText,
+} from "../text/types";
 import { Header } from "./header";
 import { Statistics } from "./statistics";
 
@@ -30,7 +38,6 @@ export function NodeInspector(props: Props) {
   const watched = store.host.history.value.length > 0;
   const error = graph.error?.node === node ? graph.error : null;
   const finding = numbers.finding?.nodeId === node.id ? numbers.finding : null;
-  const atFault = Boolean(error ?? finding);
 
   return (
     <>
@@ -46,11 +53,11 @@ export function NodeInspector(props: Props) {
         )}
         {finding && (
           <Notice tone="nan">
-            <b>{findingTitle(finding)}</b>
-            <p>{finding.message}</p>
+            <b>The first NaN or Inf was born here</b>
+            <p>{findingText(finding, node)}</p>
           </Notice>
         )}
-        {atFault && node.source && <SourceLine source={node.source} />}
+        {error && node.source && <SourceLine source={node.source} />}
         {node.outputs.length > 1 && <OutputChoice store={store} value={value} />}
         <TypeLine value={value} />
         {summarized.length > 0 && <Statistics sources={summarized} watched={watched} />}
@@ -65,7 +72,7 @@ export function NodeInspector(props: Props) {
       )}
       <Wiring {...props} />
       <Arguments node={node} />
-      {!atFault && node.source && (
+      {!error && node.source && (
         <Section title="Source">
           <SourceLine source={node.source} />
         </Section>
@@ -123,8 +130,9 @@ function TypeLine({ value }: { value: GraphValue }) {
 function Wiring({ store, graph, value }: Props) {
   const node = value.producer;
   const devices = new Set([value, ...node.inputs].map(({ device }) => device));
-  const withDevice = devices.size > 1 || graph.error?.node === node;
-  const results = graph.outputs.filter((output) => output.value === value);
+  const raised = graph.error?.node === node;
+  const withDevice = devices.size > 1 || raised;
+  const results = raised ? [] : graph.outputs.filter((output) => output.value === value);
   return (
     <>
       {node.inputs.length > 0 && (
@@ -146,7 +154,7 @@ function Wiring({ store, graph, value }: Props) {
         </Section>
       )}
       {value.consumers.length + results.length > 0 && (
-        <Section title="Consumers" count={value.consumers.length}>
+        <Section title="Consumers" count={value.consumers.length || undefined}>
           <GrowingList key={value.row} items={value.consumers}>
             {(consumer) => <NodeLink store={store} node={consumer} />}
           </GrowingList>
@@ -163,7 +171,7 @@ function SourceLine({ source: { file, line, text } }: { source: Source }) {
   return (
     <div class="gw-source">
       <div title={`${file}:${line}`}>
-        {file.split(/[\\/]/).at(-1)}:{line}
+        {fileName(file)}:{line}
       </div>
       {text && <pre>{text}</pre>}
     </div>

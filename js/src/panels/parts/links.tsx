@@ -3,8 +3,9 @@
 import type { ComponentChildren } from "preact";
 import type { GraphCluster, GraphNode, GraphValue } from "../../protocol";
 import type { Store } from "../../state/store";
+import { viewerStateOf } from "../tensor/viewer-state";
 import { nonfiniteText } from "../text/quantities";
-import { typeText } from "../text/types";
+import { PARTS, typeText } from "../text/types";
 import { Badge } from "./controls";
 
 export function Link(props: {
@@ -38,20 +39,30 @@ export function ValueLink(props: {
   children?: ComponentChildren;
 }) {
   const { store, value } = props;
-  const stats = store.numbers.value?.stats(value.row, "value");
-  const nonfinite = stats && nonfiniteText(stats);
+  const faults = PARTS.flatMap((part) => {
+    const stats = store.numbers.value?.stats(value.row, part);
+    return stats && stats.nan + stats.inf > 0 ? [{ part, stats }] : [];
+  });
+  const [fault] = faults;
+  function follow() {
+    // A badge promises a NaN or Inf, so the link opens on a tensor that has one.
+    const shown = viewerStateOf(store).part;
+    if (fault && !faults.some(({ part }) => part === shown.value)) shown.value = fault.part;
+    store.focus(value.producer, value.index);
+  }
   const type = value.shape === null && value.dtype === null ? null : typeText(value);
   return (
     <Link
       name={value.name}
       detail={[type, props.withDevice && value.device].filter(Boolean).join(" ")}
       lead={props.lead}
-      onClick={() => store.focus(value.producer, value.index)}
+      onClick={follow}
     >
-      {nonfinite && (
-        <Badge tone="nan" title={nonfinite}>
-          {stats.nan > 0 ? "NaN" : "Inf"}
-        </Badge>
+      {fault && (
+        <Badge
+          tone="nan"
+          title={nonfiniteText(fault.stats)}
+        >{`${fault.stats.nan > 0 ? "NaN" : "Inf"}${fault.part === "grad" ? " grad" : ""}`}</Badge>
       )}
       {props.children}
     </Link>

@@ -14,7 +14,7 @@ export const DIVERGING: Record<Theme, Ramp> = {
 /** Off the ramp in hue or lightness. Cells that are large enough also get a mark. */
 export const SPECIAL_COLORS: Record<Theme, Record<Special, string>> = {
   light: { nan: "#e018c0", inf: "#0d1017", mask: "#c5cad5" },
-  dark: { nan: "#ff4fe0", inf: "#ffffff", mask: "#454b5c" },
+  dark: { nan: "#ff4fe0", inf: "#e4e7ee", mask: "#454b5c" },
 };
 
 const SHADES = 255;

@@ -41,7 +41,7 @@ function marksOf({ picture, scalars, scale }: Painted, { rows, columns }: Plane)
     const special = scale.specialOf(scalar);
     if (special !== "nan" && special !== "inf") return "";
     const centre = `M${((at % columns) + 0.5) * width} ${(Math.floor(at / columns) + 0.5) * height}`;
-    if (special === "inf") return `${centre}m-0.5 0h1`;
+    if (special === "inf") return `${centre}m-1 0a1 1 0 1 0 0-0.1`;
     return `${centre}m${-arm} ${-arm}l${2 * arm} ${2 * arm}m0 ${-2 * arm}l${-2 * arm} ${2 * arm}`;
   });
   return marks.join("");

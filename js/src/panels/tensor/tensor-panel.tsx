@@ -5,6 +5,7 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { cached } from "../../graph/collections";
 import type { GraphValue, Numbers } from "../../protocol";
 import type { Store } from "../../state/store";
+import { isStepWhole } from "../history/series";
 import { Notice, Tabs } from "../parts/controls";
 import { CopyCode } from "../parts/copy-code";
 import { concreteShape } from "../text/quantities";
@@ -67,7 +68,8 @@ export function TensorPanel(props: Props) {
   const compared = Boolean(numbers.comparison?.rows[value.row]?.partner);
   const { summary } = source;
   const shape = concreteShape(source.shape);
-  const code = source.side === "b" ? pythonText(value, source.part) : null;
+  const whole = isStepWhole(store.host.history.value, numbers);
+  const code = source.side === "b" && whole ? pythonText(value, source.part) : null;
   const connection = store.host.connection.value;
   const problem = readerOf(source).problem.value;
   const note = summary && stateNote(summary, store.host.history.value.length > 0);
@@ -89,6 +91,11 @@ export function TensorPanel(props: Props) {
   function body() {
     if (!source || !isReadable(source)) {
       return withoutViewer(note && <Notice tone={note.tone}>{note.detail}</Notice>);
+    }
+    if (!whole) {
+      return withoutViewer(
+        <Notice>Earlier steps keep only their statistics and a preview.</Notice>,
+      );
     }
     if (shape?.includes(0)) return withoutViewer(<Notice>This tensor is empty.</Notice>);
     if (!shape) return withoutViewer(<Notice>Its shape is symbolic.{previewed}</Notice>);

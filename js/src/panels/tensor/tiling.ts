@@ -3,33 +3,43 @@
 import type { GraphNode } from "../../protocol";
 import { type Index, longAxes } from "./slice";
 
+type Noun = "head" | "channel" | "filter" | "slice";
+/** The tiled axis, then rows and columns. */
+type Axes = readonly [number, number, number];
+
 export interface Tiling {
-  /** The tiled axis, then rows and columns. */
-  axes: readonly [number, number, number];
-  noun: "head" | "channel" | "slice";
+  axes: Axes;
+  noun: Noun;
   label: string;
 }
 
+/** A tensor does not say what its axes mean, so the nouns are a guess from its op and shape. */
 export function tilingsOf(shape: Index, node: GraphNode): Tiling[] {
   const [tiled, rows, columns] = longAxes(shape).slice(-3);
   if (tiled === undefined || rows === undefined || columns === undefined) return [];
-  const context = `${node.op} ${node.cluster?.path} ${node.cluster?.className}`;
-  const attends = /att(n|ention)|softmax/i.test(context) && node.kind !== "parameter";
-  const isImage = shape.length >= 4 || /conv|pool/i.test(node.op);
-  // Heads lie on the third axis from the end, unless the tensor is [batch, tokens, heads, size].
-  const isMap = shape[rows] === shape[columns] || /softmax|attention/i.test(node.op);
-  let noun: Tiling["noun"] = "slice";
-  if (attends && isMap && shape.length === 4 && tiled === 1) noun = "head";
-  else if (!attends && isImage && tiled === (shape.length === 3 ? 0 : 1)) {
-    noun = "channel";
-  }
+  const last: Axes = [tiled, rows, columns];
+  const tiling = (noun: Noun, axes: Axes = last) => ({
+    axes,
+    noun,
+    label: `All ${shape[axes[0]]} ${noun}s`,
+  });
 
-  const channelsLast = shape.length === 4 && shape[1] === shape[2] && shape[2] !== shape[3];
-  if (channelsLast && !attends && tiled === 1) {
-    return [
-      { axes: [3, 1, 2], noun: "channel", label: `All ${shape[3]} channels` },
-      { axes: [1, 2, 3], noun: "slice", label: `All ${shape[1]} slices` },
-    ];
+  const [first, second, third, fourth] = shape;
+  if (shape.length !== 4 || rows !== 2) {
+    const isImage = shape.length === 3 && /conv|pool/i.test(node.op);
+    return [tiling(isImage ? "channel" : "slice")];
   }
-  return [{ axes: [tiled, rows, columns], noun, label: `All ${shape[tiled]} ${noun}s` }];
+  if (node.kind === "parameter") {
+    if (third === fourth) return [tiling("filter", [0, 2, 3])];
+    return [first === second && first !== 1 ? tiling("filter", [3, 0, 1]) : tiling("slice")];
+  }
+  if (tiled !== 1) return [tiling("slice")];
+  const context = `${node.op} ${node.cluster?.path} ${node.cluster?.className}`;
+  if (/att(n|ention)|softmax/i.test(context)) {
+    // Otherwise it may as well be [batch, tokens, heads, size].
+    const isMap = third === fourth || /softmax/i.test(node.op);
+    return [tiling(isMap ? "head" : "slice")];
+  }
+  const channelsLast = second === third && third !== fourth;
+  return channelsLast ? [tiling("channel", [3, 1, 2]), tiling("slice")] : [tiling("channel")];
 }

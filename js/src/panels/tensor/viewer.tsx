@@ -4,6 +4,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { GraphValue, Profile } from "../../protocol";
 import type { Store } from "../../state/store";
 import { Icon } from "../../theme/icon";
+import { revealInInspector } from "../inspector/reveal";
 import { Notice } from "../parts/controls";
 import { CopyCode } from "../parts/copy-code";
 import { useWidth } from "../parts/use-width";
@@ -87,6 +88,12 @@ export function Viewer(props: {
     box.current?.focus({ preventScroll: true });
   }
 
+  // In a short dock the picture may lie below the fold, and a click would seem to do nothing.
+  function chooseSlice(to: Slice, at?: Index) {
+    if (to.axes.length !== slice.axes.length || at) revealInInspector(box.current);
+    move(to, at);
+  }
+
   const plane = painted?.picture.tiles[0]?.plane;
   const hoveredElement = hovered && !stale && reader.element(hovered);
   const drawn = painted && { ...slice, spans: painted.picture.window };
@@ -98,7 +105,7 @@ export function Viewer(props: {
           slice={slice}
           cursor={cursor}
           tilings={tilings}
-          onChange={move}
+          onChange={chooseSlice}
         />
       )}
       {reader.waiting.value && (
@@ -275,8 +282,8 @@ function Pager({
       type="button"
       class="gw-button"
       aria-label={label}
-      disabled={disabled}
-      onClick={() => onTurn(to)}
+      aria-disabled={disabled}
+      onClick={() => disabled || onTurn(to)}
     >
       <Icon name={icon} size={14} />
     </button>

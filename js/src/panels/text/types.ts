@@ -1,6 +1,6 @@
 /** Types, signatures and Python expressions as text. */
 
-import type { DotAttrs, GraphNode, GraphValue, Part, Shape } from "../../protocol";
+import type { DotAttrs, Finding, GraphNode, GraphValue, Part, Shape } from "../../protocol";
 
 export function shapeText(shape: Shape | null): string {
   return shape === null ? "unknown" : `[${shape.map((size) => size ?? "?").join(", ")}]`;
@@ -25,6 +25,19 @@ export function callText({ op, inputs, attrs }: GraphNode): string {
 
 export function signatureText({ inputs, outputs }: GraphNode): string {
   return `(${listed(inputs, typeText).join(", ")}) → ${listed(outputs, typeText).join(", ")}`;
+}
+
+/** Such as "softmax in h.0.attn". A weight's name already says where it is. */
+export function placeText({ name, cluster }: GraphNode): string {
+  return cluster && !name.startsWith(`${cluster.path}.`) ? `${name} in ${cluster.path}` : name;
+}
+
+export const fileName = (path: string): string => path.split(/[\\/]/).at(-1) ?? path;
+
+/** The finding's message, without the folders of its source file. */
+export function findingText({ message }: Finding, node: GraphNode | undefined): string {
+  const file = node?.source?.file;
+  return file ? message.split(file).join(fileName(file)) : message;
 }
 
 export function pythonText({ producer, index }: GraphValue, part: Part): string {
