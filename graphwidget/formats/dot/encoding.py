@@ -26,7 +26,7 @@ def text_of(source: str | bytes) -> str:
     return text.lstrip("\ufeff").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def evident_encoding(data: bytes) -> str | None:
+def _evident_encoding(data: bytes) -> str | None:
     """The encoding that a byte order mark, or the zero byte of a first ASCII letter, reveals."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
@@ -37,7 +37,7 @@ def evident_encoding(data: bytes) -> str | None:
 
 
 def _decode(data: bytes) -> str:
-    encoding = evident_encoding(data)
+    encoding = _evident_encoding(data)
     try:
         return data.decode(encoding or "utf-8")
     except UnicodeDecodeError as error:

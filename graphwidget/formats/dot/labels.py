@@ -25,7 +25,7 @@ def label_lines(name: str, attrs: DotAttrs, default: str = r"\N") -> list[str]:
     else:
         if attrs.get("shape") in ("record", "Mrecord"):
             label = _RECORD_MARKUP.sub(lambda match: match[1] or "\n", label)
-        text = _unescape(_expand(label[:MAX_LABEL], _expand(name[:MAX_NAME], "")))
+        text = _unescape(_expand(label[:MAX_LABEL], _expand(name[:MAX_NAME], ""))[:MAX_LABEL])
     return [line for line in map(str.strip, text.split("\n")) if line]
 
 

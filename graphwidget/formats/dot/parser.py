@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from graphwidget.errors import GraphWidgetError
 from graphwidget.formats.dot.document import Document
+from graphwidget.formats.dot.encoding import text_of
 from graphwidget.formats.dot.statements import End, NodeList, Statements
 from graphwidget.formats.dot.tokens import KEYWORDS, DotSyntaxError, syntax_error, tokens
 from graphwidget.model import DotAttrs
@@ -21,11 +23,11 @@ def parse(text: str) -> Iterator[Document]:
             yield parser.graph(progress)
 
 
-def starts_as_dot(text: str) -> bool:
+def starts_as_dot(source: str | bytes) -> bool:
     """Whether the text opens a graph, whatever follows."""
     try:
-        _Parser(text).header()
-    except DotSyntaxError:
+        _Parser(text_of(source)).header()
+    except GraphWidgetError:
         return False
     return True
 

@@ -48,7 +48,7 @@ def from_pydot(dot: Any, *, as_written: bool = False) -> Graph:
 def graph_of(obj: object) -> Graph | None:
     """The graph that DOT text or a library's object describes, or None for anything else."""
     if isinstance(obj, str | bytes):
-        return from_dot(obj) if starts_as_dot(text_of(obj)) else None
+        return from_dot(obj) if starts_as_dot(obj) else None
     text = _text_of_object(obj)
     return None if text is None else from_dot(text)
 
@@ -77,6 +77,8 @@ def _text_of_object(obj: Any) -> str | None:
             return text
         return f"{obj.get_parent_graph().get_type().replace('subgraph', 'graph')} {{{text}}}"
     graphviz = sys.modules.get("graphviz")
-    if graphviz is not None and isinstance(obj, graphviz.Source | graphviz.graphs.BaseGraph):
+    if graphviz is not None and isinstance(
+        obj, graphviz.Source | graphviz.Graph | graphviz.Digraph
+    ):
         return str(obj.source)
     return None

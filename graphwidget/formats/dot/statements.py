@@ -98,8 +98,9 @@ class Statements:
             check_limit("edges", self._edge_count)
             self._charge(defaults, count)
             self._charge(attrs, count)
-            for ends, copies in ((tails, len(heads)), (heads, len(tails))):
-                self._spend(copies * sum(len(port) for _, port in ends))
+            if count > 1:
+                for side, copies in ((tails, len(heads)), (heads, len(tails))):
+                    self._spend((copies - 1) * sum(len(name) + len(port) for name, port in side))
             if count:
                 self._bundles.append((tails, heads, defaults, attrs))
 

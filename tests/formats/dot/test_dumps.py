@@ -159,6 +159,18 @@ def test_paddles_autograd_graphs(sample_files):
     assert [sum(len(node.inputs) for node in g.nodes) for g in (forward, backward)] == [11, 11]
 
 
+def test_paddles_forward_graph_stays_as_written_where_results_cannot_be_told_apart():
+    text = r"""digraph G {
+        node_0 [label="Subtract\nGradNode: 0x1"]; node_1 [label="Split\nGradNode: 0x2"]
+        edge [label="float32 [2]"]; node_1 -> node_0; node_1 -> node_0
+    }"""
+    assert "which result of Split" in gw.from_dot(text).notes[0]
+    assert calls(gw.from_dot(text.replace("Split", "Exp"))) == [
+        ("Exp",),
+        ("Subtract", "Exp", "Exp"),
+    ]
+
+
 def test_torch_fx(sample_files):
     graph = gw.load(sample_files / "torch/fx_mlp.dot")
     assert calls(graph) == [

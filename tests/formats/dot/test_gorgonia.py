@@ -85,6 +85,7 @@ def test_tables_give_types_devices_and_text():
         ("Node_0xb->Node_0x0[ tail", "Node_0xb->Node_0xb[ tail", "a cycle"),
         ("outside_gradients->", "Node_0x2->", "a node and a spacer"),
         ("rank=max;", "legend;", "'legend' is none of its nodes"),
+        ("⊙ :: ", "⊙ ", "not as Gorgonia writes it"),
         ("<TD>Shape</TD>", "<TD>Size</TD>", "not as Gorgonia writes it"),
     ],
 )
@@ -93,6 +94,10 @@ def test_a_doubtful_dump_stays_as_written(old, new, cause):
     graph = gw.from_dot(text)
     assert graph.to_dot() == gw.from_dot(text, as_written=True).to_dot()
     assert cause in graph.notes[0]
+
+
+def test_spaces_pasted_from_a_web_page():
+    assert gw.from_dot(DUMP.replace(" :: ", "\xa0:: "))["square"].op == "⊙"
 
 
 def test_real_dumps(sample_files):

@@ -197,7 +197,7 @@ def test_graphviz_package_objects():
         assert edges(graph_of(obj)) == [("a", "b")]
 
 
-@pytest.mark.parametrize("obj", ["graph.dot", "graph", "", "digraphs {}", b"\x08\x07", 3, None])
+@pytest.mark.parametrize("obj", ["graph.dot", "graph", "", "digraphs {}", b"\x08\0\x07", 3, None])
 def test_other_objects_are_not_dot(obj):
     assert graph_of(obj) is None
 

@@ -68,7 +68,7 @@ def read(document: Document) -> Graph | None:
 def _table(name: str, label: str) -> _Table:
     style, *markup = label.split("<TR>")
     cells = [[cell.partition("</TD>")[0] for cell in row.split("<TD>")[1:]] for row in markup]
-    rows = [[html_text(cell).rstrip() for cell in row] for row in cells if row]
+    rows = [[html_text(cell).replace("\xa0", " ").rstrip() for cell in row] for row in cells if row]
     unreadable = f"the table of {name[:80]} is not as Gorgonia writes it"
     require(isinstance(label, Html) and rows and all(len(row) == 2 for row in rows), unreadable)
     title, _, type_text = rows[0][1].rpartition(" :: ")
@@ -76,7 +76,7 @@ def _table(name: str, label: str) -> _Table:
     table = _Table(int(rows[0][0], 16), title, type_text, style, inferred="<U>" in label)
     rest = iter(rows[1:])
     for left, right in rest:
-        if left == "Op":
+        if left == "Op" and " :: " in right:
             table.op, _, table.signature = right.rpartition(" :: ")
         elif left == "Shape":
             table.shape = right
@@ -136,7 +136,7 @@ def _link(document: Document, steps: dict[str, Step]) -> dict[str, list[str]]:
 def _roots(steps: dict[str, Step], tables: dict[str, _Table]) -> list[str]:
     """The red nodes. A statement has no value, so what it alone reads stands for it."""
     computed_with = {name for s in steps.values() if s.kind == "op" for name in s.inputs}
-    roots = []
+    roots: list[str] = []
     for name, step in steps.items():
         if "#FF0000" in tables[name].style:
             roots += step.inputs if step.kind == "statement" else [name]

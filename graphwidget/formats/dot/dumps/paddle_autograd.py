@@ -12,9 +12,11 @@ from graphwidget.tensors import Description
 _LABEL = re.compile(r"(\w+)\n(Ptr|GradNode): (0x[0-9a-f]+)")
 _TENSOR = re.compile(r"(?:Place\(([\w:]+)\)\n)?(\w+) ?\[([-0-9, ]*)\]")
 
+_SEVERAL_RESULTS = re.compile(r".*(Split|Unbind|Unstack|Meshgrid|Tensors|Svd|Qr|Eig|Rnn|PyLayer).*")
+
 _FORWARD_NOTE = (
-    "Paddle draws this graph from the backward pass, so it lacks operands that need no gradient, "
-    "and it does not tell apart results of one op that have the same type."
+    "Paddle draws this graph from the backward pass, so it lacks operands that need no gradient. "
+    "Edges of one type from one op are taken to be one value."
 )
 
 
@@ -54,6 +56,8 @@ def _forward(document: Document, steps: dict[str, Step]) -> Graph:
         if key not in known:
             known.add(key)
             steps[edge.tail].results.append(Result(key, None, description))
+        elif _SEVERAL_RESULTS.fullmatch(op := steps[edge.tail].op):
+            raise Doubt(f"it does not say which result of {op} each op reads")
         steps[edge.head].inputs.append(key)
     outputs = []
     for name, step in steps.items():
