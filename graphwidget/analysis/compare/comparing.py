@@ -13,6 +13,8 @@ from graphwidget.errors import InvalidTypeError, InvalidValueError
 from graphwidget.model import Graph, Node, Value
 from graphwidget.progress import Progress
 
+SUDDEN_RISE = 8
+
 
 def compare(
     a: Graph, b: Graph, *, rtol: float | None = None, atol: float | None = None
@@ -46,7 +48,7 @@ def compare(
         kept = set(partners.values())
         rows += [Row(value, None, "removed") for value in _in_order_of_use(a) if value not in kept]
 
-    first = _first_in_values(a, b, rows, judge) or _first_in_gradients(rows)
+    first = _first_in_values(a, b, rows, judge) or _first_in_gradients(rows, judge.gradients_drift)
     return Comparison(a, b, first, tuple(rows))
 
 
@@ -103,13 +105,21 @@ def _added_cause(theirs: Value, ours: Value, added: set[Value], judge: Judge) ->
     return min(changed, key=lambda node: node.id, default=ours.producer)
 
 
-def _first_in_gradients(rows: list[Row]) -> Node | None:
+def _first_in_gradients(rows: list[Row], drifting: bool) -> Node | None:
     """The op that the backward pass met first among those that sent a differing gradient."""
-    differing = {row.b: None for row in rows if row.b and row.grad_status == "differs"}
+    by_value = {row.b: row for row in rows if row.b}
     suspects = []
-    for value in differing:
-        readers = list(value._consumers)
-        if not any(result in differing for reader in readers for result in reader.outputs):
-            suspects.append(readers[0] if len(readers) == 1 else value.producer)
-    fallback = next(reversed(differing)).producer if differing else None
-    return max(suspects, key=lambda node: node.id, default=fallback)
+    for value, row in by_value.items():
+        if row.grad_status != "differs":
+            continue
+        readers = value.consumers
+        received = [by_value[v] for reader in readers for v in reader.outputs if v in by_value]
+        if any(earlier.grad_status == "differs" for earlier in received):
+            continue
+        # At low precision the error creeps up, most of all in the long sums that weights get.
+        inherited = max((earlier.grad_error or 0 for earlier in received), default=0)
+        is_weight = value.producer.kind == "parameter"
+        if drifting and (is_weight or (row.grad_error or 0) < SUDDEN_RISE * inherited):
+            continue
+        suspects.append(readers[0] if len(readers) == 1 else value.producer)
+    return max(suspects, key=lambda node: node.id, default=None)

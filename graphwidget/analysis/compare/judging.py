@@ -6,6 +6,7 @@ from collections.abc import Callable
 from graphwidget.analysis.compare import tolerance
 from graphwidget.analysis.compare.distance import distance
 from graphwidget.analysis.compare.result import Row, Verdict
+from graphwidget.analysis.structure import is_leaf
 from graphwidget.model import Graph, Value
 from graphwidget.model.value import shapes_agree
 from graphwidget.tensors import Tensor
@@ -30,9 +31,15 @@ class Judge:
     def values(self, a: Value, b: Value) -> Outcome:
         precision = max(self._precisions[a], self._precisions[b])
         rtol = max(tolerance.default_rtol(a, precision), tolerance.default_rtol(b, precision))
+        peaks = self._rtol is not None or not precision.is_coarse or is_leaf(b.producer)
         return self._outcome(
-            a._tensor, b._tensor, rtol, lambda: tolerance.value_noise(a, precision), peaks=True
+            a._tensor, b._tensor, rtol, lambda: tolerance.value_noise(a, precision), peaks
         )
+
+    @property
+    def gradients_drift(self) -> bool:
+        """Whether rounding alone may carry a gradient beyond its tolerance."""
+        return self._coarsest.is_coarse and self._rtol is None
 
     def _gradients(self, a: Value, b: Value) -> Outcome:
         if a._grad_tensor is None or b._grad_tensor is None:

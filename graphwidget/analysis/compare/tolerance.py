@@ -18,6 +18,11 @@ class Precision(NamedTuple):
     computed: float
     gradient: float
 
+    @property
+    def is_coarse(self) -> bool:
+        """At 16 bits or fewer, rounding alone can move a single element by any amount."""
+        return self.epsilon > 1e-4
+
 
 EXACT = Precision(0.0, 0.0, 0.0, 0.0)
 _PRECISIONS = {

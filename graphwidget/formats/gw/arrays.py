@@ -71,10 +71,7 @@ def array_loader(record: Fields, archive: Archive) -> Callable[[], NDArray[Any]]
     """Check an array's record now, and return the function that reads it."""
     shape = tuple(record.list_of("shape", int))
     count = math.prod(shape) if len(shape) <= 32 else -1
-    try:
-        dtype = np.dtype(record.get("dtype", str))
-    except (TypeError, ValueError, SyntaxError):
-        raise record.wrong("dtype") from None
+    dtype = literals.dtype_named(record.get("dtype", str))
     items = record.get("items", list, None)
     if items is not None:
         array = _from_items(record, items, dtype, shape, archive)

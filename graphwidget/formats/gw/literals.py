@@ -1,6 +1,7 @@
 """Attribute values as JSON, exactly. What JSON lacks is an object with one key, its type."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,6 +14,18 @@ from graphwidget.model import Html
 
 MAX_DEPTH = 100
 _LARGEST_EXACT = 1 << 53
+_PLAIN_DTYPE = re.compile(r"[<>|][biufcmMSUO]\d{0,9}(\[\w{1,9}\])?", re.ASCII)
+
+
+def dtype_named(text: str) -> np.dtype[Any]:
+    """NumPy reads much more than this, in a language of its own."""
+    try:
+        if _PLAIN_DTYPE.fullmatch(text):
+            return np.dtype(text)
+    except TypeError:
+        pass
+    raise damaged(f"{text[:40]!r} is no dtype")
+
 
 _SEQUENCES: dict[str, Callable[[list[Any]], Any]] = {
     "tuple": tuple,
@@ -28,7 +41,7 @@ _TEXTS: dict[str, Callable[[str], Any]] = {
     "int": lambda digits: int(digits, 16),
     "bytes": bytes.fromhex,
     "html": Html,
-    "dtype": np.dtype,
+    "dtype": dtype_named,
     "ellipsis": lambda _: ...,
 }
 
@@ -49,7 +62,7 @@ def encode(value: Any, store: Callable[[NDArray[Any]], object], depth: int = 0) 
         return float(value) if math.isfinite(value) else {"float": repr(float(value))}
     if isinstance(value, bytes | bytearray):
         return {"bytes": value.hex()}
-    if isinstance(value, np.dtype) and value.kind != "V" and value.str[0] in "<>|":
+    if isinstance(value, np.dtype) and _PLAIN_DTYPE.fullmatch(value.str):
         return {"dtype": value.str}
     if value is ...:
         return {"ellipsis": "..."}
