@@ -13,6 +13,7 @@ from graphwidget.model import Cluster, Graph, Node, Value
 
 if TYPE_CHECKING:
     from graphwidget.analysis.compare import compare
+    from graphwidget.capture.adapters import register_adapter
     from graphwidget.capture.dispatch import trace
     from graphwidget.capture.recording import record
     from graphwidget.formats.dot import from_dot, from_pydot
@@ -35,6 +36,7 @@ _HOMES = {
     "load": "formats.loading",
     "print_graph": "formats.mlx_style",
     "record": "capture.recording",
+    "register_adapter": "capture.adapters",
     "register_format": "formats.registry",
     "register_storage": "formats.registry",
     "trace": "capture.dispatch",
@@ -58,6 +60,7 @@ __all__ = [
     "load",
     "print_graph",
     "record",
+    "register_adapter",
     "register_format",
     "register_storage",
     "search",

@@ -32,11 +32,7 @@ class Call:
 
     def named_arguments(self) -> list[tuple[str, Any]]:
         """`args`, then `kwargs`, each under the name of the parameter that receives it."""
-        parameters = parameters_of(self.fn)
-        names = [p.name for p in parameters if p.kind in _POSITIONAL]
-        rest = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), "args")
-        names += [f"{rest}.{i}" for i in range(len(self.args) - len(names))]
-        return [*zip(names, self.args, strict=False), *self.kwargs.items()]
+        return [*by_name(self.fn, self.args), *self.kwargs.items()]
 
     def inputs(self, is_leaf: IsLeaf) -> list[tuple[str, Any]]:
         """The arrays among the arguments, with names such as `x` and `batch.ids`."""
@@ -62,6 +58,15 @@ class Call:
         if any(size != 1 for size in shape):
             raise InvalidValueError(f"{subject} a scalar, got shape {shape}.{advice}")
         return loss
+
+
+def by_name(fn: Callable[..., Any], args: tuple[Any, ...]) -> list[tuple[str, Any]]:
+    """Each positional argument with the name of the parameter that receives it."""
+    parameters = parameters_of(fn)
+    names = [p.name for p in parameters if p.kind in _POSITIONAL]
+    rest = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), "args")
+    names += [f"{rest}.{i}" for i in range(len(args) - len(names))]
+    return list(zip(names, args, strict=False))
 
 
 def parameters_of(fn: Callable[..., Any]) -> list[inspect.Parameter]:

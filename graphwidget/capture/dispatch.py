@@ -8,6 +8,7 @@ from graphwidget.capture.budget import DEFAULT_MAX_BYTES, checked_max_bytes
 from graphwidget.capture.call import Call, parameters_of
 from graphwidget.capture.failures import add_keep_hint
 from graphwidget.capture.frameworks import recorder_for
+from graphwidget.capture.objects import runnable
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
 from graphwidget.model import Graph
 
@@ -33,6 +34,7 @@ def trace(
             and a preview.
         errors: "keep" returns the graph up to the op that raised.
     """
+    fn = runnable(fn)
     if not callable(fn):
         raise InvalidTypeError(f"trace needs a module or a function, got {type(fn).__name__}.")
     if not isinstance(backward, bool) and not callable(backward):

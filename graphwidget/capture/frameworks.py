@@ -8,11 +8,13 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from graphwidget.capture.adapters import adapter_for
 from graphwidget.capture.call import Call
 from graphwidget.capture.containers import leaves
 from graphwidget.capture.variables import names_in, variables_of
 
 NUMPY = "numpy_code"
+_ADAPTERS = "adapters"
 # Top-level package, and the module of `graphwidget.capture` whose `trace(call)` records it.
 _RECORDERS = {
     "torch": "pytorch",
@@ -53,6 +55,8 @@ def _telling(tree: Any) -> list[Any]:
 
 
 def _recorder_of(item: Any) -> str | None:
+    if adapter_for(item if isinstance(item, type) else type(item)) is not None:
+        return _ADAPTERS
     if isinstance(item, types.ModuleType):
         modules = [item.__name__]
     else:

@@ -64,6 +64,11 @@ class Recording:
                     self.graph._add_output(other.output)
         mark_failure(self.graph, node, error)
 
+    def fail_outside_ops(self, error: BaseException, scopes: Sequence[Scope]) -> None:
+        """End the graph at a line that raised by itself."""
+        source = self.sources.of_error(error)
+        self.fail(self.add_op("raise", (), (), {}, scopes, source), error)
+
     def finish(self) -> Graph:
         """Put each weight and constant beside the first op that reads it."""
         for node in self.graph.nodes:

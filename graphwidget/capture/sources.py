@@ -2,6 +2,7 @@
 
 import linecache
 import sys
+import traceback
 from types import FrameType
 
 from graphwidget.model import Source
@@ -29,6 +30,13 @@ class SourceFinder:
             if is_users:
                 return self.at(file, frame.f_lineno)
             frame = frame.f_back
+        return None
+
+    def of_error(self, error: BaseException) -> Source | None:
+        """The innermost line of the user's code that an exception has passed."""
+        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+            if str(frame.f_globals.get("__name__")).partition(".")[0] not in self._hidden:
+                return self.at(frame.f_code.co_filename, line)
         return None
 
     def at(self, file: str, line: int) -> Source:

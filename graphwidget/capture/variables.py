@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
+from graphwidget.capture.call import by_name
 from graphwidget.capture.containers import attributes_of, join_path
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
@@ -97,12 +98,13 @@ def names_in(code: types.CodeType) -> set[str]:
 
 
 def _inside(path: str, item: Any) -> Iterator[Variable]:
+    if isinstance(item, dict | list | tuple):
+        yield from _entries(path, item)
     if isinstance(item, types.MethodType):
         yield from (Variable(path, item.__self__, None), Variable(path, item.__func__, None))
     elif isinstance(item, functools.partial):
-        yield from (Variable(path, part, None) for part in (item.func, item.args, item.keywords))
-    elif isinstance(item, dict | list | tuple):
-        yield from _entries(path, item)
+        yield from (Variable(path, part, None) for part in (item.func, item.keywords))
+        yield from (Variable(name, arg, None) for name, arg in by_name(item.func, item.args))
     elif is_library(package_of(item)) and not isinstance(item, types.SimpleNamespace):
         if callable(item) and not isinstance(item, type):
             yield Variable(path, getattr(item, "__wrapped__", None), None)

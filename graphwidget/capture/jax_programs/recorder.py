@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend import core
 
-from graphwidget.capture.call import Call
+from graphwidget.capture.call import Call, by_name
 from graphwidget.capture.containers import join_path, replace_named_leaves
 from graphwidget.capture.jax_programs import equations
 from graphwidget.capture.jax_programs.bodies import HANDLERS
@@ -142,7 +142,7 @@ class _Recorder:
         if isinstance(fn, types.MethodType):
             return types.MethodType(fn.__func__, self._traced_callable(fn.__self__))
         if type(fn) is functools.partial:
-            args = [self._traced("parameter", f"args.{i}", arg) for i, arg in enumerate(fn.args)]
+            args = [self._traced("parameter", name, arg) for name, arg in by_name(fn.func, fn.args)]
             return functools.partial(self._traced_callable(fn.func), *args, **fn.keywords)
         return self._traced("parameter", "", fn) if is_custom_node(fn) or is_nnx_module(fn) else fn
 
