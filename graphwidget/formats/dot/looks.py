@@ -1,6 +1,7 @@
 """What nodes, values, edges and clusters look like in each style of picture."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from graphwidget.formats.dot.quoting import printable, text_label
 from graphwidget.model import Cluster, DotAttrs, Graph, Node, Value
@@ -46,19 +47,16 @@ class Look:
         listed = node.outputs[:MAX_LISTED_OUTPUTS]
         types = [value._type_text() for value in listed if value.shape is not None or value.dtype]
         more = len(node.outputs) - len(listed)
-        results = [name for value in node.outputs for name in self.output_names.get(value, ())]
-        renamed = [name for name in results if name != node.name]
         label = text_label(
             node.name,
-            node.op if node.op not in (node.name, node.kind) else "",
+            "" if node.op in (node.kind, node.name, node.name.rpartition("_")[0]) else node.op,
             *types,
             f"and {more:,} more" if more else "",
-            f"output {', '.join(renamed)}" if renamed else "",
         )
-        attrs = {"label": label, **_box("rounded,filled", _TINTS[node.kind])}
-        if node.marked or results:
-            attrs.update(color="blue" if node.marked else "red", penwidth="1.5")
-        return attrs
+        attrs = self._with_outputs(
+            {"label": label, **_box("rounded,filled", _TINTS[node.kind])}, [node]
+        )
+        return {**attrs, "color": "blue", "penwidth": "1.5"} if node.marked else attrs
 
     def value(self, value: Value) -> DotAttrs:
         return {"label": text_label(value.name)}
@@ -83,11 +81,21 @@ class Look:
         count = kinds["op"] + kinds["statement"]
         label = text_label(_heading(cluster), f"{count:,} op{'' if count == 1 else 's'}")
         fill = self._cluster_fill(cluster, "#e3e9f2")
-        return {"label": label, **_box("filled", fill), "shape": "box3d"}
+        attrs = {"label": label, **_box("filled", fill), "shape": "box3d"}
+        return attrs if self.draws_values else self._with_outputs(attrs, cluster.nodes)
 
     def backend_colour(self, backend: str, scheme: str) -> str:
         """ONE counts through its palettes as 2, 3, ..., 8, 1."""
         return f"/{scheme}/{(self._backend_numbers[backend] + 1) % _PALETTE_SIZE + 1}"
+
+    def _with_outputs(self, attrs: DotAttrs, nodes: Sequence[Node]) -> DotAttrs:
+        """A box that makes results of the graph is red, and names them."""
+        values = (value for node in nodes for value in node.outputs)
+        names = [name for value in values for name in self.output_names.get(value, ())]
+        if not names:
+            return attrs
+        line = text_label("output" if names == [nodes[0].name] else f"output {', '.join(names)}")
+        return {**attrs, "label": f"{attrs['label']}\\n{line}", "color": "red", "penwidth": "1.5"}
 
     def _cluster_fill(self, cluster: Cluster, otherwise: str) -> str:
         return self.backend_colour(cluster.backend, "pastel18") if cluster.backend else otherwise

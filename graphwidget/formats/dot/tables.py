@@ -11,6 +11,7 @@ from graphwidget.tensors import Tensor
 NIL = "NIL"
 MAX_TEXT_LINES = 12
 MAX_LISTED_INPUTS = 6
+MAX_PORTS = 16
 SHOWN = 4
 
 _BACKGROUNDS = {"input": "lightyellow", "parameter": "lightyellow", "statement": "lightblue"}
@@ -35,6 +36,10 @@ class TableLook(Look):
             rows += self._value_rows(value)
         if len(node.outputs) > len(listed):
             rows.append(_row("Outputs", f"{len(node.outputs) - len(listed):,} more"))
+        if _has_operand_ports(node):
+            ports = "".join(f'<TD PORT="in{i}"></TD>' for i in range(len(node._inputs)))
+            strip = f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0"><TR>{ports}</TR></TABLE>'
+            rows.insert(0, f'<TR><TD COLSPAN="2" BORDER="0" CELLPADDING="0">{strip}</TD></TR>')
         table = (
             '<TABLE BORDER="0" CELLBORDER="1" CELLSPACING="0" CELLPADDING="3" PORT="anchor" '
             f'COLOR="{self._border(node)}" BGCOLOR="{_BACKGROUNDS.get(node.kind, "white")}">'
@@ -43,7 +48,8 @@ class TableLook(Look):
         return {"label": Html(table), "shape": "plain", "fontname": "Courier", "fontsize": "11"}
 
     def edge(self, node: Node, position: int) -> DotAttrs:
-        ends = {"tailport": "anchor", "headport": "anchor", "headlabel": f" {position} "}
+        port = f"in{position}:n" if _has_operand_ports(node) else "anchor"
+        ends = {"tailport": "anchor", "headport": port, "headlabel": f" {position} "}
         return {**super().edge(node, position), **ends, **FONT, "labeldistance": "1.6"}
 
     def _border(self, node: Node) -> str:
@@ -80,6 +86,12 @@ class TableLook(Look):
         if storage is None:
             return f"Ptr: {NIL}"
         return f"Ptr: #{self._buffers.setdefault(storage, len(self._buffers))}"
+
+
+def _has_operand_ports(node: Node) -> bool:
+    """Parallel edges need ports of their own, or their positions are printed over each other."""
+    count = len(node._inputs)
+    return count <= MAX_PORTS and len({value.producer for value in node._inputs}) < count
 
 
 def _types(values: tuple[Value, ...], limit: int) -> str:

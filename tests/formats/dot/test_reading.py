@@ -173,7 +173,7 @@ def test_deep_nesting_and_long_chains_need_no_stack():
 def test_pydot_objects():
     dot = pydot.Dot("G", graph_type="graph")
     cluster = pydot.Cluster("c", label="two words")
-    cluster.add_edge(pydot.Edge("a", "b c", color="red"))
+    cluster.add_edge(pydot.Edge("a", '"b c"', color="red"))
     dot.add_subgraph(cluster)
     for graph in (gw.from_pydot(dot), graph_of(dot), graph_of(cluster)):
         assert edges(graph) == [("a", "b c")]

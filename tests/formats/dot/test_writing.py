@@ -94,6 +94,8 @@ def test_folding_to_a_depth():
     assert members(graph.to_dot(depth=1)) == {"cluster_block": [fc, "s", "t"]}
     assert edges(graph.to_dot(depth=1)).count((fc, "s")) == 2
     assert graph.to_dot(depth=2) == graph.to_dot()
+    graph.output(graph["h"].output, name="hidden")
+    assert drawn_texts(drawn_by_graphviz(graph.to_dot(depth=0)))[block][-1] == "output hidden"
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -214,6 +216,8 @@ def test_tables_have_ports_positions_borders_and_tints():
     }
     assert {tail: attrs["headlabel"] for tail, attrs in into_y.items()} == {"c": " 0 ", "t": " 1 "}
     assert into_y["c"]["tailport"] == into_y["c"]["headport"] == "anchor"
+    into_s = [dict(attrs) for _, head, attrs in read_by_graphviz(text).edges if head == "s"]
+    assert [attrs["headport"] for attrs in into_s] == ["in0:n", "in1:n"]
 
 
 @pytest.mark.parametrize(
