@@ -42,7 +42,7 @@ def test_a_backward_finding_leads_to_the_bad_gradient(show):
     button(root, "Show origin").click()
     inspector = root.locator("[data-inspector]")
     expect(inspector.locator("h2")).to_have_text("sqrt")
-    inspector.get_by_role("region", name="Inputs").get_by_role("button", name="Inf").click()
+    inspector.get_by_role("button", name="Sent to").click()
     expect(tab(inspector, "Gradient")).to_have_attribute("aria-selected", "true")
     expect(inspector.get_by_role("gridcell")).to_have_text(["0.25", "Inf", "0.5"])
 

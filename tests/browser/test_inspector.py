@@ -177,14 +177,14 @@ def test_a_grid_taller_than_any_element_reaches_every_row(show):
     expect(inspector).to_contain_text(re.compile(r"sampled: 1 in [\d,]+ rows"))
     grid = inspector.get_by_role("grid")
     grid.evaluate("grid => grid.scrollTo(0, grid.scrollHeight)")
-    expect(inspector.get_by_role("rowheader").last).to_have_text("4499999")
+    expect(grid.get_by_role("rowheader").last).to_have_text("4499999")
     assert_grid_shows(inspector, long)
 
     type_index(inspector, "[1234567, 1]")
-    expect(inspector.get_by_role("rowheader").first).to_have_text("1234567")
+    expect(grid.get_by_role("rowheader").first).to_have_text("1234567")
     grid.hover()
     grid.page.mouse.wheel(0, 42)
-    expect(inspector.get_by_role("rowheader").first).to_have_text("1234569")
+    expect(grid.get_by_role("rowheader").first).to_have_text("1234569")
     assert_grid_shows(inspector, long)
 
 

@@ -49,6 +49,6 @@ def test_a_large_weight_is_read_window_by_window_whatever_the_kernel_does(lab, j
     assert (40000, 7) in assert_grid_shows(inspector, Table())
     expect(inspector).not_to_contain_text("Waiting for the kernel")
 
-    jupyter.shut_down_kernels()
+    notebook.page.evaluate(f"{notebook.PANEL}.sessionContext.restartKernel()")
     expect(inspector).to_contain_text("The kernel is gone. Showing the synced preview.")
     expect(inspector.locator(".gw-preview span").nth(4)).to_have_text("1.0")

@@ -59,9 +59,12 @@ describe("exact digits", () => {
 describe("rounded digits", () => {
   test.each([
     [1234.4, "1234"],
-    [9999.6, "1e4"],
+    [39995.004, "39995"],
+    [Math.fround(0.1), "0.1"],
+    [4e6, "4e6"],
+    [4000001, "4.000e6"],
     [2, "2.0"],
-    [2.00001, "2"],
+    [2.00001, "2.000"],
     [0.00012346, "1.235e-4"],
     [Number.MAX_VALUE, "1.798e308"],
   ])("%s reads %s", (value, text) => expect(roundedFloat(value)).toBe(text));

@@ -7,7 +7,7 @@ import { Icon } from "../../theme/icon";
 import { ComparisonBanner } from "../comparison/comparison-banner";
 import { oncePer } from "../parts/memo";
 import { viewerStateOf } from "../tensor/viewer-state";
-import { counted, grouped } from "../text/quantities";
+import { counted, grouped, isFlawed } from "../text/quantities";
 import { findingText, PARTS, placeText, typeText } from "../text/types";
 import { Banner, ShowButton } from "./banner";
 
@@ -106,10 +106,7 @@ function FindingBanner(props: { store: Store; graph: Graph; finding: Finding }) 
   function show() {
     if (!node) return;
     const part = finding.phase === "forward" ? "value" : "grad";
-    const output = node.outputs.find(({ row }) => {
-      const stats = store.numbers.value?.stats(row, part);
-      return stats && stats.nan + stats.inf > 0;
-    });
+    const output = node.outputs.find(({ row }) => isFlawed(store.numbers.value?.stats(row, part)));
     viewerStateOf(store).part.value = output ? part : "value";
     store.focus(node, output?.index);
   }

@@ -4,7 +4,7 @@ import { elementCount } from "../../graph";
 import type { HistoryStep } from "../../host/host";
 import type { Graph, GraphValue, Numbers, Part } from "../../protocol";
 import { oncePer } from "../parts/memo";
-import type { Moment } from "../text/quantities";
+import { isFlawed, type Moment } from "../text/quantities";
 
 export type Measure = Moment | "zeros";
 
@@ -35,7 +35,7 @@ export function statisticSeries(
     const stats = same && numbers.stats(same.row, part);
     if (!stats) return { step, y: null, nonfinite: false };
     const y = measure === "zeros" ? stats.zeros / (elementCount(same) ?? 0) : stats[measure];
-    return { step, y: finite(y), nonfinite: stats.nan + stats.inf > 0 };
+    return { step, y: finite(y), nonfinite: isFlawed(stats) };
   });
 }
 

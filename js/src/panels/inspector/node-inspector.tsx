@@ -11,6 +11,7 @@ import { CopyCode } from "../parts/copy-code";
 import { ClusterLink, NodeLink, ValueLink } from "../parts/links";
 import { sourcesOf } from "../tensor/sources";
 import { TensorPanel } from "../tensor/tensor-panel";
+import { isFlawed } from "../text/quantities";
 import {
   dotEntries,
   fileName,
@@ -57,6 +58,7 @@ export function NodeInspector(props: Props) {
             <p>{findingText(finding, node)}</p>
           </Notice>
         )}
+        {finding?.phase === "backward" && <FlawedOperands {...props} />}
         {error && node.source && <SourceLine source={node.source} />}
         {node.outputs.length > 1 && <OutputChoice store={store} value={value} />}
         <TypeLine value={value} />
@@ -84,6 +86,18 @@ export function NodeInspector(props: Props) {
         </div>
       )}
     </>
+  );
+}
+
+/** An op that is blamed in the backward pass has a sound gradient itself: its operands do not. */
+function FlawedOperands({ store, numbers, value }: Props) {
+  const flawed = [...new Set(value.producer.inputs)].filter(({ row }) =>
+    isFlawed(numbers.stats(row, "grad")),
+  );
+  return (
+    <GrowingList items={flawed}>
+      {(input) => <ValueLink store={store} value={input} lead="Sent to" part="grad" />}
+    </GrowingList>
   );
 }
 

@@ -1,10 +1,10 @@
 /** Rows that lead to a place in the graph. */
 
 import type { ComponentChildren } from "preact";
-import type { GraphCluster, GraphNode, GraphValue } from "../../protocol";
+import type { GraphCluster, GraphNode, GraphValue, Part } from "../../protocol";
 import type { Store } from "../../state/store";
 import { viewerStateOf } from "../tensor/viewer-state";
-import { nonfiniteText } from "../text/quantities";
+import { isFlawed, nonfiniteText } from "../text/quantities";
 import { PARTS, typeText } from "../text/types";
 import { Badge } from "./controls";
 
@@ -36,12 +36,14 @@ export function ValueLink(props: {
   value: GraphValue;
   lead?: ComponentChildren;
   withDevice?: boolean;
+  /** The one tensor of the value that this link is about. */
+  part?: Part;
   children?: ComponentChildren;
 }) {
   const { store, value } = props;
-  const faults = PARTS.flatMap((part) => {
+  const faults = (props.part ? [props.part] : PARTS).flatMap((part) => {
     const stats = store.numbers.value?.stats(value.row, part);
-    return stats && stats.nan + stats.inf > 0 ? [{ part, stats }] : [];
+    return stats && isFlawed(stats) ? [{ part, stats }] : [];
   });
   const [fault] = faults;
   function follow() {

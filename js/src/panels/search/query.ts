@@ -89,7 +89,7 @@ function termsOf(query: string): Term[] {
   const words = query
     .toLowerCase()
     .replace(/\s+/g, " ")
-    .replace(/ ?([,×]) ?/g, "$1")
+    .replace(/ ?([,×]) ?|([[(]) | ([\])])/g, "$1$2$3")
     .split(" ");
   return words.filter(Boolean).map((word) => {
     const field = FIELDS.find(

@@ -110,7 +110,7 @@ export function Viewer(props: {
       )}
       {reader.waiting.value && (
         <Notice>
-          Waiting for the kernel, which may be busy.
+          Waiting for the kernel, which is busy or gone.
           {source.summary?.preview && " Showing the synced preview."}
         </Notice>
       )}

@@ -79,17 +79,17 @@ function spelled(value: number): string {
   return Number.isInteger(value) ? `${value}.0` : String(value);
 }
 
-/** At most `digits` significant digits. Never turns a number into zero or infinity. */
+/**
+ * `digits` significant digits, or the whole part if that is longer. Trailing zeros go only where
+ * nothing was lost, so that 2.0001 does not pass for 2.
+ */
 export function roundedFloat(value: number, digits = 4): string {
   if (!Number.isFinite(value) || value === 0) return spelled(value);
-  const [mantissa, exponent] = value
-    .toExponential(digits - 1)
-    .split("e")
-    .map(Number);
-  if (exponent === undefined || exponent < -3 || exponent >= digits) {
-    return `${mantissa}e${exponent}`;
-  }
-  const rounded = Number(value.toPrecision(digits));
-  // A trailing ".0" would pass off 1234.4 as exactly 1234.
-  return Number.isInteger(value) && exponent < digits - 1 ? spelled(rounded) : String(rounded);
+  const [mantissa = "", power] = value.toExponential(digits - 1).split("e");
+  const exponent = Number(power);
+  const rounded = Number(`${mantissa}e${exponent}`);
+  const lossless = rounded === value || Math.fround(rounded) === value;
+  if (exponent < -3 || exponent > 5) return `${lossless ? Number(mantissa) : mantissa}e${exponent}`;
+  if (exponent >= digits - 1) return value.toFixed(0);
+  return lossless ? spelled(rounded) : value.toPrecision(digits);
 }

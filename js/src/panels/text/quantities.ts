@@ -44,6 +44,9 @@ export function momentText(
   return { short: roundedFloat(value), exact: exactFloat(value, single) };
 }
 
+export const isFlawed = (stats: Stats | null | undefined): boolean =>
+  Boolean(stats?.nan || stats?.inf);
+
 /** Such as "3 NaN, 1 Inf"; empty for a finite tensor. */
 export function nonfiniteText({ nan, inf }: Stats): string {
   return [nan > 0 && `${grouped(nan)} NaN`, inf > 0 && `${grouped(inf)} Inf`]
