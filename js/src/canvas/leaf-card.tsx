@@ -151,8 +151,7 @@ export function LeafCard({
       {...itemAttributes(stage, item, x, y)}
       {...paintAttributes(store.paintOf(item))}
       aria-label={isNode ? `${node.name}, ${node.op}` : `value ${item.value.name}`}
-      aria-expanded={module ? false : undefined}
-      data-cluster-path={module?.path}
+      {...(module && { "aria-expanded": false, "data-cluster-path": module.path })}
       data-action="select"
       data-node-id={isNode ? node.id : undefined}
       data-row={isNode ? undefined : item.value.row}

@@ -110,11 +110,14 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
           shift: { x: (camera.x - kept.x) / camera.k, y: (camera.y - kept.y) / camera.k },
         };
       zoom.jump(kept ?? cameraFor({ kind: "home" }, next.scene));
-      if (!kept && standing?.kind !== "reveal") standing = { kind: "home" };
+      // A focus may arrive before the graph that it means, so it outlasts a change of graph.
+      const isNewGraph = before?.tree.graph !== next.scene.tree.graph;
+      if (standing?.kind === "reveal" && !(isNewGraph && next.scene.tree.byKey.has(standing.key)))
+        claim();
+      if (!kept) standing ??= { kind: "home" };
     }
     picture.value = next;
     if (aim) standing = aim.kind === "hold" || aim.kind === "unroll" ? null : aim;
-    else if (before && standing?.kind === "reveal") standing = null;
     const goal = standing ?? aim;
     if (goal) (before ? zoom.glide : zoom.jump)(cameraFor(goal, next.scene));
   }

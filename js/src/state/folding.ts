@@ -1,7 +1,7 @@
 /** Which groups are open: the graph's own clusters live in a trait, the page's own groups here. */
 
-import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
-import { clusterKey, type OpenSet, pathOfKey } from "../graph";
+import { batch, computed, effect, type ReadonlySignal, signal } from "@preact/signals";
+import { ancestors, clusterKey, type OpenSet, pathOfKey, type Tree } from "../graph";
 import type { Host } from "../host/host";
 import type { Settings } from "../protocol";
 
@@ -23,14 +23,32 @@ export interface Folding {
   toggleGroup(key: string): void;
 }
 
-export function createFolding(host: Host): Folding {
+export function createFolding(
+  host: Host,
+  tree: ReadonlySignal<Tree | null>,
+  lifetime: AbortSignal,
+): Folding {
   const madeUp = signal<readonly string[]>([]);
   const open = stableSet(() => [
     ...host.settings.open_clusters.value.map(clusterKey),
     ...madeUp.value,
   ]);
+  let known: OpenSet = new Set();
+
+  // Python knows nothing of the page's own groups, so a cluster that it opens brings them along.
+  const stop = effect(() => {
+    const keys = host.settings.open_clusters.value.map(clusterKey);
+    const items = keys.flatMap((key) => tree.value?.byKey.get(key) ?? []);
+    const around = items.filter(({ key }) => !known.has(key)).flatMap(ancestors);
+    const needed = around.filter(({ cluster }) => !cluster).map(({ key }) => key);
+    known = new Set(items.map(({ key }) => key));
+    if (needed.length) madeUp.value = [...new Set([...madeUp.peek(), ...needed])];
+  });
+  lifetime.addEventListener("abort", stop);
+
   function setOpen(keys: Iterable<string>, patch: Partial<Settings> = {}) {
-    const all = [...new Set(keys)];
+    known = new Set(keys);
+    const all = [...known];
     batch(() => {
       madeUp.value = all.filter((key) => pathOfKey(key) === null);
       host.update({ ...patch, open_clusters: all.flatMap((key) => pathOfKey(key) ?? []) });

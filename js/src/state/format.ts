@@ -23,7 +23,7 @@ export const formatBytes = (bytes: number) =>
 export function formatLevel(level: number): string {
   if (!Number.isFinite(level)) return Number.isNaN(level) ? "NaN" : level > 0 ? "∞" : "-∞";
   const size = Math.abs(level);
-  if (size === 0 || (size >= 0.01 && size < 10000)) {
+  if (size === 0 || (size >= 0.00995 && size < 10000)) {
     return String(size >= 100 ? Math.round(level) : Number(level.toPrecision(2)));
   }
   return level.toExponential(1).replace(".0e", "e").replace("e+", "e");

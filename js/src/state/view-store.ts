@@ -83,7 +83,6 @@ export function createStore(
   const pane = signal<Size | null>(null);
   const aim = signal<Aim | null>(null);
   const canvasRequests = signal(0);
-  const folding = createFolding(host);
   const selecting = createSelection({ host, graph });
 
   const tree = computed(() => {
@@ -95,6 +94,7 @@ export function createStore(
       only: centre && neighbourhood(graph.value, [centre], around.value?.hops ?? 1),
     });
   });
+  const folding = createFolding(host, tree, lifetime);
   const measure = computed(
     () => tree.value && measureOf(tree.value, () => selecting.expanded.peek()),
   );
