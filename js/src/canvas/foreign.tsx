@@ -27,6 +27,11 @@ function ink(color: string): string {
   return `light-dark(${onLight}, ${lightness < DARK_INK ? mixed("white") : color})`;
 }
 
+/** Graphviz has no metrics for these scripts, and leaves them too little room. */
+const WIDE_SCRIPT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]/u;
+const squeezed = ({ text, width }: { text: string; width: number }) =>
+  WIDE_SCRIPT.test(text) ? { textLength: width, lengthAdjust: "spacingAndGlyphs" } : {};
+
 export function Marks({ marks }: { marks: readonly Mark[] }) {
   const underText = marks.some((mark) => mark.kind === "text" && mark.onFill);
   return (
@@ -55,7 +60,7 @@ export function Marks({ marks }: { marks: readonly Mark[] }) {
           whiteSpace: "pre",
         };
         return (
-          <text x={mark.x} y={mark.y} text-anchor={mark.anchor} style={style}>
+          <text x={mark.x} y={mark.y} text-anchor={mark.anchor} style={style} {...squeezed(mark)}>
             {mark.text}
           </text>
         );
@@ -77,10 +82,11 @@ export function clusterPaint({ dot }: GraphCluster): {
   };
   const filled = typeof dot?.style === "string" && dot.style.includes("filled");
   const fill = (filled && (color("fillcolor") ?? color("color"))) || color("bgcolor");
+  const pen = color("pencolor") ?? color("color");
   // A tint rather than the full colour, so that the theme's text stays readable on it.
   const tint = (share: number) => `color-mix(in srgb, ${fill} ${share}%, var(--gw-surface))`;
   return {
     fill: fill && `light-dark(${tint(45)}, ${tint(16)})`,
-    stroke: color("pencolor") ?? color("color"),
+    stroke: pen && `light-dark(${pen}, color-mix(in srgb, ${pen} 60%, white))`,
   };
 }

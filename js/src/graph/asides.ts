@@ -9,6 +9,8 @@ import { downstream, upstream } from "./reach";
 /** Inputs that steer a model rather than carry its data. */
 const STEERING_INPUT = /mask|position/i;
 
+const isBareInput = (item: Item) => item.kind === "node" && !item.node.inputs.length;
+
 type Neighbours = ReadonlyMap<Item, readonly Item[]>;
 
 /** Returns whether any group was made. */
@@ -22,14 +24,17 @@ export function setAside(
   const plumbing = itemsWhollyOf(groups, isPlumbing);
   if (!unused.size && !plumbing.size) return false;
 
-  const feeders = feedersAmongSiblings(links);
+  const isAside = (item: Item) => unused.has(item) || plumbing.has(item);
+  const feeders = feedersAmongSiblings(
+    links.filter(({ from, to }) => isAside(from) || isAside(to)),
+  );
   const readers = new Map<Item, Item[]>();
   for (const [to, sources] of feeders) for (const from of sources) append(readers, from, to);
   // Folding can make no cycle if unused ops feed no sibling outside their group, and plumbing is
   // fed by no sibling outside its group, bare inputs apart.
   dropFollowers(unused, readers, feeders);
   for (const item of unused) plumbing.delete(item);
-  dropFollowers(plumbing, feeders, readers, (item) => item.kind === "node" && !feeders.has(item));
+  dropFollowers(plumbing, feeders, readers, isBareInput);
 
   let made = false;
   for (const group of groups) {

@@ -3,12 +3,12 @@
 import type { Graph, GraphNode } from "../protocol";
 import { append } from "./collections";
 
-type Step = (node: GraphNode) => Iterable<GraphNode>;
+type Step = (node: GraphNode, visit: (other: GraphNode) => void) => void;
 
-function* producersOf(node: GraphNode): Iterable<GraphNode> {
-  for (const value of node.inputs) yield value.producer;
-  for (const body of node.bodies) for (const value of body.returned) yield value.producer;
-}
+const producerStep: Step = (node, visit) => {
+  for (const value of node.inputs) visit(value.producer);
+  for (const body of node.bodies) for (const value of body.returned) visit(value.producer);
+};
 
 function consumerStep(graph: Graph): Step {
   const runners = new Map<GraphNode, GraphNode[]>();
@@ -17,32 +17,28 @@ function consumerStep(graph: Graph): Step {
       for (const { producer } of body.returned) append(runners, producer, node);
     }
   }
-  return function* (node) {
-    for (const value of node.outputs) yield* value.consumers;
-    yield* runners.get(node) ?? [];
+  return (node, visit) => {
+    for (const value of node.outputs) value.consumers.forEach(visit);
+    runners.get(node)?.forEach(visit);
   };
 }
 
 function reach(starts: Iterable<GraphNode>, step: Step, hops: number): Set<GraphNode> {
   const seen = new Set(starts);
-  let front = [...seen];
-  for (let hop = 0; hop < hops && front.length; hop++) {
-    const next: GraphNode[] = [];
-    for (const node of front) {
-      for (const other of step(node)) {
-        if (seen.has(other)) continue;
-        seen.add(other);
-        next.push(other);
-      }
-    }
-    front = next;
+  const visit = (node: GraphNode) => void seen.add(node);
+  // A set is iterated in the order of adding, so it is the queue of the search too.
+  let [done, hop, hopEnd] = [0, 0, seen.size];
+  for (const node of seen) {
+    if (done++ === hopEnd) [hop, hopEnd] = [hop + 1, seen.size];
+    if (hop >= hops) break;
+    step(node, visit);
   }
   return seen;
 }
 
 /** The starts and all that feeds them. */
 export function upstream(starts: Iterable<GraphNode>, hops = Infinity): Set<GraphNode> {
-  return reach(starts, producersOf, hops);
+  return reach(starts, producerStep, hops);
 }
 
 /** The starts and all that follows them. */

@@ -5,10 +5,13 @@ import { at } from "./collections";
 import type { GroupItem, Item, Link } from "./items";
 import { feedersAmongSiblings, newGroup } from "./nesting";
 
-/** No layout holds more boxes than this. */
-export const MAX_CHILDREN = 128;
+/**
+ * A group is cut if it has more than `children`; or more than `few` while its edges would pass
+ * rows of boxes more than `passings` times, which is what Graphviz's time depends on.
+ */
+const LIMITS = { children: 128, few: 36, passings: 1500 };
 /** A DOT file is left whole for longer, since sections are not of its author's making. */
-const MAX_STYLED_CHILDREN = 400;
+const STYLED_LIMITS = { children: 400, few: 150, passings: 12_000 };
 const SECTION_LENGTH = 48;
 /** Sections of sections are shorter, so that their folded boxes fit a pane. */
 const UPPER_SECTION_LENGTH = 16;
@@ -23,12 +26,11 @@ export function cutIntoSections(
   links: readonly Link[],
   style: DotStyle | null,
 ): boolean {
-  const limit = style ? MAX_STYLED_CHILDREN : MAX_CHILDREN;
-  const crowded = groups.filter((group) => group.children.length > limit);
+  const limits = style ? STYLED_LIMITS : LIMITS;
+  const crowded = groups.filter((group) => group.children.length > limits.few);
   if (!crowded.length) return false;
   const feeders = feedersAmongSiblings(links);
-  for (const group of crowded) cut(group, feeders);
-  return true;
+  return crowded.filter((group) => cut(group, feeders, limits)).length > 0;
 }
 
 /** A stretch of the order, with the number of values that cross its end. */
@@ -39,7 +41,7 @@ interface Stretch {
   crossing: number;
 }
 
-function cut(group: GroupItem, feeders: Feeders): void {
+function cut(group: GroupItem, feeders: Feeders, limits: typeof LIMITS): boolean {
   const { children } = group;
   const read = new Set(children.flatMap((child) => feeders.get(child) ?? []));
   const few = (items: Item[]) => (items.length <= MAX_KEPT_OUT ? items : []);
@@ -54,11 +56,14 @@ function cut(group: GroupItem, feeders: Feeders): void {
   ) as [Stretch[], Stretch[]];
   const cost = (order: Stretch[]) => order.reduce((sum, { crossing }) => sum + crossing, 0);
   let stretches = cost(byBranch) < cost(byRunning) ? byBranch : byRunning;
+  if (children.length <= limits.children && cost(stretches) <= limits.passings) return false;
 
+  const length = Math.min(SECTION_LENGTH, children.length / 4);
   for (let tier = 0; stretches.length > UPPER_SECTION_LENGTH; tier++) {
-    stretches = join(stretches, tier ? UPPER_SECTION_LENGTH : SECTION_LENGTH, tier);
+    stretches = join(stretches, tier ? UPPER_SECTION_LENGTH : length, tier);
   }
   group.children = [...sources, ...stretches.map(({ item }) => item), ...sinks];
+  return true;
 }
 
 /** Topological, unless there are cycles. */

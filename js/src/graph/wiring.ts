@@ -68,7 +68,7 @@ function portsOf(tree: Tree, group: GroupItem) {
   const traffic = trafficOf(tree, group);
   // An author's edges differ in style, so each has its own port; otherwise a value has one.
   const [identity, limit] = tree.graph.dot
-    ? [(link: Link): unknown => link, MAX_STYLED_PORTS]
+    ? [(link: Link): unknown => link, group.cluster ? MAX_STYLED_PORTS : MAX_PORTS]
     : [(link: Link): unknown => (link.kind === "body" ? link : link.value), MAX_PORTS];
   traffic.ports ??= {
     entering: assignPorts(traffic.entering, identity, limit),

@@ -14,7 +14,8 @@ const viz = await instance();
 
 export const measure: Measure = {
   box: (item) => ({
-    width: item.kind === "group" ? 176 : 90 + 20 * (item.key.length % 3),
+    width:
+      item.kind === "group" ? 176 : 90 + 20 * (item.kind === "node" ? item.node.op.length % 3 : 0),
     height: item.kind === "node" ? 28 + 17 * item.weights.length : 50,
   }),
   header: () => ({ width: 110, height: 28 }),

@@ -14,6 +14,8 @@ type Picture = Drawn & { bb: string; objects?: Drawn[]; edges?: Drawn[] };
 
 /** Graphviz aims some edges within a rank at empty space. */
 const MAX_MISS = 2;
+/** Other errors spoil only one label, for which Graphviz shows the node's name. */
+const LAYOUT_ERROR = /^trouble in|^install_in_rank|^lost .* edge/;
 
 export async function arrangeStyled(
   styled: StyledGroup,
@@ -25,9 +27,8 @@ export async function arrangeStyled(
     try {
       const dot = styledDot(styled, fidelity);
       const { output, errors } = await engine.render({ dot, format: "json" }, signal);
-      // Graphviz itself falls back on a node's name if it cannot read its label.
-      const grave = errors.filter((message) => !/label|syntax|line \d|token|tag/i.test(message));
-      if (!grave.length || fidelity === "plain") return arrange(styled, parse(output));
+      const spoiled = errors.some((message) => LAYOUT_ERROR.test(message));
+      if (!spoiled || fidelity === "plain") return arrange(styled, parse(output));
     } catch (error) {
       signal.throwIfAborted();
       failure = error;

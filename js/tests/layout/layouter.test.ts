@@ -1,0 +1,170 @@
+import { describe, expect, test } from "vitest";
+import { allKeys, type Item, itemOfNode } from "../../src/graph";
+import { chooseOpening, locate, type Measure } from "../../src/layout";
+import type { Direction, Graph } from "../../src/protocol";
+import { checkScene, flatten, layOut, measure, newComposer, requestFor, treeOf } from "./checks";
+import { Builder, experts, residualChain, transformer } from "./graphs";
+
+const DIRECTIONS: Direction[] = ["TB", "LR", "BT", "RL"];
+
+describe("the look of a transformer", () => {
+  test.each(DIRECTIONS)("flows %s with its residual stream in one line", async (direction) => {
+    const graph = transformer(6);
+    const scene = await layOut(graph, { direction });
+    checkScene(scene);
+    const stream = graph.nodes
+      .filter(({ op, cluster }) => op === "add" && cluster?.className === "Block")
+      .map((node) => locate(scene, itemOfNode(scene.tree, node) as Item))
+      .map(({ x, y, width, height }) => ({ x: x + width / 2, y: y + height / 2 }));
+    const [across, along] = /T/.test(direction) ? (["x", "y"] as const) : (["y", "x"] as const);
+    expect(new Set(stream.map((point) => point[across])).size).toBe(1);
+    const sign = direction === "TB" || direction === "LR" ? 1 : -1;
+    const flow = stream.map((point) => sign * point[along]);
+    expect(flow).toEqual(flow.toSorted((a, b) => a - b));
+  });
+
+  test("runs the mask down one rail, so more blocks make it no wider", async () => {
+    const open = new Set(["c:transformer", "c:transformer.h"]);
+    const [few, many] = await Promise.all([6, 60].map((n) => layOut(transformer(n), { open })));
+    expect(many.width).toBe(few.width);
+  });
+});
+
+describe("work", () => {
+  test("like blocks share one run of Graphviz", async () => {
+    const runs = async (graph: Graph) => {
+      const { composer, jobs } = newComposer();
+      await composer.layout(requestFor(treeOf(graph)));
+      return jobs.length;
+    };
+    expect(await runs(transformer(126))).toBeLessThanOrEqual((await runs(transformer(12))) + 2);
+    expect(await runs(residualChain(8000))).toBeLessThan(12);
+  }, 60_000);
+
+  test("a toggle redoes only the groups around it", async () => {
+    const { composer } = newComposer();
+    const request = requestFor(treeOf(transformer(4)));
+    const before = new Set(flatten(await composer.layout(request)).levels);
+    const open = new Set(request.open);
+    open.delete("c:transformer.h.2.mlp");
+    const after = flatten(await composer.layout({ ...request, open })).levels;
+    expect(after.filter((level) => !before.has(level)).map(({ group }) => group.key)).toEqual([
+      "root",
+      "c:transformer",
+      "c:transformer.h",
+      "c:transformer.h.2",
+    ]);
+  });
+
+  test("an expanded node is measured again, and again when it is closed", async () => {
+    const { composer } = newComposer();
+    let expanded = new Set<number>();
+    const growing: Measure = {
+      ...measure,
+      box: (item) =>
+        item.kind === "node" && expanded.has(item.node.id)
+          ? { width: 400, height: 300 }
+          : measure.box(item),
+    };
+    const request = requestFor(treeOf(transformer(2)), { measure: growing });
+    const item = request.tree.links.at(-9)?.to as Item & { kind: "node" };
+    const heights = [];
+    for (expanded of [new Set<number>(), new Set([item.node.id]), new Set<number>()]) {
+      const scene = await composer.layout({ ...request, expanded });
+      checkScene(scene);
+      heights.push(locate(scene, item).height);
+    }
+    expect(heights).toEqual([heights[0], 300, heights[0]]);
+  });
+
+  test("the last request wins, and progress reaches the total", async () => {
+    const { composer } = newComposer();
+    const tree = treeOf(residualChain(3000));
+    const early = composer.layout(requestFor(tree));
+    const reports: number[][] = [];
+    const onProgress = (...report: number[]) => reports.push(report);
+    const late = composer.layout(requestFor(tree, { open: new Set(), onProgress }));
+    await expect(early).rejects.toMatchObject({ name: "AbortError" });
+    expect(flatten(await late).levels).toHaveLength(1);
+    expect(reports.at(-1)).toEqual([1, 1]);
+  });
+
+  test("a request that is cancelled halfway leaves nothing wrong behind", async () => {
+    const { composer } = newComposer();
+    const request = requestFor(treeOf(transformer(3)));
+    const controller = new AbortController();
+    const cancelling: Measure = {
+      ...measure,
+      header(group) {
+        if (group.key === "c:transformer.h") controller.abort();
+        return measure.header(group);
+      },
+    };
+    const cancelled = composer.layout({
+      ...request,
+      measure: cancelling,
+      signal: controller.signal,
+    });
+    await expect(cancelled).rejects.toMatchObject({ name: "AbortError" });
+    checkScene(await composer.layout({ ...request, measure: cancelling }));
+  });
+});
+
+describe("beyond the limits of Graphviz's cells", () => {
+  test("a very long picture is whole", async () => {
+    const scene = await layOut(residualChain(3000));
+    expect(scene.height).toBeGreaterThan(2 * 65_535);
+    checkScene(scene);
+  }, 60_000);
+
+  test("so is a very wide one, whose edges run in bundles", async () => {
+    const scene = await layOut(experts(1000, 1));
+    expect(scene.width).toBeGreaterThan(65_535);
+    expect(scene.root.edges.length).toBeLessThan(40);
+    checkScene(scene);
+  }, 60_000);
+});
+
+test("x + x is two edges that end apart", async () => {
+  const b = new Builder();
+  const x = b.input();
+  const { root } = await layOut(b.finish(b.op("add", x, x)));
+  expect(new Set(root.edges.map(({ end }) => end.x)).size).toBe(2);
+});
+
+describe("the opening view", () => {
+  const opening = (graph: Graph, height: number, open: string[] = [], folded: string[] = []) => {
+    const pane = { width: 1000, height };
+    const tree = treeOf(graph);
+    return [...chooseOpening({ tree, pane, direction: "TB", measure, open, folded })].sort();
+  };
+
+  test("shows embeddings, blocks, norm and head, even in a small pane", () => {
+    expect(opening(transformer(12), 300)).toEqual(["c:transformer"]);
+  });
+
+  test.each([600, 1200, 2400])("opens no more than is legible in %i px", async (height) => {
+    const graph = transformer(12);
+    const open = new Set(opening(graph, height));
+    expect(open.has("c:transformer.h")).toBe(height > 600);
+    expect((await layOut(graph, { open })).height * 0.72).toBeLessThan(height);
+  });
+
+  test("opens everything that fits, but nothing that was set aside", () => {
+    const graph = transformer(2);
+    const real = allKeys(treeOf(graph)).filter((key) => key.startsWith("c:"));
+    expect(opening(graph, 1e5)).toEqual(real.sort());
+  });
+
+  test("keeps to what the user chose", () => {
+    const chosen = opening(transformer(2), 1e5, ["c:lm_head"], ["c:transformer"]);
+    expect(chosen).toEqual(["c:lm_head"]);
+  });
+
+  test("unfolds to the op that raised", () => {
+    const graph = transformer(12);
+    const [node] = graph.clusterByPath.get("transformer.h.7.attn")?.members ?? [];
+    graph.error = { node, message: "no" };
+    expect(opening(graph, 600)).toContain("c:transformer.h.7.attn");
+  });
+});
