@@ -84,6 +84,6 @@ def test_weights_have_readable_names_and_no_identities(exported):
     model, _, graph = exported
     assert not graph.find(op="Identity")
     np.testing.assert_array_equal(graph["h.0.attn.q.bias"].output.data, model.h[0].attn.q.bias.data)
-    transposed = graph["h.0.attn.q.MatMul_1"]
+    transposed = graph["h.0.attn.q.MatMul_weight"]
     assert transposed.cluster.path == "h.0.attn.q"
     np.testing.assert_array_equal(transposed.output.data, model.h[0].attn.q.weight.data.T)

@@ -69,6 +69,18 @@ def test_shapes_are_inferred_with_their_symbols():
     assert graph["Cast"].attrs["to"] == "float32"
 
 
+def test_named_sizes_survive_positions_and_computed_reshapes_in_an_old_model():
+    text = """m (float[batch, length, 4] x, float[1, 64, 4] table) => (float[] y)
+        <int64[1] zero = {0}, int64[1] one = {1}, int64[2] heads = {2, 2}> {
+        size = Shape(x)  b = Gather(size, zero)  n = Gather(size, one)
+        positions = Slice(table, zero, n, one)  h = Add(x, positions)
+        target = Concat <axis = 0> (b, n, heads)  y = Reshape(h, target)
+    }"""
+    graph = gw.from_onnx(model_of(text, opset=11))
+    assert graph["Add"].output.shape == ("batch", "length", 4)
+    assert graph["Reshape"].output.shape == ("batch", "length", 2, 2)
+
+
 def test_branches_read_outer_values_by_edges():
     graph = gw.from_onnx(model_of(BRANCHES))
     then, otherwise = graph["If"].bodies

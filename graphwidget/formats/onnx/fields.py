@@ -10,7 +10,7 @@ from graphwidget.formats.program import checked_shape, short_float
 from graphwidget.tensors import Description
 
 # What shape inference calls a size that it knows nothing about.
-_INVENTED_SIZE = re.compile(r"unk__\d+")
+INVENTED_SIZE = re.compile(r"unk__\d+")
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
 
 
@@ -42,7 +42,7 @@ def _size(dim: Any) -> int | str | None:
     if dim.HasField("dim_value"):
         return checked_shape([dim.dim_value])[0]
     name = text(dim.dim_param)
-    return None if not name or _INVENTED_SIZE.fullmatch(name) else name
+    return None if not name or INVENTED_SIZE.fullmatch(name) else name
 
 
 def attribute_value(attribute: Any) -> Any:

@@ -136,7 +136,7 @@ class Translation:
             return False
         if node.op_type == "Constant" and (attributes := _attributes(node, context)):
             tensor = self._weights.of_attribute(attributes[0], name)
-            slot = Slot(text(node.name) or name, tensor, "constant")
+            slot = Slot(_dotted(text(node.name) or name), tensor, "constant")
         elif node.op_type == "Identity" and len(node.input) == 1:
             source = context.names.get(text(node.input[0]))
             if source is None or source.kind is None:
@@ -252,7 +252,12 @@ def _name_weights(step: Step, scope: Scope | None) -> None:
     for slot in step.inputs:
         if scope and slot.kind == "parameter" and _INVENTED_NAME.fullmatch(slot.name):
             slot.attrs["name_in_file"] = slot.name
-            slot.name = f"{scope[-1].path}.{step.op}_{step.inputs.index(slot)}"
+            slot.name = f"{scope[-1].path}.{step.op}_weight"
+
+
+def _dotted(name: str) -> str:
+    """In the form of a weight's name, of which the picture shows only what its cluster lacks."""
+    return name.strip("/").replace("/", ".") or name
 
 
 def _callee(node: Any) -> tuple[str, str, str]:

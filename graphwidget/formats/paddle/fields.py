@@ -36,8 +36,9 @@ def describe(declared: Any) -> Description:
     return Description(checked_shape(declared["D"][1]), _DTYPES.get(element, element))
 
 
-def attributes(op: Any) -> dict[str, Any]:
-    return {str(entry["N"]): _value(entry["AT"]) for entry in op.get("A", ())}
+def attributes(op: Any, key: str = "A") -> dict[str, Any]:
+    """An op's own attributes, or with `OA` those of its results."""
+    return {str(entry["N"]): _value(entry["AT"]) for entry in op.get(key, ())}
 
 
 def _value(attribute: Any) -> Any:

@@ -50,10 +50,8 @@ class Translation:
             check_limit("nodes", self._count)
             self._progress.advance()
             if op["#"] == "p":
-                name = str(op["A"][3])
-                slot = Slot(name, Tensor(describe(op["O"]["TT"])), "parameter")
-                values[op["O"]["%"]] = [self.parameters.setdefault(name, slot)]
-                block.stored.append(self.parameters[name])
+                weight = self._weight(str(op["A"][3]), op["O"], block, is_saved=bool(op["OA"][0]))
+                values[op["O"]["%"]] = [weight]
                 continue
             operands = [_operand(values, entry["%"]) for entry in op.get("I", ())]
             check_limit("edges", sum(map(len, operands)))
@@ -71,6 +69,12 @@ class Translation:
             for result, slots in zip(op.get("O", ()), results, strict=True):
                 values[result["%"]] = slots
 
+    def _weight(self, name: str, result: Any, block: Block, *, is_saved: bool) -> Slot:
+        """Some, such as an RNN's dropout state, are made anew at run time and are in no file."""
+        slot = Slot(name, Tensor(describe(result["TT"])), "parameter" if is_saved else "constant")
+        block.stored.append(self.parameters.setdefault(name, slot) if is_saved else slot)
+        return block.stored[-1]
+
     def _folded(
         self, op: Any, attrs: dict[str, Any], inputs: list[Slot], block: Block
     ) -> list[list[Slot]] | None:
@@ -82,6 +86,8 @@ class Translation:
             return [[slot] for slot in inputs]
         if is_builtin and name == "slice":
             return [[inputs[attrs["index"]]]]
+        if name == "data" and attributes(op, "OA").get("persistable") == (True,):
+            return [[self._weight(str(attrs["name"]), op["O"][0], block, is_saved=True)]]
         if name in ("data", "feed"):
             slots = _slots(op["O"][0]["TT"], str(attrs["name"]))
             block.arguments += slots

@@ -100,6 +100,8 @@ class Translation:
         attrs = {"tensor": index, **self._quantization(tensor.Quantization())}
         if is_computed:
             return Slot(name, Tensor(Description(signature or shape, dtype)), None, attrs)
+        if "/" in name:
+            attrs["name_in_file"], name = name, ".".join(_labels(name))
         description = Description(shape, dtype)
         slot = Slot(name, Tensor(description), stored_kind(description), attrs)
         if dtype == "int32" and "scale" not in attrs:
@@ -142,11 +144,14 @@ def _at(items: Sequence[_Item], index: int, what: str) -> _Item:
     return items[index]
 
 
+def _labels(name: str) -> list[str]:
+    """A weight is named after the op that reads it: `dense/MatMul/ReadVariableOp`."""
+    return name.partition("/ReadVariableOp")[0].split("/")
+
+
 def _scope(results: list[Slot], inputs: list[Slot]) -> Scope | None:
     """From the result's name. The model's own results are renamed, so weights tell for those."""
     for slot in (*results[:1], *(slot for slot in inputs if slot.kind == "parameter")):
-        # A weight is named after the op that reads it: `dense/MatMul/ReadVariableOp`.
-        labels = slot.name.partition("/ReadVariableOp")[0].split("/")[:-1]
-        if scope := nested_scope(labels):
+        if scope := nested_scope(_labels(slot.attrs.get("name_in_file", slot.name))[:-1]):
             return scope
     return None

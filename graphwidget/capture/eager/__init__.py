@@ -1,0 +1,11 @@
+"""Recording libraries that run each op at once and offer no hook for it: Paddle and MindSpore.
+
+For the length of one call, their kernels' entry points are wrapped. Gradients come from the
+library's own backward pass, through a hook on each result.
+"""
+
+from graphwidget.capture.eager.framework import Framework
+from graphwidget.capture.eager.tracing import trace_with
+from graphwidget.capture.eager.wrapping import Wrappers
+
+__all__ = ["Framework", "Wrappers", "trace_with"]
