@@ -96,7 +96,7 @@ export function Canvas({ stage }: { stage: Stage }) {
         usingKeys.value = false;
       }}
     >
-      <svg class="gw-picture" role="none" font-family={FONT_FAMILY}>
+      <svg class="gw-drawing" role="none" font-family={FONT_FAMILY}>
         <Viewport stage={stage} />
         <Landmarks stage={stage} />
       </svg>

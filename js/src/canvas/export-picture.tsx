@@ -20,7 +20,7 @@ export async function exportPicture(stage: Stage, view: Element, format: "svg" |
   holder.className = "gw-unseen";
   try {
     render(
-      <svg class="gw-picture" font-family={FONT_FAMILY} aria-hidden="true">
+      <svg class="gw-drawing" font-family={FONT_FAMILY} aria-hidden="true">
         <g class="gw-viewport">
           <Drawing stage={stage} parts={partsOf(scene, null)} bare={false} />
         </g>

@@ -169,6 +169,13 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
     announced = drawn.scene.tree.graph;
   }
 
+  const tree = computed(() => scene.value?.tree);
+  const emphasize = computed(() => {
+    const selection = store.selection.value;
+    if (!selection || !tree.value || tree.value.graph !== store.graph.value) return null;
+    return emphasisOf(tree.value, selection, store.reach.value);
+  });
+
   return {
     id: `gw-${Math.random().toString(36).slice(2)}`,
     store,
@@ -179,11 +186,7 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
     whole,
     far: computed(() => zoom.camera.value.k < FAR),
     cursor,
-    emphasis: computed(() => {
-      const [shown, selection] = [scene.value, store.selection.value];
-      if (!selection || shown?.tree.graph !== store.graph.value || !shown) return NO_EMPHASIS;
-      return emphasisOf(shown.tree, shown.open, selection, store.reach.value);
-    }),
+    emphasis: computed(() => (scene.value && emphasize.value?.(scene.value.open)) ?? NO_EMPHASIS),
     hitCounts: computed(() =>
       scene.value ? countHits(scene.value.tree, scene.value.open, store.hits.value) : new Map(),
     ),

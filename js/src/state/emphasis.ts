@@ -54,54 +54,62 @@ function withAncestors(tree: Tree, nodes: Iterable<GraphNode>): Set<Item> {
   return items;
 }
 
-export function emphasisOf(
-  tree: Tree,
-  open: OpenSet,
-  selection: Selection,
-  reach: Reach | null,
-): Emphasis {
-  const own = itemOf(tree, targetOf(selection));
-  if (!own) return NO_EMPHASIS;
+/** The links that enter and leave the selection. */
+function linksAround(tree: Tree, selection: Selection, own: Item): Map<Link, Reach> {
   const isSelected = (leaf: LeafItem) =>
     selection.kind === "node" ? nodeOf(leaf) === selection.node : isWithin(leaf, own);
-
-  const roles = new Map<Item, Role>();
-  const linkRoles = new Map<Link, Role>();
+  const sides = new Map<Link, Reach>();
   for (const link of tree.links) {
     const [leaves, enters] = [isSelected(link.from), isSelected(link.to)];
     if (leaves === enters) continue;
     if (leaves && selection.kind === "node" && link.value !== selection.value) continue;
-    const role = enters ? "upstream" : "downstream";
-    linkRoles.set(link, role);
-    roles.set(shownAs(enters ? link.from : link.to, open), role);
+    sides.set(link, enters ? "upstream" : "downstream");
   }
-  if (selection.kind === "node" && own.kind === "node" && own.node !== selection.node) {
-    // A weight is a row, with no links of its own.
-    for (const reader of selection.value.consumers) {
-      const item = itemOfNode(tree, reader);
-      if (item) roles.set(shownAs(item, open), "downstream");
-    }
-  } else {
-    const shown = shownAs(own, open);
-    roles.set(shown, shown === own || shown.kind === "node" ? "selected" : "holder");
-  }
+  return sides;
+}
 
-  if (!reach) {
-    return {
-      item: (item) => roles.get(item),
-      edge: (links) => linkRoles.get(links.find((link) => linkRoles.has(link)) as Link),
-    };
-  }
-  const starts = selection.kind === "node" ? [selection.node] : nodesIn(own);
+/** Dims all that `reach` does not get to from `starts`. */
+function dimming(tree: Tree, starts: GraphNode[], reach: Reach): Emphasis {
   const reached = reach === "upstream" ? upstream(starts) : downstream(tree.graph, starts);
   const lit = withAncestors(tree, reached);
   const isLit = (item: Item) => (item.kind === "value" ? reached.has(nodeOf(item)) : lit.has(item));
   return {
-    item: (item) => (isLit(item) ? roles.get(item) : "dimmed"),
-    edge: (links) =>
-      links.some(({ from, to }) => reached.has(nodeOf(from)) && reached.has(nodeOf(to)))
-        ? reach
-        : "dimmed",
+    item: (item) => (isLit(item) ? undefined : "dimmed"),
+    edge: (links) => (links.some(({ from, to }) => isLit(from) && isLit(to)) ? reach : "dimmed"),
+  };
+}
+
+/** Walks the graph once; the function that it returns is cheap, and is called after each toggle. */
+export function emphasisOf(
+  tree: Tree,
+  selection: Selection,
+  reach: Reach | null,
+): (open: OpenSet) => Emphasis {
+  const own = itemOf(tree, targetOf(selection));
+  if (!own) return () => NO_EMPHASIS;
+  const sides = linksAround(tree, selection, own);
+  const starts = selection.kind === "node" ? [selection.node] : nodesIn(own);
+  const dimmed = reach ? dimming(tree, starts, reach) : NO_EMPHASIS;
+
+  return (open) => {
+    const roles = new Map<Item, Role>();
+    for (const [link, side] of sides) {
+      roles.set(shownAs(side === "upstream" ? link.from : link.to, open), side);
+    }
+    if (selection.kind === "node" && own.kind === "node" && own.node !== selection.node) {
+      // A weight is a row, with no links of its own.
+      for (const reader of selection.value.consumers) {
+        const item = itemOfNode(tree, reader);
+        if (item) roles.set(shownAs(item, open), "downstream");
+      }
+    } else {
+      const shown = shownAs(own, open);
+      roles.set(shown, shown === own || shown.kind === "node" ? "selected" : "holder");
+    }
+    return {
+      item: (item) => dimmed.item(item) ?? roles.get(item),
+      edge: (links) => dimmed.edge(links) ?? links.map((link) => sides.get(link)).find(Boolean),
+    };
   };
 }
 

@@ -24,7 +24,7 @@ function Colors({ legend }: { legend: ColorLegend }) {
     return (
       <>
         <div
-          class="gw-ramp"
+          class="gw-scale"
           style={{ background: `linear-gradient(90deg, ${legend.ramp.join()})` }}
         />
         <div class="gw-ticks">

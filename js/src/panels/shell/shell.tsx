@@ -69,10 +69,10 @@ export function Shell({ stage, view, fullScreen }: Props) {
               <IconButton icon="fit" label="Fit" onClick={stage.fit} />
             </div>
           </div>
-          <div class="gw-notices">
+          <div class="gw-toasts">
             <Status store={store} />
             {message.value && (
-              <div class="gw-notice gw-floating" role="status">
+              <div class="gw-toast gw-floating" role="status">
                 {message.value}
                 <IconButton icon="close" label="Dismiss" onClick={() => say(null)} />
               </div>

@@ -22,7 +22,7 @@ function Progress({ store }: { store: ViewStore }) {
   const counts =
     progress && progress.total > 1 ? { value: progress.done, max: progress.total } : {};
   return (
-    <div class="gw-notice gw-floating" role="status">
+    <div class="gw-toast gw-floating" role="status">
       {store.graph.value ? "Laying out" : "Loading"}
       <progress aria-label="Layout" {...counts} />
       {store.graph.value && (
@@ -63,7 +63,7 @@ function Neighbourhood({ store: { neighbourhood, graph } }: { store: ViewStore }
     neighbourhood.value = { ...around, hops: Math.max(1, around.hops + by) };
   };
   return (
-    <div class="gw-notice gw-floating" role="status">
+    <div class="gw-toast gw-floating" role="status">
       <span>
         Within {around.hops} {around.hops === 1 ? "step" : "steps"} of <b>{centre.name}</b>
       </span>
