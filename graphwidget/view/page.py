@@ -32,7 +32,7 @@ SNAPSHOT_BYTES = 4 << 20
 BYTES_PER_TENSOR = 512
 SETTINGS = list(ViewSettings.class_own_traits(sync=True))
 POLICY = (
-    "default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval' blob:; "
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' blob:; "
     "worker-src blob:; style-src 'unsafe-inline'; img-src data: blob:; connect-src data: blob:"
 )
 TEMPLATE = """<!doctype html>

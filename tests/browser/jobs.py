@@ -1,6 +1,10 @@
 """A small graph, and the jobs that every host must allow on it."""
 
+import re
+
 from playwright.sync_api import expect
+
+from tests.browser.lab import PATIENCE_MS
 
 BUILD = """
 import numpy as np
@@ -23,14 +27,20 @@ BLOCK = '[data-cluster-path="block"]'
 TOGGLE = '[data-cluster-toggle="block"]'
 
 
-def local_view():
+def built():
+    """The names that BUILD defines, in this process."""
     namespace = {}
     exec(BUILD, namespace)
-    return namespace["view"]
+    return namespace
+
+
+def local_view():
+    return built()["view"]
 
 
 def toggle_and_select(root):
-    expect(root).to_have_attribute("data-state", "ready", timeout=120_000)
+    expect(root).to_have_attribute("data-state", re.compile("ready|error"), timeout=PATIENCE_MS)
+    assert root.get_attribute("data-state") == "ready", root.inner_text()
     expect(root.locator(BLOCK)).to_have_attribute("aria-expanded", "false")
     root.locator(TOGGLE).click()
     expect(root.locator(BLOCK)).to_have_attribute("aria-expanded", "true")

@@ -16,7 +16,7 @@ import nbformat
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 PROJECT = Path(__file__).parents[2]
-PATIENCE_MS = 120_000
+PATIENCE_MS = 90_000
 _notebook_numbers = itertools.count()
 
 

@@ -77,7 +77,7 @@ def test_a_sandboxed_frame(page, exported, obstacle):
 
 
 BARE_HOST = """async ([module, state]) => {
-    const bytes = (text) => new DataView(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
+    const bytes = (b64) => new DataView(Uint8Array.from(atob(b64), (c) => c.charCodeAt(0)).buffer);
     state._numbers = bytes(state._numbers);
     state._structure.packet = bytes(state._structure.packet);
     const listeners = [];
@@ -93,7 +93,7 @@ BARE_HOST = """async ([module, state]) => {
         },
     };
     const el = document.createElement("div");
-    document.body.appendChild(document.createElement("div")).attachShadow({mode: "open"}).append(el);
+    document.body.attachShadow({mode: "open"}).append(el);
     const widget = (await import(module)).default();
     widget.initialize({model});
     widget.render({model, el});

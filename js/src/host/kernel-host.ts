@@ -56,6 +56,8 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
   listen("msg:custom", (reply: Reply, buffers: Bytes[] = []) => queue.receive(reply, buffers));
   unmounted.addEventListener("abort", () => queue.close("The view was closed."));
   function ask(type: string, address: TensorAddress, abort: AbortSignal, window?: unknown) {
+    // No event tells of a shutdown.
+    if (model.widget_manager?.kernel === null) disconnect();
     const numbers = frames.shown.peek()?.numbers;
     const frame = { structure: numbers?.structure, step: numbers?.step };
     return queue.ask({ type, ...frame, ...address, window }, abort);

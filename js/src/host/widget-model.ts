@@ -12,6 +12,8 @@ export interface WidgetModel {
   // biome-ignore lint/suspicious/noExplicitAny: as above
   off(event: string, callback: (...args: any[]) => void): void;
   widget_manager?: {
+    /** JupyterLab's; null once the kernel has been shut down. */
+    kernel?: object | null;
     get_model(id: string): Promise<(WidgetModel & { comm_live?: boolean }) | undefined>;
   };
 }

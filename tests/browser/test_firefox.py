@@ -1,0 +1,53 @@
+"""The exported page in a stock Firefox, which Playwright cannot drive."""
+
+import shutil
+
+import pytest
+from marionette_driver import By, Wait
+from marionette_driver.errors import NoSuchElementException, StaleElementException
+from marionette_driver.keys import Keys
+from marionette_driver.marionette import Marionette
+
+from tests.browser import jobs
+from tests.browser.lab import PATIENCE_MS, free_port
+
+SECONDS = PATIENCE_MS / 1000
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    binary = shutil.which("firefox-esr") or shutil.which("firefox")
+    if binary is None:
+        pytest.skip("Firefox is not installed")
+    driver = Marionette(
+        bin=binary,
+        port=free_port(),
+        headless=True,
+        gecko_log=str(tmp_path / "firefox.log"),
+        prefs={"network.dns.disabled": True, "ui.prefersReducedMotion": 1},
+        startup_timeout=SECONDS,
+    )
+    try:
+        driver.start_session()
+        yield driver
+    finally:
+        driver.cleanup()
+
+
+def test_the_exported_page(firefox, tmp_path):
+    wait = Wait(
+        firefox, SECONDS, ignored_exceptions=(NoSuchElementException, StaleElementException)
+    )
+
+    def find(selector):
+        ready = f".graphwidget[data-state=ready] {selector}"
+        return wait.until(lambda _: firefox.find_element(By.CSS_SELECTOR, ready))
+
+    jobs.local_view().save_html(tmp_path / "page.html")
+    firefox.navigate((tmp_path / "page.html").as_uri())
+    find(jobs.TOGGLE).click()
+    find(f"{jobs.BLOCK}[aria-expanded=true]")
+    assert len(firefox.find_elements(By.CSS_SELECTOR, "[data-edge]")) == 3
+    find(jobs.H).click()
+    find("[aria-label=Index]").send_keys(Keys.CONTROL, "a", Keys.NULL, "[5, 6]", Keys.ENTER)
+    assert wait.until(lambda _: "46.125" in find("[data-inspector]").text)
