@@ -31,6 +31,8 @@ def test_a_large_weight_is_read_window_by_window_whatever_the_kernel_does(lab, j
     notebook.run(0)
     root = notebook.view()
     inspector = inspect(root, "table")
+    # JupyterLab floats every `dt` of an output.
+    expect(inspector.locator("dt").first).to_have_css("float", "none")
     inspector.get_by_role("grid").press("Control+End")
     assert (50256, 767) in assert_grid_shows(inspector, Table())
     windows = notebook.evaluate("windows")
@@ -40,6 +42,7 @@ def test_a_large_weight_is_read_window_by_window_whatever_the_kernel_does(lab, j
     type_index(inspector, "[30000, 500]")
     expect(inspector).to_contain_text("Waiting for the kernel")
     expect(readout(inspector)).to_have_text("…")
+    expect(inspector.get_by_role("gridcell", selected=True)).to_have_text("·")
     type_index(inspector, "[2, 3]")
     expect(readout(inspector)).to_have_text(digits(Table()[2, 3]))
     type_index(inspector, "[40000, 7]")

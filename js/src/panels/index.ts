@@ -12,4 +12,7 @@ export { Timeline } from "./history/timeline";
 export { Inspector } from "./inspector/inspector";
 export { Search } from "./search/search";
 
-export const panelStyles = [parts, inspector, tensor, details, banners, search, history].join("\n");
+const SHEETS = [parts, inspector, tensor, details, banners, search, history];
+
+/** Nested under the root, to outrank hosts' rules such as `.jp-OutputArea-output dt`. */
+export const panelStyles = `.graphwidget {${SHEETS.join("\n")}}`;

@@ -105,9 +105,7 @@ function OutputChoice({ store, value }: { store: Store; value: GraphValue }) {
   const node = value.producer;
   return (
     <label class="gw-output-choice">
-      <span class="gw-muted">
-        Output {value.index} of {node.outputs.length}
-      </span>
+      <span class="gw-muted">{node.outputs.length} outputs</span>
       <select
         class="gw-input"
         aria-label="Output"

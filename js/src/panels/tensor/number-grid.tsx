@@ -14,8 +14,8 @@ import { type Index, lengthOf, type Slice, spanOf } from "./slice";
 
 const ROW_HEIGHT = 21;
 const MOST_ROWS = 6;
-const CHARACTER_WIDTH = 6.7;
-const CELL_PADDING = 9;
+const CHARACTER_WIDTH = 6.8;
+const CELL_PADDING = 5;
 const SCROLLBAR = 12;
 /** Browsers cap an element's size, Firefox at 17 million pixels. Longer grids scroll to scale. */
 const MOST_PIXELS = 4_000_000;
@@ -43,7 +43,7 @@ export function NumberGrid(props: {
   const [wanted, setOffset] = useState({ x: 0, y: 0 });
 
   const [, rowsEnd] = spanOf(slice, slice.axes.at(-2) ?? slice.axes.at(-1));
-  const gutter = Math.ceil(String(rowsEnd).length * CHARACTER_WIDTH) + CELL_PADDING + 3;
+  const gutter = Math.ceil(String(rowsEnd).length * CHARACTER_WIDTH) + CELL_PADDING + 1;
   const viewWidth = Math.max(1, width - gutter - SCROLLBAR);
   const narrowest = Math.ceil(props.characters * CHARACTER_WIDTH) + CELL_PADDING;
   const fitting = Math.max(1, Math.floor(viewWidth / narrowest));

@@ -4,8 +4,10 @@ import type { NdArray, Shape } from "../../protocol";
 import { elementAt, exactElement, roundedElement } from "../text/digits";
 import { concreteShape, product } from "../text/quantities";
 import { longAxes } from "./slice";
+import type { TensorSource } from "./sources";
 
 export const PREVIEW_LINES = 4;
+const INSPECTOR_CHARACTERS = 42;
 
 interface Corner {
   lines: { text: string; exact: string }[][];
@@ -35,6 +37,16 @@ export function cornerOf(preview: NdArray, shape: Shape | null, characters: numb
   const lines = exact.flat().length === count ? exact : arrange(roundedElement);
   const sizes = concreteShape(shape);
   return { lines, elided: sizes === null || lines.flat().length < product(sizes) };
+}
+
+/** The preview in place of the inspector's heatmap. */
+export function SyncedPreview({ source: { summary, shape } }: { source: TensorSource }) {
+  if (!summary?.preview || summary.preview.shape.includes(0)) return null;
+  return (
+    <div class="gw-synced-preview">
+      <Preview preview={summary.preview} shape={shape} characters={INSPECTOR_CHARACTERS} />
+    </div>
+  );
 }
 
 export function Preview(props: { preview: NdArray; shape: Shape | null; characters: number }) {

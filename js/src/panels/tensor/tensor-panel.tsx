@@ -11,14 +11,13 @@ import { CopyCode } from "../parts/copy-code";
 import { concreteShape } from "../text/quantities";
 import { stateNote } from "../text/states";
 import { PART_NAMES, PARTS, pythonText } from "../text/types";
-import { Preview } from "./preview";
+import { SyncedPreview } from "./preview";
 import { TensorReader } from "./reader";
 import { isReadable, type TensorSource } from "./sources";
 import { Viewer } from "./viewer";
 import { type Side, viewerStateOf } from "./viewer-state";
 
 const SIDE_NAMES: Record<Side, string> = { a: "A", b: "B", diff: "B − A" };
-const PREVIEW_CHARACTERS = 46;
 
 interface Props {
   store: Store;
@@ -78,11 +77,7 @@ export function TensorPanel(props: Props) {
     <>
       {notice}
       {summary?.text != null && <pre class="gw-tensor-text">{summary.text}</pre>}
-      {summary?.preview && !summary.preview.shape.includes(0) && (
-        <div class="gw-synced-preview">
-          <Preview preview={summary.preview} shape={source.shape} characters={PREVIEW_CHARACTERS} />
-        </div>
-      )}
+      <SyncedPreview source={source} />
       {code && summary?.state !== "text" && isReadable(source) && <CopyCode code={code} />}
     </>
   );

@@ -1,22 +1,23 @@
 /** Any element of a tensor: a heatmap to find it, a grid to read around it, and its exact digits. */
 
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { GraphValue, Profile } from "../../protocol";
+import { useMemo, useState } from "preact/hooks";
+import type { GraphValue } from "../../protocol";
 import type { Store } from "../../state/store";
-import { Icon } from "../../theme/icon";
 import { revealInInspector } from "../inspector/reveal";
 import { Notice } from "../parts/controls";
 import { CopyCode } from "../parts/copy-code";
 import { useWidth } from "../parts/use-width";
-import { elementAt, exactElement, ROUNDED_LENGTH } from "../text/digits";
-import { grouped, momentText, product } from "../text/quantities";
+import { exactElement } from "../text/digits";
+import { product } from "../text/quantities";
+import { longestText } from "./cell-width";
 import { ColorKey } from "./color-key";
-import { colorScale } from "./colors";
-import { Heatmap, type Painted, Tiles } from "./heatmap";
+import { Heatmap, Tiles } from "./heatmap";
 import { Histogram } from "./histogram";
 import { bracketed, sliceText } from "./index-text";
+import { Jumps, Pager } from "./navigation";
 import { NumberGrid } from "./number-grid";
-import { type Picture, pictureOf, scalarsOf, TILES_PER_PAGE, tiledAxis } from "./picture";
+import { pictureOf, TILES_PER_PAGE, tiledAxis } from "./picture";
+import { SyncedPreview } from "./preview";
 import type { TensorReader } from "./reader";
 import { Readout } from "./readout";
 import {
@@ -34,11 +35,11 @@ import {
 import { AxisMenus, SliceControls } from "./slice-controls";
 import type { TensorSource } from "./sources";
 import { tilingsOf } from "./tiling";
+import { usePainted } from "./use-painted";
 import { viewerStateOf } from "./viewer-state";
 
 /** A tensor this small needs no heatmap or histogram, and has room for every digit. */
 const FEW_ELEMENTS = 16;
-const PLACE_NAMES = { nan: "First NaN", inf: "First Inf", min: "Min", max: "Max" } as const;
 
 export function Viewer(props: {
   store: Store;
@@ -94,6 +95,7 @@ export function Viewer(props: {
     move(to, at);
   }
 
+  const previewing = reader.waiting.value && !painted && Boolean(source.summary?.preview);
   const plane = painted?.picture.tiles[0]?.plane;
   const hoveredElement = hovered && !stale && reader.element(hovered);
   const drawn = painted && { ...slice, spans: painted.picture.window };
@@ -111,9 +113,10 @@ export function Viewer(props: {
       {reader.waiting.value && (
         <Notice>
           Waiting for the kernel, which is busy or gone.
-          {source.summary?.preview && " Showing the synced preview."}
+          {previewing && " Showing the synced preview."}
         </Notice>
       )}
+      {previewing && <SyncedPreview source={source} />}
       {(!few || tiled !== undefined) && (painted || !reader.waiting.value) && (
         <div class="gw-picture" data-stale={stale || undefined} inert={stale}>
           {!painted && <div class="gw-picture-blank" style={{ height: picture?.height }} />}
@@ -177,7 +180,6 @@ export function Viewer(props: {
           onPick={pick}
         />
       )}
-
       <AxisMenus shape={shape} slice={slice} cursor={cursor} onChange={move} />
       {code && (
         <CopyCode
@@ -185,116 +187,6 @@ export function Viewer(props: {
         />
       )}
       {profile && !few && <Histogram profile={profile} logChoice={state.logCounts} />}
-    </div>
-  );
-}
-
-/** While a slider moves or new numbers come, the last picture stays up briefly, marked as stale. */
-function usePainted(store: Store, reader: TensorReader, picture: Picture | null, subject: string) {
-  useEffect(() => {
-    if (!picture) return;
-    reader.want("picture", picture.window);
-    reader.wantProfile();
-  }, [reader, picture]);
-
-  const array = picture && reader.patchFor(picture.window)?.array;
-  const scalars = useMemo(() => {
-    const patch = picture && reader.patchFor(picture.window);
-    return patch && picture.tiles.map(({ plane }) => scalarsOf(plane, patch));
-  }, [reader, picture, Boolean(array)]);
-  const [profile, theme] = [reader.profile.value, store.theme.value];
-  const fresh = useMemo(
-    () => picture && scalars && { picture, scalars, scale: colorScale(scalars, profile, theme) },
-    [picture, scalars, profile, theme],
-  );
-
-  const last = useRef<{ painted: Painted; subject: string } | null>(null);
-  if (fresh) last.current = { painted: fresh, subject };
-  const lingers =
-    last.current?.subject === subject &&
-    last.current.painted.picture.tiles.length === picture?.tiles.length &&
-    !reader.waiting.value;
-  const painted = fresh ?? (lingers ? (last.current?.painted ?? null) : null);
-  return { painted, stale: painted !== null && !fresh };
-}
-
-/** Known before the elements are, so that columns keep their width while scrolling. */
-function longestText({ dtype, summary }: TensorSource, count: number, allDigits: boolean): number {
-  const { preview, stats } = summary ?? {};
-  if (dtype === "bool") return "False".length;
-  if (dtype?.includes("int")) {
-    if (!stats) return 20;
-    return Math.max(
-      3,
-      ...(["min", "max"] as const).map((end) => momentText(stats, end, dtype).short.length),
-    );
-  }
-  if (allDigits && preview && product(preview.shape) === count) {
-    const lengths = Array.from(
-      { length: count },
-      (_, at) => exactElement(elementAt(preview, at)).length,
-    );
-    return Math.max(4, ...lengths);
-  }
-  const single = dtype === "float32" || dtype === "complex64";
-  const real = allDigits ? (single ? 15 : 24) : ROUNDED_LENGTH + Number(dtype === "float64");
-  return dtype?.startsWith("complex") ? 2 * real + 1 : real;
-}
-
-function Jumps({ places, onJump }: { places: Profile["places"]; onJump: (index: Index) => void }) {
-  return (
-    <>
-      {Object.keys(places).length > 0 && <span class="gw-muted">Go to</span>}
-      {(["nan", "inf", "min", "max"] as const).map((place) => {
-        const index = places[place];
-        return (
-          index && (
-            <button
-              key={place}
-              type="button"
-              class="gw-button"
-              data-place={place}
-              title={bracketed(index)}
-              onClick={() => onJump(index)}
-            >
-              {PLACE_NAMES[place]}
-            </button>
-          )
-        );
-      })}
-    </>
-  );
-}
-
-function Pager({
-  page,
-  count,
-  onTurn,
-}: {
-  page: number;
-  count: number;
-  onTurn: (to: number) => void;
-}) {
-  if (count <= TILES_PER_PAGE) return null;
-  const end = Math.min(count, (page + 1) * TILES_PER_PAGE);
-  const button = (label: string, icon: "left" | "right", to: number, disabled: boolean) => (
-    <button
-      type="button"
-      class="gw-button"
-      aria-label={label}
-      aria-disabled={disabled}
-      onClick={() => disabled || onTurn(to)}
-    >
-      <Icon name={icon} size={14} />
-    </button>
-  );
-  return (
-    <div class="gw-control-row gw-pager">
-      {button("Previous tiles", "left", page - 1, page === 0)}
-      <span class="gw-muted">
-        {grouped(page * TILES_PER_PAGE + 1)}–{grouped(end)} of {grouped(count)}
-      </span>
-      {button("Next tiles", "right", page + 1, end === count)}
     </div>
   );
 }
