@@ -18,9 +18,15 @@ _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _STORAGE_TOKENS: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
 
 
-@contextmanager
-def unobserved() -> Iterator[None]:
+def unobserved() -> Any:
     """Hide the block's ops from recordings, tensor subclasses and `torch.func` transforms."""
+    if torch._C._are_functorch_transforms_active():
+        return _outside_transforms()
+    return torch._C.DisableTorchFunction()
+
+
+@contextmanager
+def _outside_transforms() -> Iterator[None]:
     with torch._C.DisableTorchFunction(), torch._C._DisableFuncTorch():
         yield
 
@@ -44,11 +50,11 @@ def has_numbers(tensor: Any) -> bool:
 
 def storage_of(tensor: Any) -> Any:
     """The memory of an ordinary strided tensor; None for any other."""
+    if type(tensor) not in _PLAIN:
+        tensor = local_part(tensor)
+        if torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python):
+            return None
     if tensor.is_nested or tensor.is_quantized:
-        return None
-    if type(tensor) not in _PLAIN and torch._C._dispatch_keys(tensor).has(
-        torch._C.DispatchKey.Python
-    ):
         return None
     try:
         return tensor.untyped_storage()
@@ -56,16 +62,17 @@ def storage_of(tensor: Any) -> Any:
         return None
 
 
-def describe(tensor: Any, storage: Any) -> Description:
-    """Call it where `unobserved` holds, with `storage_of(local_part(tensor))`."""
-    local = local_part(tensor)
-    shape = _ragged_shape(local) if local.is_nested else tuple(local.shape)
-    address = token = None
-    if storage is not None and has_numbers(local):
-        address = local.data_ptr() or None
-        token = _STORAGE_TOKENS.get(storage) or _STORAGE_TOKENS.setdefault(storage, object())
-    placement = None if local is tensor else _placement(tensor)
-    return Description(shape, _text(local.dtype), _text(local.device), address, token, placement)
+def describe(tensor: Any, storage_token: object = None) -> Description:
+    """Call it where `unobserved` holds. Give a token only for numbers in ordinary memory."""
+    local = tensor if type(tensor) in _PLAIN else local_part(tensor)
+    return Description(
+        _ragged_shape(local) if local.is_nested else tuple(local.shape),
+        _text(local.dtype),
+        _text(local.device),
+        None if storage_token is None else local.data_ptr() or None,
+        storage_token,
+        None if local is tensor else _placement(tensor),
+    )
 
 
 def copy_size(tensor: Any) -> int:
@@ -79,7 +86,13 @@ def copy_size(tensor: Any) -> int:
 class TorchLibrary(ArrayLibrary):
     def describe(self, array: Any) -> Description:
         with unobserved():
-            return describe(array, storage_of(local_part(array)))
+            storage = storage_of(array) if self.has_numbers(array) else None
+            token = None if storage is None else _STORAGE_TOKENS.setdefault(storage, object())
+            return describe(array, token)
+
+    def has_numbers(self, array: Any) -> bool:
+        with unobserved():
+            return has_numbers(local_part(array))
 
     def snapshot(self, array: Any) -> Any:
         with unobserved():

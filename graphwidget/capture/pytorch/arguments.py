@@ -10,6 +10,10 @@ import torch
 from graphwidget.capture.plain_values import plain
 from graphwidget.capture.pytorch.functions import Arguments, Keywords, tensors_in
 
+Slot = tuple[str, int]
+"""A parameter's name and position."""
+
+_SCALARS = frozenset((int, float, bool, str))
 _MAX_ARRAY_ITEMS = 256
 # Functions that no ATen schema describes.
 _KNOWN = {
@@ -39,18 +43,34 @@ _ACCEPTED: dict[str, Any] = {
 
 def attributes_of(func: Any, name: str, args: Arguments, kwargs: Keywords) -> dict[str, Any]:
     attrs = {}
-    if not all(isinstance(arg, torch.Tensor) for arg in args):
-        names, gathers = _parameter_names(func, name, tuple(map(type, args)))
-        if gathers:
-            args = (*args[: len(names) - 1], args[len(names) - 1 :])
-        for position, arg in enumerate(args):
-            key = names[position] if position < len(names) else f"arg{position}"
-            if _is_shown(arg) and (arg is not None or key == "index"):
-                attrs[key] = plain(arg, _convert)
-    for key, arg in kwargs.items():
-        if arg is not None and not key.startswith("_") and _is_shown(arg):
+    named, rest = _plan(func, name, tuple(map(type, args)))
+    entries = [(key, args[position]) for key, position in named]
+    if rest is not None:
+        entries.append((rest[0], args[rest[1] :]))
+    for key, arg in (*entries, *kwargs.items()):
+        kind = type(arg)
+        if key[0] == "_" or (arg is None and key != "index"):
+            continue
+        if kind in _SCALARS or (
+            kind is tuple and len(arg) < 9 and _SCALARS.issuperset(map(type, arg))
+        ):
+            attrs[key] = arg
+        elif _is_shown(arg):
             attrs[key] = plain(arg, _convert)
     return attrs
+
+
+@lru_cache(maxsize=4096)
+def _plan(func: Any, name: str, types: tuple[type, ...]) -> tuple[list[Slot], Slot | None]:
+    """The positional arguments that are no tensors, and where a run of sizes starts."""
+    names, gathers = _parameter_names(func, name, types)
+    count = len(names) - 1 if gathers else len(types)
+    named = [
+        (names[position] if position < len(names) else f"arg{position}", position)
+        for position in range(count)
+        if not issubclass(types[position], torch.Tensor)
+    ]
+    return named, (names[-1], count) if gathers else None
 
 
 def _is_shown(arg: Any) -> bool:
@@ -71,7 +91,6 @@ def _convert(value: Any) -> Any:
     return NotImplemented
 
 
-@lru_cache(maxsize=4096)
 def _parameter_names(func: Any, name: str, types: tuple[type, ...]) -> tuple[tuple[str, ...], bool]:
     """Names by position, and whether the last gathers the rest, as in `view(2, 3)`."""
     if name in _KNOWN:
@@ -80,8 +99,8 @@ def _parameter_names(func: Any, name: str, types: tuple[type, ...]) -> tuple[tup
         return tuple(_CONVERSION_TARGETS.get(kind, "non_blocking") for kind in types), False
     if name == "view" and torch.dtype in types:
         return ("input", "dtype"), False
-    if inspect.isfunction(func):
-        parameters = inspect.signature(func).parameters.values()
+    if inspect.isfunction(func) and not func.__name__.startswith("__"):
+        parameters = inspect.signature(func, follow_wrapped=False).parameters.values()
         names = [p.name for p in parameters if p.kind < inspect.Parameter.VAR_POSITIONAL]
         if len(names) >= len(types):
             return tuple(names), False

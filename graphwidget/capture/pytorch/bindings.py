@@ -45,6 +45,7 @@ class Bindings:
         self._gradients = gradients
         self._modules = modules
         self._sources = SourceFinder("torch")
+        self._first_autograd_node = torch._C._autograd._get_sequence_nr()
         self._table: dict[int, Binding] = {}
 
     def find(self, tensor: Any) -> Binding | None:
@@ -79,8 +80,8 @@ class Bindings:
 
     def value_of(self, tensor: Any, input_name: str | None = None) -> Value:
         """Adds a node if the tensor is new, or was changed by something other than its own op."""
-        binding = self.find(tensor)
-        if binding is None:
+        binding = self._table.get(id(tensor))
+        if binding is None or binding.reference() is not tensor:
             return self._adopt(tensor, input_name).value
         memory = binding.memory
         if memory is not None and memory.write_count != binding.writes_seen:
@@ -90,6 +91,9 @@ class Bindings:
         if _was_written_unseen(tensor, binding):
             binding = self._derive(tensor, "external_write", [binding.value], overwrites=0)
         return binding.value
+
+    def known_values(self, tensors: Sequence[Any]) -> list[Value]:
+        return [self.value_of(tensor) for tensor in tensors if self.find(tensor) is not None]
 
     def note_write(self, tensor: Any, *, elements: bool) -> None:
         """Let the other views of this memory know of an in-place op that was just bound."""
@@ -133,15 +137,19 @@ class Bindings:
         return binding
 
     def _adopt(self, tensor: Any, input_name: str | None) -> Binding:
-        owned_name = self._modules.qualified_name(tensor)
-        is_weight = isinstance(tensor, torch.nn.Parameter)
+        memory = self._keeper.memory_of(tensor)
         node = _history(tensor)
-        may_be_alias = not is_weight and not isinstance(node, BackwardCFunction)
-        if may_be_alias and (origin := self._origin_of_alias(tensor)) is not None:
-            return self._derive(tensor, "alias", [origin])
-        if node is not None and self._comes_from_recording(node):
+        is_weight = isinstance(tensor, torch.nn.Parameter)
+        is_custom = isinstance(node, BackwardCFunction)
+        # `as_subclass` and a few constructors make a tensor without passing any hook.
+        if memory is not None and memory.values and not (memory.foreign or is_weight or is_custom):
+            return self._derive(tensor, "alias", [_origin(tensor, memory.values)])
+        if node is not None and node._sequence_nr() >= self._first_autograd_node:
+            if memory is not None and not memory.values:
+                memory.foreign, memory.exposed = False, True
             return self._derive(tensor, _function_name(node), self._sources_of(node))
 
+        owned_name = self._modules.qualified_name(tensor)
         kind: Kind = "constant"
         if is_weight and (owned_name or input_name is None):
             kind = "parameter"
@@ -152,7 +160,9 @@ class Bindings:
         elif tensor.requires_grad and node is None:
             kind = "parameter"
         name = input_name if kind == "input" and input_name else owned_name
-        kept, memory = self._keeper.keep(tensor, foreign=True, weight=kind == "parameter")
+        if memory is not None and kind == "parameter":
+            memory.foreign = memory.weight = True
+        kept = self._keeper.keep(tensor, memory)
         leaf = self._graph._add_node(kind, kind, (), [kept], name=name or variable_name(tensor))
         if kind != "input":
             self._modules.current.members.append(leaf)
@@ -169,8 +179,8 @@ class Bindings:
     def _derive(
         self, tensor: Any, op: str, inputs: Sequence[Value], overwrites: int | None = None
     ) -> Binding:
-        kept, memory = self._keeper.keep(tensor)
-        node = self.add_op(op, inputs, [kept])
+        memory = self._keeper.memory_of(tensor, False)
+        node = self.add_op(op, inputs, [self._keeper.keep(tensor, memory)])
         node.overwrites = overwrites
         binding = self.bind(tensor, node.output, memory)
         if tensor.requires_grad and (tensor.is_leaf or _history(tensor) is not None):
@@ -180,29 +190,17 @@ class Bindings:
             binding.followed = True
         return binding
 
-    def _comes_from_recording(self, node: Any) -> bool:
-        """Weights do not count: a history from before the recording leads to them too."""
-        return any(
-            (isinstance(source, Value) and source not in self._gradients.entrances)
-            or (not isinstance(source, torch.nn.Parameter | Value) and self.find(source))
-            for source in self._gradients.sources_of(node)
-        )
-
     def _sources_of(self, node: Any) -> list[Value]:
         sources = list(self._gradients.sources_of(node))
         values = (s if isinstance(s, Value) else self.value_of(s) for s in sources)
         return list(dict.fromkeys(values))
 
-    def _origin_of_alias(self, tensor: Any) -> Value | None:
-        """`as_subclass` and a few constructors make a tensor without passing any hook."""
-        memory = self._keeper.known_memory(tensor)
-        if memory is None or memory.foreign:
-            return None
-        place = (local_part(tensor).data_ptr(), tuple(tensor.shape))
-        alike = (
-            v for v in reversed(memory.values) if (v._tensor.description.address, v.shape) == place
-        )
-        return next(alike, memory.values[0] if memory.values else None)
+
+def _origin(alias: Any, values: list[Value]) -> Value:
+    """Of the values in one storage, the latest in the same place, or else the first."""
+    place = (local_part(alias).data_ptr(), tuple(alias.shape))
+    alike = (v for v in reversed(values) if (v._tensor.description.address, v.shape) == place)
+    return next(alike, values[0])
 
 
 def _history(tensor: Any) -> Any:

@@ -11,7 +11,13 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from graphwidget.capture.pytorch.functions import Role, classify, tensors_in, written_tensors
+from graphwidget.capture.pytorch.functions import (
+    Role,
+    classify,
+    new_results,
+    tensors_in,
+    written_tensors,
+)
 from graphwidget.capture.pytorch.gradients import Gradients
 from graphwidget.model import Node
 from graphwidget.tensors.torch_arrays import unobserved
@@ -74,8 +80,7 @@ class _Replay(TorchFunctionMode):
         with unobserved():
             bypassed = [self._gradients.views_before_write(tensor) for tensor in written]
         result = func(*args, **kwargs)
-        known = set(map(id, tensors_in((*args, *kwargs.values()))))
-        results = written + [t for t in tensors_in((result,)) if id(t) not in known]
+        results = written + new_results(result, tensors_in((*args, *kwargs.values())))
         with unobserved():
             if [tuple(t.shape) for t in results] == [v.shape for v in self._ops[0].outputs]:
                 self._follow(self._ops.popleft(), results, bypassed)

@@ -15,8 +15,9 @@ def build_clusters(graph: Graph, tracker: ModuleTracker) -> None:
     if tracker.model is None and len(tracker.root_names) == 1:
         _make_model_of(tracker.root_names[0], graph, tracker)
     contents: dict[Container, list[ModuleCall]] = {}
-    for call in tracker.calls:
-        for container in _containers_of(call):
+    containers = [_containers_of(call) for call in tracker.calls]
+    for call, around in zip(tracker.calls, containers, strict=True):
+        for container in around:
             contents.setdefault(container, []).append(call)
     foldable = {key for key, calls in contents.items() if not _is_interleaved(graph, calls)}
 
@@ -34,10 +35,10 @@ def build_clusters(graph: Graph, tracker: ModuleTracker) -> None:
         names[cluster] = name
         return cluster
 
-    for call in tracker.calls:
+    for call, around in zip(tracker.calls, containers, strict=True):
         parent = call.parent or tracker.outside
         name, cluster = parent.name, clusters[parent]
-        for container in filter(foldable.__contains__, _containers_of(call)):
+        for container in filter(foldable.__contains__, around):
             if container not in clusters:
                 clusters[container] = add(container[1], name, cluster)
             name, cluster = container[1], clusters[container]
@@ -61,9 +62,10 @@ def _containers_of(call: ModuleCall) -> list[Container]:
     parent = call.parent
     if parent is None or (parent.name and not call.name.startswith(f"{parent.name}.")):
         return []
-    start = len(parent.name) + 1
-    dots = [i for i in range(start, len(call.name)) if call.name[i] == "."]
-    return [(parent, call.name[:dot]) for dot in dots]
+    containers, dot = [], len(parent.name)
+    while (dot := call.name.find(".", dot + 1)) != -1:
+        containers.append((parent, call.name[:dot]))
+    return containers
 
 
 def _is_interleaved(graph: Graph, calls: list[ModuleCall]) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from graphwidget.capture.failures import mark_failure
 from graphwidget.capture.pytorch.modules import ModuleCall
 from graphwidget.capture.sources import SourceFinder
-from graphwidget.model import Graph, Source, Value
+from graphwidget.model import Graph, Value
 
 META_NOTE = (
     "Tensors on the meta device have shapes but no values, and {op} needs values. "
@@ -60,7 +60,8 @@ class Endings:
         node = graph._add_node(
             "statement" if raised else "op", suspect.op, suspect.inputs, attrs=suspect.attrs
         )
-        node.source = _source_of(suspect.error)
+        sources = SourceFinder("torch")
+        node.source = sources.of_error(suspect.error) or sources.here()
         suspect.call.members.append(node)
         mark_failure(graph, node, error)
         on_meta = not raised and any(value.device == "meta" for value in suspect.inputs)
@@ -77,15 +78,3 @@ def _chain(error: BaseException) -> list[BaseException]:
     while (cause := chain[-1].__cause__) is not None and not any(cause is e for e in chain):
         chain.append(cause)
     return chain
-
-
-def _source_of(error: BaseException) -> Source | None:
-    """The innermost line of the user's code on the way to the exception."""
-    finder, step = SourceFinder("torch"), error.__traceback__
-    source = finder.here()
-    while step is not None:
-        package = str(step.tb_frame.f_globals.get("__name__")).partition(".")[0]
-        if package not in ("torch", "graphwidget", "contextlib"):
-            source = finder.at(step.tb_frame.f_code.co_filename, step.tb_lineno)
-        step = step.tb_next
-    return source

@@ -11,6 +11,8 @@ import torch
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
+_NO_TENSORS = frozenset((int, float, bool, str, type(None), torch.Size, torch.dtype))
+_SEQUENCES = (tuple, list)
 _is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
 
 
@@ -23,7 +25,7 @@ class Role(Enum):
     BACKWARD = auto()
     AUTOGRAD_GRAD = auto()
     GET_GRAD = auto()
-    SET_DATA = auto()
+    SET_GRAD = auto()
 
 
 class Function(NamedTuple):
@@ -119,10 +121,10 @@ def _classify_property(descriptor: Any, access: str) -> Function:
     name = str(getattr(getattr(descriptor, "fget", descriptor), "__name__", ""))
     if access == "__get__" and name in _TENSOR_PROPERTIES:
         return Function(name, Role.OP)
-    if access == "__get__" and name in ("grad", "_grad"):
-        return Function(name, Role.GET_GRAD)
+    if name in ("grad", "_grad"):
+        return Function(name, Role.GET_GRAD if access == "__get__" else Role.SET_GRAD)
     if access == "__set__" and name == "data":
-        return Function("set_data", Role.SET_DATA, in_place=True, changes_elements=False)
+        return Function("set_data", Role.OP, in_place=True, changes_elements=False)
     if access == "__set__" and name in ("real", "imag"):
         return Function(f"set_{name}", Role.OP, in_place=True)
     return Function(name, Role.ESCAPE if name in _ESCAPES else Role.PASSIVE)
@@ -151,14 +153,25 @@ def tensors_in(items: Iterable[Any]) -> list[Any]:
     """The tensors among an op's arguments or results, in order."""
     found = []
     for item in items:
+        if type(item) in _NO_TENSORS:
+            continue
         if isinstance(item, torch.Tensor):
             found.append(unwrapped(item) if _is_wrapped(item) else item)
-        elif isinstance(item, (tuple, list)):
-            if item and type(item) is not torch.Size:
-                found.extend(tensors_in(item))
+        elif isinstance(item, _SEQUENCES):
+            if not _NO_TENSORS.issuperset(map(type, item)):
+                found += tensors_in(item)
         elif type(item) is slice:
-            found.extend(tensors_in((item.start, item.stop, item.step)))
+            found += tensors_in((item.start, item.stop, item.step))
     return found
+
+
+def new_results(result: Any, operands: list[Any]) -> list[Any]:
+    """A call that hands back its operand, as `contiguous` often does, made nothing."""
+    results = tensors_in((result,))
+    known = set(map(id, operands))
+    if known.isdisjoint(map(id, results)):
+        return results
+    return [tensor for tensor in results if id(tensor) not in known]
 
 
 def tensors_returned(result: Any) -> list[Any]:

@@ -4,8 +4,9 @@ The forward pass only tags autograd nodes with the values they stand for. Hooks 
 backward pass runs, and nothing here keeps an autograd graph alive.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,7 +26,8 @@ UNSUMMED_NOTE = (
 )
 
 
-class Tap(NamedTuple):
+@dataclass(slots=True)
+class Tap:
     """Says which value a gradient that arrives at an autograd node belongs to."""
 
     value: Value
@@ -44,7 +46,8 @@ class Overwrite(NamedTuple):
     bypassed: list[Tap]
 
 
-class Leaf(NamedTuple):
+@dataclass(slots=True)
+class Leaf:
     tensor: Any
     values: list[Value]
     had_grad: bool
@@ -66,7 +69,7 @@ class Gradients:
         self._overwrites: dict[int, Overwrite] = {}
         self._through_base: set[Value] = set()
         self._handles: list[Any] = []
-        self._awaited: Counter[Value] = Counter()
+        self._awaited: defaultdict[Value, int] = defaultdict(int)
         self._partial: dict[Value, Any] = {}
         self._unsummed: set[Value] = set()
 
@@ -96,9 +99,12 @@ class Gradients:
 
         All gradients pass that base, also those of later in-place ops.
         """
-        base = tensor._base
-        hidden = base is not None and not foreign and not self.taps_of(base.grad_fn)
-        self.follow(tensor, value, through_base=hidden and covers_base(tensor))
+        base, node = tensor._base, tensor.grad_fn
+        if base is None and node is not None:
+            self._add_tap(node, Tap(value, tensor.output_nr))
+        else:
+            hidden = base is not None and not foreign and not self.taps_of(base.grad_fn)
+            self.follow(tensor, value, through_base=hidden and covers_base(tensor))
 
     def follow_again(self, view: Any, value: Value) -> None:
         """Autograd gives a view a new node after any write to its base, wherever that went."""
@@ -178,7 +184,9 @@ class Gradients:
     def assign(self, value: Value, grad: Any) -> None:
         if value._grad_tensor is not None:
             self._keeper.discard(value._grad_tensor)
-        value._grad_tensor = None if grad is None else self._keeper.keep(grad.detach())[0]
+            value._grad_tensor = None
+        if grad is not None:
+            value._grad_tensor = self._keeper.keep(grad, self._keeper.memory_of(grad, False))
 
     def take_from_leaves(self) -> None:
         """Show each leaf's `.grad`: accumulated and, under DDP, averaged."""
@@ -205,8 +213,9 @@ class Gradients:
     def _add_tap(self, node: Any, tap: Tap) -> None:
         index = node.metadata.setdefault(self._tag, len(self._taps))
         if index == len(self._taps):
-            self._taps.append([])
-        self._taps[index].append(tap)
+            self._taps.append([tap])
+        else:
+            self._taps[index].append(tap)
 
     def _values_at(self, edge: tuple[Any, int]) -> list[Value]:
         node, position = edge
@@ -216,29 +225,35 @@ class Gradients:
 
     def _hook(self, node: Any, taps: list[Tap]) -> None:
         custom = isinstance(node, BackwardCFunction)
-        self._awaited.update(tap.value for tap in taps)
+        for tap in taps:
+            self._awaited[tap.value] += 1
         self._handles.append(node.register_prehook(partial(self._on_arrival, taps, custom)))
         if overwrite := self._overwrites.get(node.metadata[self._tag]):
-            self._awaited.update(tap.value for tap in overwrite.bypassed)
+            for tap in overwrite.bypassed:
+                self._awaited[tap.value] += 1
             self._handles.append(node.register_hook(partial(self._on_overwrite, overwrite)))
 
     def _on_arrival(self, taps: list[Tap], custom: bool, grads: tuple[Any, ...]) -> None:
         with unobserved():
-            for value, position, region, base in taps:
-                if (grad := grads[position]) is None:
+            for tap in taps:
+                if (grad := grads[tap.position]) is None:
                     continue
                 if custom:  # A hand-written backward may work in place.
                     self._keeper.expose(grad, foreign=False)
-                self._receive(value, cut(grad.detach(), base, region) if base and region else grad)
+                if tap.base and tap.region:
+                    grad = cut(grad.detach(), tap.base, tap.region)
+                self._receive(tap.value, grad)
 
     def _on_overwrite(self, overwrite: Overwrite, sent: tuple[Any, ...], _: Any) -> None:
         if sent[0] is None:
             return
         with unobserved():
-            for value, _, region, _ in overwrite.bypassed:
-                only = None if region == overwrite.written else overwrite.written
-                if region is not None:
-                    self._receive(value, cut(sent[0].detach(), overwrite.base, region, only))
+            for tap in overwrite.bypassed:
+                only = None if tap.region == overwrite.written else overwrite.written
+                if tap.region is not None:
+                    self._receive(
+                        tap.value, cut(sent[0].detach(), overwrite.base, tap.region, only)
+                    )
 
     def _on_leaf(self, leaf: Leaf, grad: Any) -> None:
         if grad is None:

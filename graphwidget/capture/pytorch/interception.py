@@ -1,5 +1,6 @@
 """Installs what a recording listens through, and removes all of it again."""
 
+import os
 import re
 import sys
 import threading
@@ -52,15 +53,24 @@ def _remove_modes(is_removed: Callable[[Any], bool]) -> list[Any]:
     return stack
 
 
-def call_keywords() -> dict[str, Any]:
-    """Call from a global pre-hook, which PyTorch does not tell the module's keyword arguments."""
-    keywords = sys._getframe(2).f_locals.get("kwargs")
-    return keywords if isinstance(keywords, dict) else {}
+def _stop_intercepting() -> None:
+    _remove_modes(lambda mode: isinstance(mode, Interceptor))
+
+
+# A data loader's workers would go on recording into a graph that nobody sees.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_stop_intercepting)
+
+
+def call_keywords() -> Callable[[], dict[str, Any]]:
+    """For a global pre-hook to call: PyTorch does not tell it the module's keyword arguments."""
+    caller = sys._getframe(2)
+    return lambda: caller.f_locals.get("kwargs", {})
 
 
 @contextmanager
 def module_calls(
-    enter: Callable[[Any, Any, dict[str, Any]], None], leave: Callable[[Any, Any], None]
+    enter: Callable[[Any, Any, Any], None], leave: Callable[[Any, Any], None]
 ) -> Iterator[None]:
     """Report this thread's module calls. The hooks are global, so no model is touched."""
     thread = threading.get_ident()

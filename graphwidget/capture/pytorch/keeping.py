@@ -31,27 +31,19 @@ WEIGHT_ALLOWANCE_BYTES = 4 << 20
 class Memory:
     """What a recording knows of one storage."""
 
-    __slots__ = (
-        "exposed",
-        "foreign",
-        "live",
-        "sharers",
-        "values",
-        "weight",
-        "write_count",
-        "writes",
-    )
+    weight = False
+    write_count = 0
 
-    def __init__(self, *, foreign: bool, exposed: bool) -> None:
+    def __init__(self, storage: Any, foreign: bool) -> None:
+        self.storage = weakref.ref(storage)
+        self.token = object()
         # It existed before the recording.
         self.foreign = foreign
-        # Code that no recorder sees can write to it, as NumPy can.
-        self.exposed = exposed
-        self.weight = False
+        # Code that no recorder sees can write to it. What cannot be resized is NumPy's.
+        self.exposed = not (foreign or storage.resizable())
         self.sharers: list[SharedTensor] = []
         self.live: list[LiveTensor] = []
         self.values: list[Value] = []
-        self.write_count = 0
         # The last write to each region, oldest first, with its number.
         self.writes: dict[Region, tuple[int, Value]] = {}
 
@@ -62,40 +54,39 @@ class Keeper:
     def __init__(self, max_bytes: int) -> None:
         self._budget = Budget(max_bytes)
         self._weight_allowance = WEIGHT_ALLOWANCE_BYTES
-        self._memories: weakref.WeakKeyDictionary[Any, Memory] = weakref.WeakKeyDictionary()
+        self._memories: dict[int, Memory] = {}
 
-    def known_memory(self, tensor: Any) -> Memory | None:
-        storage = storage_of(local_part(tensor))
-        return None if storage is None else self._memories.get(storage)
-
-    def memory_of(self, tensor: Any, *, foreign: bool) -> Memory | None:
+    def memory_of(self, tensor: Any, foreign: bool = True) -> Memory | None:
         """`foreign` says what memory that is new to the recording would be."""
-        return self._memory(storage_of(local_part(tensor)), foreign)
+        storage = storage_of(tensor)
+        if storage is None:
+            return None
+        memory = self._memories.get(id(storage))
+        if memory is None or memory.storage() is not storage:
+            memory = self._memories[id(storage)] = Memory(storage, foreign)
+        return memory
 
-    def keep(
-        self, tensor: Any, *, foreign: bool = False, weight: bool = False
-    ) -> tuple[Tensor, Memory | None]:
+    def keep(self, tensor: Any, memory: Memory | None) -> Tensor:
         local = local_part(tensor)
-        storage = storage_of(local)
-        description = describe(tensor, storage)
-        memory = self._memory(storage, foreign)
-        if not has_numbers(local):
-            return Tensor(description), memory
-        if memory is not None:
-            memory.weight |= weight
-            if memory.weight and not self._copies_weight(copy_size(local)):
-                live = LiveTensor(description, local)
-                memory.live.append(live)
-                return live, memory
+        if memory is None or local.is_meta:
+            description = describe(tensor)
+            if not has_numbers(local):
+                return Tensor(description)
+            size = copy_size(local)
+        else:
+            description = describe(tensor, memory.token)
             if not (memory.foreign or memory.exposed or local.is_conj() or local.is_neg()) and (
-                memory.sharers or self._budget.take(storage.nbytes())
+                memory.sharers or self._budget.take(local.untyped_storage().nbytes())
             ):
-                shared = SharedTensor(description, local)
-                memory.sharers.append(shared)
-                return shared, memory
-        if self._budget.take(copy_size(local)):
-            return KeptTensor(description, local.detach().clone(), LIBRARY), memory
-        return DroppedTensor(description, local), memory
+                memory.sharers.append(SharedTensor(description, local))
+                return memory.sharers[-1]
+            size = local.nbytes
+            if memory.weight and not self._copies_weight(size):
+                memory.live.append(LiveTensor(description, local))
+                return memory.live[-1]
+        if self._budget.take(size):
+            return KeptTensor(description, local.detach().clone(), LIBRARY)
+        return DroppedTensor(description, local)
 
     def discard(self, tensor: Tensor) -> None:
         """Give back the bytes of a copy that the graph no longer shows."""
@@ -118,35 +109,26 @@ class Keeper:
 
     def expose(self, tensor: Any, *, foreign: bool) -> None:
         """Call before code that cannot be watched gets hold of `tensor`."""
-        memory = self.memory_of(tensor, foreign=foreign)
+        memory = self.memory_of(tensor, foreign)
         if memory is not None and not memory.weight:
             memory.exposed = True
             self.secure(memory)
 
     def settle_weights(self) -> None:
-        for memory in list(self._memories.values()):
+        for memory in self._memories.values():
             if memory.live:
                 self.secure(memory)
 
     def finish(self) -> None:
         """Copy whatever the user can still reach, and so write to."""
-        for storage, memory in list(self._memories.items()):
+        for memory in self._memories.values():
+            storage = memory.storage() if memory.sharers else None
             # Each sharer counts once, as does the storage's Python object.
-            if memory.sharers and (
+            if storage is not None and (
                 torch._C._storage_Use_Count(storage._cdata) > len(memory.sharers) + 1
             ):
                 self.secure(memory)
         self._memories.clear()
-
-    def _memory(self, storage: Any, foreign: bool) -> Memory | None:
-        if storage is None:
-            return None
-        memory = self._memories.get(storage)
-        if memory is None:
-            # Memory that PyTorch cannot resize is borrowed, as from a NumPy array.
-            memory = Memory(foreign=foreign, exposed=not (foreign or storage.resizable()))
-            self._memories[storage] = memory
-        return memory
 
     def _copies_weight(self, size: int) -> bool:
         if size > self._budget.remaining:

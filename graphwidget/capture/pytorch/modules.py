@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from graphwidget.capture.containers import join_path
 from graphwidget.capture.pytorch.variables import variable_name
@@ -16,17 +16,10 @@ class ModuleCall:
     """Qualified; empty for the model itself, which has no cluster."""
     parent: "ModuleCall | None"
     first_id: int
+    arguments: list[Value]
     end_id: int | None = None
-    arguments: list[Value] = field(default_factory=list)
     members: list[Node] = field(default_factory=list)
     returned: list[Value] = field(default_factory=list)
-
-
-class Owned(NamedTuple):
-    """A parameter or buffer."""
-
-    tensor: Any
-    name: str
 
 
 def uncompiled(module: Any) -> Any:
@@ -36,7 +29,7 @@ def uncompiled(module: Any) -> Any:
 
 class ModuleTracker:
     def __init__(self, model: Any, on_new_module: Callable[[Any], None] | None) -> None:
-        self.outside = ModuleCall(None, "", None, 0)
+        self.outside = ModuleCall(None, "", None, 0, [])
         self.current = self.outside
         self.calls: list[ModuleCall] = []
         self.class_names: dict[str, str] = {}
@@ -47,20 +40,19 @@ class ModuleTracker:
         self._on_new_module = on_new_module
         self._names: dict[int, list[str]] = {}
         self._modules: list[Any] = []
-        self._owned: dict[int, Owned] = {}
+        self._owned: dict[int, tuple[Any, str]] = {}
         if model is not None:
             self._register(model, "")
 
-    def enter(self, module: Any, next_id: int) -> ModuleCall:
+    def enter(self, module: Any, next_id: int, arguments: list[Value]) -> None:
         if id(module) not in self._names:
             self._register_stranger(module)
         names = self._names[id(module)]
         name = names[0]
         if len(names) > 1:  # Shared between several parents.
             name = next((n for n in names if n.startswith(f"{self.current.name}.")), name)
-        self.current = ModuleCall(module, name, self.current, next_id)
+        self.current = ModuleCall(module, name, self.current, next_id, arguments)
         self.calls.append(self.current)
-        return self.current
 
     def leave(self, next_id: int) -> None:
         self.current.end_id = next_id
@@ -69,7 +61,7 @@ class ModuleTracker:
     def qualified_name(self, tensor: Any) -> str | None:
         """For a parameter, a buffer, or another attribute of the running module."""
         if (owned := self._owned.get(id(tensor))) is not None:
-            return owned.name
+            return owned[1]
         if (module := self.current.module) is not None:
             for table in (module._parameters, module._buffers, vars(module)):
                 for key, value in table.items():
@@ -91,7 +83,7 @@ class ModuleTracker:
         self._register(module, name)
 
     def _register(self, root: Any, root_name: str) -> None:
-        known = set(self._names)
+        names, known = self._names, set(self._names)
         pending: list[tuple[Any, str, tuple[int, ...]]] = [(root, root_name, ())]
         while pending:
             module, name, around = pending.pop()
@@ -99,15 +91,22 @@ class ModuleTracker:
             key = id(module)
             if module is None or key in known or key in around:
                 continue
-            if key not in self._names:
-                self._modules.append(module)  # So that its id is not reused.
-                if self._on_new_module is not None:
-                    self._on_new_module(module)
-            self._names.setdefault(key, []).append(name)
+            prefix = f"{name}." if name else ""
             self.class_names.setdefault(name, type(module).__name__)
-            for table in (module._parameters, module._buffers):
-                for label, tensor in table.items():
-                    if tensor is not None and id(tensor) not in self._owned:
-                        self._owned[id(tensor)] = Owned(tensor, join_path(name, label))
-            for label, child in reversed(list(module._modules.items())):
-                pending.append((child, join_path(name, label), (*around, key)))
+            if key in names:
+                names[key].append(name)
+            else:
+                names[key] = [name]
+                self._adopt(module, prefix)
+            if module._modules:
+                around = (*around, key)
+                children = [(c, prefix + label, around) for label, c in module._modules.items()]
+                pending += reversed(children)
+
+    def _adopt(self, module: Any, prefix: str) -> None:
+        self._modules.append(module)  # So that its id is not reused.
+        if self._on_new_module is not None:
+            self._on_new_module(module)
+        for label, tensor in (*module._parameters.items(), *module._buffers.items()):
+            if id(tensor) not in self._owned:
+                self._owned[id(tensor)] = (tensor, prefix + label)

@@ -21,6 +21,7 @@ from graphwidget.capture.pytorch.functions import (
     Role,
     classify,
     is_tensor,
+    new_results,
     tensors_in,
     tensors_returned,
     unwrapped,
@@ -42,8 +43,7 @@ class Recorder:
         self.graph = graph
         self.keeper = Keeper(max_bytes)
         self.gradients = Gradients(graph, self.keeper)
-        with unobserved():
-            self.modules = ModuleTracker(model, restorer.save_module if restorer else None)
+        self.modules = ModuleTracker(model, restorer.save_module if restorer else None)
         self.bindings = Bindings(graph, self.keeper, self.gradients, self.modules)
         self.endings = Endings(graph)
         self.backward = BackwardPasses(self.gradients, self.bindings, self.endings, restorer)
@@ -84,21 +84,22 @@ class Recorder:
             self._before_write(tensor)
             self.bindings.forget(tensor)
 
-    def enter_module(self, module: Any, args: Arguments, kwargs: Keywords) -> None:
+    def enter_module(self, module: Any, args: Arguments, keywords: Callable[[], Keywords]) -> None:
         if self.paused or self.backward.is_running or uncompiled(module) is not module:
             return
+        bindings, given = self.bindings, tensors_in(args)
         with unobserved():
-            if self.bindings.finds_inputs and self._is_model(module):
-                for name, tensor in Call(module, args, kwargs, False, 0, False).inputs(is_tensor):
-                    self.bindings.value_of(unwrapped(tensor), name)
-            # Known tensors only: an argument that is never read gets no node.
-            given = tensors_in((*args, *kwargs.values()))
-            arguments = [self.bindings.value_of(t) for t in given if self._is_read(t)]
-            self.modules.enter(module, self.graph._next_id).arguments = arguments
-
-    def _is_read(self, tensor: Any) -> bool:
-        outside = self.modules.current is self.modules.outside and self.bindings.finds_inputs
-        return outside or self.bindings.find(tensor) is not None
+            if bindings.finds_inputs and self._is_model(module):
+                call = Call(module, args, keywords(), False, 0, False)
+                for name, tensor in call.inputs(is_tensor):
+                    bindings.value_of(unwrapped(tensor), name)
+            is_outermost = bindings.finds_inputs and self.modules.current is self.modules.outside
+            if is_outermost or isinstance(module, torch.jit.ScriptModule):
+                given += tensors_in(keywords().values())
+                arguments = [bindings.value_of(tensor) for tensor in given]
+            else:  # An argument that is never read gets no node.
+                arguments = bindings.known_values(given)
+            self.modules.enter(module, self.graph._next_id, arguments)
 
     def _is_model(self, module: Any) -> bool:
         if self.modules.model is not None:
@@ -115,7 +116,7 @@ class Recorder:
             results = tensors_returned(result)
             if isinstance(module, torch.jit.ScriptModule):
                 self._add_script_call(module, call.arguments, results)
-            call.returned = [self.bindings.value_of(t) for t in results if self.bindings.find(t)]
+            call.returned = self.bindings.known_values(results)
             self.modules.leave(self.graph._next_id)
             if self.bindings.finds_inputs and self._is_model(module):
                 self.add_results(result)
@@ -130,6 +131,11 @@ class Recorder:
         role = function.role
         if role is Role.PASSIVE or self._is_materializing():
             return func(*args, **kwargs)
+        if role is Role.SET_GRAD:
+            if self._restorer is not None:
+                with unobserved():
+                    self._restorer.save_grad(args[0])
+            return func(*args)
         if role is Role.GET_GRAD:
             grad = func(*args)
             self.updates.note_grad(args[0], grad)
@@ -140,7 +146,7 @@ class Recorder:
                 return self._differentiate(func, function, args, kwargs)
             if role is Role.ESCAPE:
                 with unobserved():
-                    self.keeper.expose(operands[0], foreign=True)
+                    self._before_escape(operands[0])
                 return func(*args, **kwargs)
             return self._run_op(func, function, args, kwargs, operands)
         except Exception as error:
@@ -197,13 +203,11 @@ class Recorder:
                     self._before_write(tensor)
         result = func(*args, **kwargs)
 
-        # A call that hands back its operand, as `contiguous` often does, did nothing.
-        known = set(map(id, operands))
-        results = written + [t for t in tensors_in((result,)) if id(t) not in known]
+        results = written + new_results(result, operands)
         if results:
             with unobserved():
                 if inputs is None:
-                    inputs = [self.bindings.value_of(tensor) for tensor in operands]
+                    inputs = list(map(self.bindings.value_of, operands))
                 attrs = attributes_of(func, function.name, args, kwargs)
                 node = self._add_op(function.name, inputs, results, attrs, bypassed)
                 if written:
@@ -216,11 +220,14 @@ class Recorder:
         self, op: str, inputs: list[Value], results: list[Any], attrs: Any, bypassed: list[Any]
     ) -> Node:
         """The first results, one for each entry of `bypassed`, were written in place."""
-        kept = [self.keeper.keep(tensor) for tensor in results]
-        node = self.bindings.add_op(op, inputs, [tensor for tensor, _ in kept], attrs)
+        memories, kept = [], []
+        for tensor in results:
+            memories.append(self.keeper.memory_of(tensor, False))
+            kept.append(self.keeper.keep(tensor, memories[-1]))
+        node = self.bindings.add_op(op, inputs, kept, attrs)
         differentiable = torch.is_grad_enabled()
         for position, value in enumerate(node.outputs):
-            tensor, memory = results[position], kept[position][1]
+            tensor, memory = results[position], memories[position]
             binding = self.bindings.bind(tensor, value, memory)
             if differentiable and tensor.requires_grad:
                 binding.followed = True
@@ -244,7 +251,7 @@ class Recorder:
             self.bindings.note_write(tensor, elements=function.changes_elements)
 
     def _before_write(self, tensor: Any, *, elements: bool = True) -> None:
-        memory = self.keeper.memory_of(tensor, foreign=True)
+        memory = self.keeper.memory_of(tensor)
         if memory is not None:
             self.keeper.secure(memory)
         if self._restorer is None:
@@ -255,6 +262,14 @@ class Recorder:
             self._restorer.save_layout(tensor)
         elif elements and (not made_here if memory is None else memory.foreign):
             self._restorer.save_elements(tensor)
+
+    def _before_escape(self, tensor: Any) -> None:
+        # Weights are asked for their address too often to copy them each time.
+        if not isinstance(tensor, torch.nn.Parameter):
+            self.keeper.expose(tensor, foreign=True)
+            memory = self.keeper.memory_of(tensor)
+            if self._restorer is not None and memory and memory.foreign and not memory.weight:
+                self._restorer.save_elements(tensor)
 
     def _finish(self, error: BaseException | None) -> None:
         with unobserved():

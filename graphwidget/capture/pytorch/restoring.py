@@ -1,5 +1,6 @@
 """Puts back whatever a traced call changed: weights, buffers, gradients, modes and generators."""
 
+import operator
 import random
 from contextlib import ExitStack
 from typing import Any
@@ -14,12 +15,14 @@ _ACCELERATORS = ("cuda", "xpu")
 
 
 class Restorer:
-    """Every method but `restore` expects `unobserved` to hold."""
+    """The methods that are given a tensor expect `unobserved` to hold."""
 
     def __init__(self) -> None:
         self._undo = ExitStack()
         self._saved: dict[Any, Any] = {}
         self._grads: dict[int, Any] = {}
+        self._modules: list[tuple[Any, dict[str, Any], dict[str, Any]]] = []
+        self._undo.callback(_restore_modules, self._modules)
         self._undo.callback(random.setstate, random.getstate())
         self._undo.callback(np.random.set_state, np.random.get_state(legacy=False))
         self._undo.callback(torch.set_rng_state, torch.get_rng_state())
@@ -34,17 +37,15 @@ class Restorer:
             self._undo.close()
         self._saved.clear()
         self._grads.clear()
+        self._modules.clear()
 
     def save_module(self, module: Any) -> None:
         if isinstance(module, torch.jit.ScriptModule):  # Its writes cannot be seen.
-            for buffer in module.buffers(recurse=False):
-                self.save_elements(buffer)
-            return
-        buffers = dict(module._buffers)
-        self._undo.callback(_restore_module, module, dict(vars(module)), buffers)
-        for parameter in module._parameters.values():
-            if parameter is not None:
-                self.save_grad(parameter)
+            with unobserved():
+                for buffer in module.buffers(recurse=False):
+                    self.save_elements(buffer)
+        else:
+            self._modules.append((module, vars(module).copy(), module._buffers.copy()))
 
     def save_generator(self, generator: Any) -> None:
         if id(generator) not in self._saved:
@@ -80,14 +81,16 @@ class Restorer:
             leaf.grad = leaf.grad.clone()
 
 
-def _restore_module(module: Any, attributes: dict[str, Any], buffers: dict[str, Any]) -> None:
-    module.training = attributes["training"]
-    now = module._buffers
-    if len(now) != len(buffers) or any(now.get(name) is not old for name, old in buffers.items()):
-        now.clear()
-        now.update(buffers)
-        # Other attributes may describe a buffer, as the length of a cached table does.
-        vars(module).update(attributes)
+def _restore_modules(saved: list[tuple[Any, dict[str, Any], dict[str, Any]]]) -> None:
+    for module, attributes, buffers in saved:
+        if module.training != attributes["training"]:
+            module.training = attributes["training"]
+        now = module._buffers
+        if len(now) != len(buffers) or not all(map(operator.is_, now.values(), buffers.values())):
+            now.clear()
+            now.update(buffers)
+            # Other attributes may describe a buffer, as the length of a cached table does.
+            vars(module).update(attributes)
 
 
 def _write_back(target: Any, elements: Any) -> None:

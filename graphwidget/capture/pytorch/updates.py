@@ -42,5 +42,5 @@ class WeightUpdates:
 
     def _is_weight(self, tensor: Any) -> bool:
         with unobserved():
-            memory = self._keeper.known_memory(tensor)
+            memory = self._keeper.memory_of(tensor)
         return isinstance(tensor, torch.nn.Parameter) or (memory is not None and memory.weight)

@@ -63,6 +63,8 @@ def test_arguments_reach_the_model_untouched():
         (lambda x: x + 2, "add", {"other": 2}),
         (lambda x: 2 - x, "rsub", {"other": 2}),
         (lambda x: x // 2, "floordiv", {"other": 2}),
+        (lambda x: x**2, "pow", {"exponent": 2}),
+        (lambda x: 2**x, "rpow", {"other": 2}),
         (lambda x: x.to(torch.float16), "to", {"dtype": "float16"}),
         (lambda x: x[0, None], "getitem", {"index": (0, None)}),
         (lambda x: x.T, "T", {}),
