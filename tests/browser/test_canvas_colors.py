@@ -82,6 +82,22 @@ def test_masks_and_token_ids_do_not_flatten_the_scale(show):
     expect(root.locator(".gw-ticks span")).to_have_text(["0.01", "0.63", "40"])
 
 
+def test_a_comparison_colours_the_difference_and_not_the_noise(show):
+    def run(noise, fault):
+        g = gw.Graph()
+        x = g.input("x", ONES)
+        for name, factor in (("same", 1), ("noisy", 1 + noise), ("faulty", 1 + fault)):
+            x = g.op("mul", x, data=x.data * np.float32(factor), name=name)
+        g.output(x)
+        return g
+
+    g = run(2e-7, 0.01)
+    root = show(gw.compare(run(0, 0), g))
+    assert fill(node(root, g, "noisy")) == fill(node(root, g, "same"))
+    assert luminance(fill(node(root, g, "faulty"))) < 0.2
+    expect(node(root, g, "faulty")).to_contain_text("first difference")
+
+
 def test_custom_colours_and_the_menu(show):
     g = blocks(1)
     root = show(g, color_by=lambda n: "mine" if n.op == "relu" else "theirs")

@@ -94,6 +94,7 @@ def test_open_all_and_fold_all_draw_every_edge_once(show):
         if value.producer.kind != "parameter"
     )
     expect(root.locator("[data-node-id]")).to_have_count(len(g.nodes))
+    expect(node(root, g, "y")).to_contain_text(f"= {float(g['y'].output.data):.4g}")
     press(root, "Fold all")
     expect(root.locator("[data-edge]")).to_have_count(2)
 

@@ -1,9 +1,8 @@
-/** The small parts that boxes share: headings, buttons and badges. */
+/** The small parts that boxes share: headings, buttons and rings. */
 
-import type { Item } from "../graph";
+import type { Size } from "../layout";
 import type { Heading } from "./faces";
 import { GAP, INDENT, LINE } from "./measure";
-import type { Stage } from "./stage";
 import { shorten, textWidth } from "./text";
 
 export const BASELINE = 18;
@@ -57,56 +56,9 @@ export function GlyphButton({ glyph, action, hint, x, y = LINE / 2, path }: Glyp
   );
 }
 
-interface Badge {
-  kind: "origin" | "carrier" | "raised" | "dropped" | "hits";
-  text: string;
-}
-
-function badgesOf({ store, hitCounts }: Stage, item: Item, hidesInside: boolean): Badge[] {
-  const badges: Badge[] = [];
-  const drawn = store.drawn.value;
-  if (hidesInside) {
-    const fault = store.faultOf(item);
-    const text = item.kind === "group" ? `${fault?.text} origin inside` : `${fault?.text} origin`;
-    if (fault)
-      badges.push(fault.origin ? { kind: "origin", text } : { kind: "carrier", text: fault.text });
-  }
-  if (item.kind === "node" && drawn) {
-    const { node } = item;
-    if (drawn.graph.error?.node === node) badges.push({ kind: "raised", text: "raised" });
-    if (node.outputs.some(({ row }) => drawn.numbers.summary(row, "value")?.state === "dropped")) {
-      badges.push({ kind: "dropped", text: "not kept" });
-    }
-  }
-  const hits = item.kind === "group" && hitCounts.value.get(item);
-  if (hits) badges.push({ kind: "hits", text: `${hits}` });
-  return badges;
-}
-
-interface BadgesProps {
-  stage: Stage;
-  item: Item;
-  width: number;
-  hidesInside: boolean;
-}
-
-/** Pills that sit on a box's top edge, from the right. */
-export function Badges({ stage, item, width, hidesInside }: BadgesProps) {
-  let right = width - 8;
+/** Shows when the box is selected, next to the selection, or a hit of the search. */
+export function Ring({ width, height, radius }: Size & { radius: number }) {
   return (
-    <>
-      {badgesOf(stage, item, hidesInside).map(({ kind, text }) => {
-        const span = textWidth(text, "title") * 0.8 + 11;
-        right -= span + 3;
-        return (
-          <g key={kind} class="gw-badge" data-badge={kind} transform={`translate(${right + 3} -9)`}>
-            <rect width={span} height={14} rx={7} />
-            <text x={span / 2} y={10.4}>
-              {text}
-            </text>
-          </g>
-        );
-      })}
-    </>
+    <rect class="gw-ring" x={-2} y={-2} width={width + 4} height={height + 4} rx={radius + 2} />
   );
 }

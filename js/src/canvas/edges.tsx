@@ -45,7 +45,8 @@ function Edge({ piece, role, bare }: { piece: EdgePiece; role: Role | undefined;
           <title>{hint(link.value, deviceReached(link))}</title>
         </path>
       )}
-      {marks ? <Marks marks={marks} /> : <path class="gw-edge-line" d={path} />}
+      {marks && <Marks marks={marks} />}
+      {(!marks || (role && role !== "dimmed")) && <path class="gw-edge-line" d={path} />}
       {arrow && !bare && <path class="gw-edge-arrow" d={arrow} />}
     </g>
   );

@@ -11,6 +11,8 @@ const MARGIN = 16;
 /** Below this, 11 px text can no longer be read. */
 export const LEGIBLE = 0.72;
 export const CLOSEST = 4;
+/** A revealed box shows at least this much of what is above and below it. */
+const CONTEXT = 70;
 
 export const clamp = (value: number, low: number, high: number) =>
   Math.min(high, Math.max(low, value));
@@ -79,7 +81,8 @@ export function nudged(camera: Camera, rect: Rect, pane: Size): Camera {
 
 /** Stays put if `rect` is already legible and in view; otherwise centres it. */
 export function revealing(camera: Camera, rect: Rect, size: Size, pane: Size): Camera {
-  const least = nudged(camera, rect, pane);
+  const surroundings = { ...rect, y: rect.y - CONTEXT, height: rect.height + 2 * CONTEXT };
+  const least = nudged(camera, surroundings, pane);
   if (camera.k >= LEGIBLE && least.x === camera.x && least.y === camera.y) return camera;
   const k = Math.max(LEGIBLE, Math.min(camera.k < LEGIBLE ? 1 : camera.k, fitScale(rect, pane)));
   return nudged(snug(centredOn(centreOf(rect), k, pane), size, pane), rect, pane);

@@ -3,7 +3,8 @@
 import type { GroupItem, Tree } from "../graph";
 import type { Box, Rect } from "../layout";
 import type { Paint } from "../state/color/coloring";
-import { Badges, GlyphButton, HeadingText } from "./adornments";
+import { GlyphButton, HeadingText, Ring } from "./adornments";
+import { Badges } from "./badges";
 import { groupFace, groupHeading } from "./faces";
 import { clusterPaint } from "./foreign";
 import { BUTTON, GAP, GROUP_HEIGHT, INDENT, LINE, PAD, ROW } from "./measure";
@@ -122,7 +123,7 @@ export function GroupCard(props: Placed) {
         (stage.store.faultOf(item)?.origin ? "around-origin" : undefined)
       }
     >
-      <rect class="gw-ring" x={-3} y={-3} width={width + 6} height={height + 6} rx={12} />
+      <Ring width={box.width} height={box.height} radius={9} />
       {!bare && item.repeat && (
         <rect class="gw-sheet" x={6} y={6} width={width} height={height} rx={9} />
       )}
@@ -132,7 +133,7 @@ export function GroupCard(props: Placed) {
         <>
           <FoldedContent stage={stage} box={box} item={item} tree={tree} />
           <Buttons box={box} item={item} />
-          <Badges stage={stage} item={item} width={width} hidesInside />
+          <Badges stage={stage} item={item} width={width} />
         </>
       )}
     </g>

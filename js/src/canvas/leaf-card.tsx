@@ -3,9 +3,13 @@
 import type { LeafItem, NodeItem, Tree } from "../graph";
 import type { Box } from "../layout";
 import { DetailsTable, detailsSize } from "../panels";
+import { elementAt, roundedElement } from "../panels/text/digits";
+import type { GraphValue } from "../protocol";
 import { nodeOf } from "../state/emphasis";
+import type { ViewStore } from "../state/view-store";
 import { foldedModule } from "./actions";
-import { BASELINE, Badges, GlyphButton, HeadingText } from "./adornments";
+import { BASELINE, GlyphButton, HeadingText, Ring } from "./adornments";
+import { Badges } from "./badges";
 import { type LeafFace, leafFace } from "./faces";
 import { Marks } from "./foreign";
 import { BUTTON, GAP, INDENT, LINE, leafHeight, PAD, ROW, tablesOf } from "./measure";
@@ -21,6 +25,12 @@ interface Props {
 
 const rowTop = (index: number) => LINE + 3 + index * ROW;
 
+/** A scalar's number says more than its shape does. */
+function scalarText({ drawn }: ViewStore, { shape, row }: GraphValue): string | null {
+  const preview = shape?.length === 0 && drawn.value?.numbers.summary(row, "value")?.preview;
+  return preview ? `= ${roundedElement(elementAt(preview, 0))}` : null;
+}
+
 interface RowProps {
   stage: Stage;
   row: LeafFace["rows"][number];
@@ -32,7 +42,9 @@ function WeightRow({ stage: { store }, row: { value, name, shape }, index, width
   const node = value.producer;
   const paint = store.coloring.value?.node(node) ?? null;
   const fault = store.findFault.value?.([node]);
-  const note = fault ? `${fault.text}${fault.origin ? " origin" : ""}` : (paint?.text ?? shape);
+  const note = fault
+    ? `${fault.text}${fault.origin ? " origin" : ""}`
+    : (paint?.text ?? scalarText(store, value) ?? shape);
   const shownNote = shorten(note, "note", width / 2);
   const selection = store.selection.value;
   const isExpanded = store.expanded.value.has(node.id);
@@ -89,7 +101,9 @@ function Tables({ stage, box, item, top }: Props & { item: NodeItem; top: number
 function LeafContent({ stage, box, item, tree }: Props & { tree: Tree }) {
   const { width } = box;
   const face = leafFace(tree, item);
-  const note = shorten(stage.store.paintOf(item)?.text ?? face.shape, "note", width / 2);
+  const [value, ...others] = item.kind === "node" ? item.node.outputs : [item.value];
+  const scalar = value && others.length === 0 ? scalarText(stage.store, value) : null;
+  const note = shorten(stage.store.paintOf(item)?.text ?? scalar ?? face.shape, "note", width / 2);
   const room = width - INDENT - BUTTON - (note ? GAP + textWidth(note, "note") : 0);
   const lastRow = face.rows.length + Number(face.more !== null);
   const isExpanded = item.kind === "node" && stage.store.expanded.value.has(item.node.id);
@@ -144,12 +158,13 @@ export function LeafCard({
   const isNode = item.kind === "node";
   const fault = store.faultOf(item);
   const module = foldedModule(item, scene.open)?.cluster;
+  const keepsOwnColors = box.marks && store.host.settings.color_by.value === "op";
   const radius = isNode ? 7 : LINE / 2;
   return (
     <g
       class={box.marks ? "gw-card gw-foreign" : "gw-card"}
       {...itemAttributes(stage, item, x, y)}
-      {...paintAttributes(store.paintOf(item))}
+      {...paintAttributes(keepsOwnColors ? null : store.paintOf(item))}
       aria-label={isNode ? `${node.name}, ${node.op}` : `value ${item.value.name}`}
       {...(module && { "aria-expanded": false, "data-cluster-path": module.path })}
       data-action="select"
@@ -160,14 +175,7 @@ export function LeafCard({
       data-fault={holdsError(tree, item) ? "raised" : fault?.origin ? "origin" : undefined}
     >
       <title>{isNode ? node.name : item.value.name}</title>
-      <rect
-        class="gw-ring"
-        x={-3}
-        y={-3}
-        width={box.width + 6}
-        height={box.height + 6}
-        rx={radius + 3}
-      />
+      <Ring width={box.width} height={box.height} radius={radius} />
       <rect class="gw-body" width={box.width} height={box.height} rx={radius} />
       {box.marks && <Marks marks={box.marks} />}
       {!box.marks && !bare && <LeafContent {...props} tree={tree} />}
@@ -180,7 +188,7 @@ export function LeafCard({
           path={module.path}
         />
       )}
-      {!bare && <Badges stage={stage} item={item} width={box.width} hidesInside />}
+      {!bare && <Badges stage={stage} item={item} width={box.width} />}
     </g>
   );
 }

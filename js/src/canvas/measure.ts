@@ -25,7 +25,7 @@ export const GAP = 6;
 export const BUTTON = 22;
 export const GROUP_HEIGHT = 50;
 /** A colour scale writes its number where the shape was. */
-const LEAST_NOTE = 66;
+const LEAST_NOTE = 72;
 const WIDEST = 320;
 
 export function headingWidth({ title, subtitle }: Heading): number {

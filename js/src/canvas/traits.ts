@@ -22,11 +22,13 @@ export function borderOf(graph: Graph, node: GraphNode): Border | undefined {
   return roots.size === 0 && isSink ? "root" : undefined;
 }
 
-/** The item is the op that raised, or a group around it. */
-export function holdsError(tree: Tree, item: Item): boolean {
-  const failed = tree.graph.error && itemOfNode(tree, tree.graph.error.node);
-  return failed ? isWithin(failed, item) : false;
+/** The item is the node's box, or a group around it. */
+export function holds(tree: Tree, item: Item, node: GraphNode | undefined): boolean {
+  const own = node && itemOfNode(tree, node);
+  return own ? isWithin(own, item) : false;
 }
+
+export const holdsError = (tree: Tree, item: Item) => holds(tree, item, tree.graph.error?.node);
 
 export function paintAttributes(paint: Paint | null) {
   if (!paint) return { "data-paint": undefined, style: undefined };

@@ -19,12 +19,11 @@ export const formatCount = (count: number) => withUnit(count, 1000, ["", "K", "M
 export const formatBytes = (bytes: number) =>
   withUnit(bytes, 1024, [" B", " KiB", " MiB", " GiB", " TiB"]);
 
-/** Two significant digits: enough to compare boxes, short enough to fit in one. */
+/** Two digits: enough to compare boxes, short enough to fit in one. */
 export function formatLevel(level: number): string {
   if (!Number.isFinite(level)) return Number.isNaN(level) ? "NaN" : level > 0 ? "∞" : "-∞";
-  const size = Math.abs(level);
-  if (size === 0 || (size >= 0.00995 && size < 10000)) {
-    return String(size >= 100 ? Math.round(level) : Number(level.toPrecision(2)));
-  }
-  return level.toExponential(1).replace(".0e", "e").replace("e+", "e");
+  const rounded = Number(level.toPrecision(2));
+  const size = Math.abs(rounded);
+  if (size !== 0 && (size < 0.01 || size >= 10000)) return rounded.toExponential().replace("+", "");
+  return String(size >= 100 ? Math.round(level) : rounded);
 }

@@ -9,6 +9,7 @@ import type { ViewStore } from "../../state/view-store";
 import { Icon } from "../../theme/icon";
 
 const MOST_CATEGORIES = 10;
+const LEGEND_WIDTH = 130;
 const SIGNS = ["input", "statement", "leaf", "root", "marked", "crosses devices"] as const;
 
 function signsIn({ graph, links }: Tree): string[] {
@@ -58,7 +59,10 @@ export function Legend({ store }: { store: ViewStore }) {
   // A DOT file's author chose its colours.
   if (!legend || (isDefault && store.graph.value?.dot)) return null;
   const pane = store.pane.value;
-  const isRoomy = pane !== null && pane.width >= 760 && pane.height >= 360;
+  const width = store.layouts.picture.value?.scene.width ?? Infinity;
+  // By default it opens only where it covers nothing.
+  const isRoomy =
+    pane !== null && pane.height >= 360 && pane.width - width * 0.9 >= 2 * LEGEND_WIDTH;
   const isOpen = chosen.value ?? (isRoomy || !isDefault);
   return (
     <section class="gw-legend gw-floating" aria-label="Legend">

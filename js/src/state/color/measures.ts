@@ -1,7 +1,7 @@
 /** The numbers that a node can be coloured by, and how a folded cluster sums them up. */
 
 import { byteCount, elementCount } from "../../graph";
-import type { GraphNode, GraphValue, Numbers, Settings, Stats } from "../../protocol";
+import type { Comparison, GraphNode, GraphValue, Numbers, Settings, Stats } from "../../protocol";
 import { formatBytes, formatLevel } from "../format";
 import type { RAMPS } from "./palettes";
 
@@ -49,6 +49,20 @@ export function largestMagnitude({ min, max }: Stats, dtype: string | null): num
   if (isFill && max === min) return null;
   if (isFill && Math.abs(max) < -min / 100) return Math.abs(max) || null;
   return Math.max(Math.abs(min), Math.abs(max));
+}
+
+/** Rounding noise stays pale, and the least error that counts as a difference is plain to see. */
+function errorDomain(comparison: Comparison | null): [low: number, high: number] {
+  let [noise, least, most] = [1e-9, Infinity, 0];
+  for (const row of comparison?.rows ?? []) {
+    const error = row?.value.error;
+    if (!error || error === Infinity) continue;
+    if (row.value.verdict === "differs")
+      [least, most] = [Math.min(least, error), Math.max(most, error)];
+    else noise = Math.max(noise, error);
+  }
+  if (most === 0) return [noise, Math.max(1, noise * 10)];
+  return [least / Math.max(4, Math.sqrt(most / least)), most];
 }
 
 type Numeric = "value" | "grad" | "zeros" | "bytes" | "error";
@@ -109,6 +123,7 @@ export const MEASURES: Record<Numeric, (numbers: Numbers) => Measure> = {
     ramp: "alarm",
     logarithmic: true,
     format: formatLevel,
+    domain: errorDomain(comparison),
     of: overOutputs((value) => comparison?.rows[value.row]?.value.error ?? null),
   }),
 };
