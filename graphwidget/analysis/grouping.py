@@ -4,9 +4,14 @@ from collections.abc import Hashable, Iterator
 
 Edges = list[dict[int, None]]
 
+# Searches for detours share these steps. Once they are spent, each gets a few of its own, and
+# an undecided merge is not made: the groups stay acyclic, and the time linear.
+SPARE_STEPS = 1_000_000
+OWN_STEPS = 16
+
 
 def acyclic_groups(operands: list[list[int]], colours: list[Hashable]) -> list[int]:
-    """Each vertex's group, named by one of its members. No two groups can be merged further.
+    """Each vertex's group, named by one of its members.
 
     Vertices are numbered in topological order, and those of colour None stay alone.
     """
@@ -17,18 +22,20 @@ def acyclic_groups(operands: list[list[int]], colours: list[Hashable]) -> list[i
         for operand in sorted(found, reverse=True)
         if colours[vertex] is not None and colours[operand] == colours[vertex]
     ]
-    # A stage is the most colour changes on any path to a vertex. No path leaves a stage and
-    # comes back, so neighbours within one merge without a search.
+    # A stage counts how often a path to a vertex has left a colour, at most. A detour ends in a
+    # later stage than it began, so neighbours within one stage merge without a search.
     stages = groups.levels
     for vertex, found in enumerate(operands):
-        colour = colours[vertex]
-        changes = (stages[v] + (colour is None or colours[v] != colour) for v in found)
+        changes = (stages[v] + (colours[v] not in (None, colours[vertex])) for v in found)
         stages[vertex] = max(changes, default=0)
     for operand, vertex in alike:
         if stages[operand] == stages[vertex]:
             groups.merge(operand, vertex)
     # One merge can remove the detour that stood in the way of another.
-    while (apart := [edge for edge in alike if not groups.merge_if_safe(*edge)]) != alike:
+    while groups.spare_steps > 0:
+        apart = [edge for edge in alike if not groups.merge_if_safe(*edge)]
+        if len(apart) == len(alike):
+            break
         alike = apart
     return [groups.find(vertex) for vertex in range(len(operands))]
 
@@ -38,6 +45,7 @@ class _Groups:
 
     def __init__(self, operands: list[list[int]]) -> None:
         self._leaders = list(range(len(operands)))
+        self.spare_steps = SPARE_STEPS
         self.levels = [0] * len(operands)
         self._before: Edges = [dict.fromkeys(found) for found in operands]
         self._after: Edges = [{} for _ in operands]
@@ -75,7 +83,8 @@ class _Groups:
             (self._detours(ahead, target, self._after, self._before, 1), ahead, target),
             (self._detours(behind, source, self._before, self._after, -1), behind, source),
         )
-        while True:
+        for _ in range(max(self.spare_steps, OWN_STEPS)):
+            self.spare_steps -= 1
             for search, reached, goal in searches:
                 found = next(search, None)
                 if found:
@@ -85,6 +94,7 @@ class _Groups:
                         self.levels[group] = self.levels[goal]
                     self.merge(source, target)
                     return True
+        return False
 
     def _detours(
         self, reached: list[int], goal: int, edges: Edges, reverse: Edges, direction: int

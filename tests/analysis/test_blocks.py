@@ -88,6 +88,20 @@ def test_a_long_chain_fuses():
     assert len(g.fuse(lambda node: node.id % 1_000).clusters) == 7
 
 
+@pytest.mark.parametrize("sides", [(None, None), ("b", "c")])
+def test_a_graph_on_which_every_search_is_long(sides):
+    g = Graph()
+    side = main = g.input("x")
+    for step in range(3_000):
+        side = g.op("side", side, backend=sides[step % 2])
+        main = g.op("main", main, side, backend="a")
+        g.op("tap", main)
+    grouped = g.partition()
+    assert not has_cycle(grouped, lambda node: node.cluster or node)
+    mains = {node.cluster for node in grouped.find(op="main")}
+    assert len(mains) == 1 if sides[0] is None else len(mains) < 300
+
+
 @pytest.fixture
 def lowered():
     g = Graph()
