@@ -4,10 +4,12 @@ import { snapshot } from "./snapshot";
 
 /** Pixels of a PNG for each pixel of the page. */
 const PNG_SCALE = 2;
+/** Browsers refuse larger canvases, so a larger picture is scaled down. */
+const MAX_PNG_SIDE = 32_000;
+const MAX_PNG_PIXELS = 100e6;
 /** A browser may start to read a download only after the user has answered its dialog. */
 const URL_LIFETIME_MS = 60_000;
 
-/** `name` may come with its suffix or without. */
 export async function downloadPicture(
   viewport: Element,
   format: "svg" | "png",
@@ -17,7 +19,7 @@ export async function downloadPicture(
   const file = format === "svg" ? new Blob([text], { type: "image/svg+xml" }) : await asPng(text);
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
-  link.download = name.endsWith(`.${format}`) ? name : `${name}.${format}`;
+  link.download = `${name}.${format}`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), URL_LIFETIME_MS);
 }
@@ -26,7 +28,13 @@ async function asPng(svg: string): Promise<Blob> {
   const image = new Image();
   image.src = `data:image/svg+xml,${encodeURIComponent(svg)}`;
   await image.decode();
-  const canvas = new OffscreenCanvas(image.width * PNG_SCALE, image.height * PNG_SCALE);
+  const { width, height } = image;
+  const scale = Math.min(
+    PNG_SCALE,
+    MAX_PNG_SIDE / Math.max(width, height),
+    Math.sqrt(MAX_PNG_PIXELS / (width * height)),
+  );
+  const canvas = new OffscreenCanvas(Math.ceil(width * scale), Math.ceil(height * scale));
   canvas.getContext("2d")?.drawImage(image, 0, 0, canvas.width, canvas.height);
   return canvas.convertToBlob({ type: "image/png" });
 }

@@ -4,6 +4,7 @@
  */
 
 const SVG = "http://www.w3.org/2000/svg";
+const MARGIN = 16;
 const SHAPES = new Set("path rect circle ellipse line polyline polygon text".split(" "));
 const GEOMETRY = "d x y dx dy width height rx ry cx cy r x1 y1 x2 y2 points".split(" ");
 const STROKE = "stroke-width stroke-dasharray stroke-linecap stroke-linejoin vector-effect";
@@ -28,7 +29,8 @@ const styled = (style: CSSStyleDeclaration, names: readonly string[]): Attribute
   Object.fromEntries(names.map((name) => [name, style.getPropertyValue(name)]));
 
 export function snapshot(source: Element): SVGSVGElement {
-  const frame = source.getBoundingClientRect();
+  const { x, y, width, height } = source.getBoundingClientRect();
+  const frame = new DOMRect(x - MARGIN, y - MARGIN, width + 2 * MARGIN, height + 2 * MARGIN);
   const svg = document.createElementNS(SVG, "svg");
   svg.setAttribute("width", `${Math.round(frame.width)}`);
   svg.setAttribute("height", `${Math.round(frame.height)}`);

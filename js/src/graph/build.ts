@@ -13,7 +13,7 @@ export function buildTree(graph: Graph, options: TreeOptions): Tree {
   const root = nest(graph, nodes, !options.only);
   let groups = settle(root);
   if (!graph.dot) markSingles(groups);
-  const values = options.showValues && !graph.dot ? placeValues(graph, nodes) : new Map();
+  const values = options.showValues && !graph.dot ? placeValues(graph, root, nodes) : new Map();
   const links = linksBetween(nodes, values);
   if (!graph.dot && !options.only && setAside(graph, groups, links)) groups = settle(root);
   if (cutIntoSections(groups, links, graph.dot)) groups = settle(root);
@@ -102,19 +102,26 @@ function markSingles(groups: readonly GroupItem[]): void {
 const mayFeedItself = (node: GraphNode) =>
   node.bodies.length > 0 || node.inputs.some(({ producer }) => producer === node);
 
-/** Gives each op's values a box, in the innermost group that holds the op and all their readers. */
-function placeValues(graph: Graph, nodes: Map<GraphNode, NodeItem>): Map<GraphValue, LeafItem> {
+/**
+ * Gives each op's values a box, in the innermost group that holds the op and any reader. Further
+ * out, the value would leave a cluster and come back to it.
+ */
+function placeValues(
+  graph: Graph,
+  root: GroupItem,
+  nodes: Map<GraphNode, NodeItem>,
+): Map<GraphValue, LeafItem> {
   const outputs = new Set(graph.outputs.map(({ value }) => value));
   const items = new Map<GraphValue, LeafItem>();
   for (const [node, producer] of nodes) {
     if (node.kind !== "op") continue;
     for (const value of node.outputs) {
-      let beside: Item = producer;
+      let parent = value.consumers.length || outputs.has(value) ? root : producer.parent;
       for (const consumer of value.consumers) {
-        beside = siblingsOf(beside, nodes.get(consumer) ?? beside)[0];
+        const common = siblingsOf(producer, nodes.get(consumer) ?? producer)[0].parent;
+        if (common && parent && common.depth > parent.depth) parent = common;
       }
-      let parent = beside.parent;
-      while (parent?.parent && (parent.single || outputs.has(value))) parent = parent.parent;
+      while (parent?.single) parent = parent.parent;
       if (!parent) continue;
       const depth = parent.depth + 1;
       const key = valueKey(value);

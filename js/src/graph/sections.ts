@@ -14,7 +14,7 @@ const LIMITS = { children: 128, few: 36, passings: 1500 };
 const STYLED_LIMITS = { children: 400, few: 150, passings: 12_000 };
 const SECTION_LENGTH = 48;
 /** Sections of sections are shorter, so that their folded boxes fit a pane. */
-const UPPER_SECTION_LENGTH = 16;
+const UPPER_SECTION_LENGTH = { stacked: 16, sideBySide: 5 };
 /** So many inputs, and so many results, stay outside the sections, where they are seen at once. */
 const MAX_KEPT_OUT = 8;
 
@@ -59,8 +59,9 @@ function cut(group: GroupItem, feeders: Feeders, limits: typeof LIMITS): boolean
   if (children.length <= limits.children && cost(stretches) <= limits.passings) return false;
 
   const length = Math.min(SECTION_LENGTH, children.length / 4);
-  for (let tier = 0; stretches.length > UPPER_SECTION_LENGTH; tier++) {
-    stretches = join(stretches, tier ? UPPER_SECTION_LENGTH : length, tier);
+  const upper = UPPER_SECTION_LENGTH[isWide(stretches, feeders) ? "sideBySide" : "stacked"];
+  for (let tier = 0; stretches.length > upper; tier++) {
+    stretches = join(stretches, tier ? Math.min(upper, stretches.length / 2) : length, tier);
   }
   group.children = [...sources, ...stretches.map(({ item }) => item), ...sinks];
   return true;
@@ -104,6 +105,17 @@ function stretchesOf(order: readonly Item[], feeders: Feeders): Stretch[] {
   return order.map((item, place) => {
     crossing += 1 - at(ending, place);
     return { item, first: item, last: item, crossing };
+  });
+}
+
+/** Whether even its longest path is shorter than half a section. */
+function isWide(order: readonly Stretch[], feeders: Feeders): boolean {
+  const depths = new Map<Item, number>();
+  return order.every(({ item }) => {
+    let depth = 0;
+    for (const feeder of feeders.get(item) ?? []) depth = Math.max(depth, depths.get(feeder) ?? 0);
+    depths.set(item, depth + 1);
+    return depth < SECTION_LENGTH / 2;
   });
 }
 

@@ -12,7 +12,7 @@ export const WALL = -1;
 
 /** Past so many ports on one side of a box, links that run the same way share a port. */
 const MAX_PORTS = 16;
-const MAX_STYLED_PORTS = 48;
+const MAX_CLUSTER_PORTS = 48;
 const MIN_BUNDLE = 4;
 
 export interface End {
@@ -67,9 +67,8 @@ function trafficOf(tree: Tree, wanted: GroupItem): Traffic {
 function portsOf(tree: Tree, group: GroupItem) {
   const traffic = trafficOf(tree, group);
   // An author's edges differ in style, so each has its own port; otherwise a value has one.
-  const [identity, limit] = tree.graph.dot
-    ? [(link: Link): unknown => link, group.cluster ? MAX_STYLED_PORTS : MAX_PORTS]
-    : [(link: Link): unknown => (link.kind === "body" ? link : link.value), MAX_PORTS];
+  const identity = (link: Link) => (tree.graph.dot || link.kind === "body" ? link : link.value);
+  const limit = group.role === "section" ? MAX_PORTS : MAX_CLUSTER_PORTS;
   traffic.ports ??= {
     entering: assignPorts(traffic.entering, identity, limit),
     leaving: assignPorts(traffic.leaving, identity, limit),

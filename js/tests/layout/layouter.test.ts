@@ -125,6 +125,12 @@ describe("beyond the limits of Graphviz's cells", () => {
   }, 60_000);
 });
 
+test("parallel branches hang on both sides of their fork", async () => {
+  const scene = await layOut(experts(7, 2));
+  const [fork] = scene.root.boxes;
+  expect(Math.abs(fork.x + fork.width / 2 - scene.width / 2)).toBeLessThan(4);
+});
+
 test("x + x is two edges that end apart", async () => {
   const b = new Builder();
   const x = b.input();

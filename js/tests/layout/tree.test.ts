@@ -13,6 +13,7 @@ import {
   shownAs,
   type Tree,
   upstream,
+  valueKey,
 } from "../../src/graph";
 import { feedersAmongSiblings } from "../../src/graph/nesting";
 import type { GraphCluster, GraphNode } from "../../src/protocol";
@@ -159,6 +160,22 @@ test("the groups that the page makes up never make a cycle", () => {
     expect([...waiting].map(({ key }) => key)).toEqual([]);
   });
   fc.assert(property, { seed: 7, numRuns: 60 });
+});
+
+test("a value's box stays in a cluster that reads it, and else stands between clusters", () => {
+  const b = new Builder();
+  let early = b.input();
+  const late = b.module("cell", "Cell", () => {
+    early = b.op("tanh", early);
+    return b.op("relu", early);
+  });
+  b.finish(early);
+  const tree = buildTree(b.finish(b.op("add", early, late)), {
+    showValues: true,
+    showConstants: true,
+  });
+  const places = [early, late].map((value) => tree.byKey.get(valueKey(value))?.parent?.key);
+  expect(places).toEqual(["c:cell", "root"]);
 });
 
 test("clusters nested 20,000 deep exhaust no stack", () => {

@@ -17,7 +17,7 @@ const BOX_MARGIN = 5;
 const MAX_BREADTH = 30_000;
 /** Past so many slots Graphviz is told to settle for less. */
 const MANY_SLOTS = 700;
-const WEIGHT = { branch: 1, step: 2, chain: 6, rail: 12, main: 40 };
+const WEIGHT = { branch: 2, step: 4, chain: 10, rail: 20, main: 60 };
 
 const room = (slot: Slot) => (slot.part ? slot.breadth + 2 * BOX_MARGIN : 0);
 const rowsOf = (grid: Grid) => [...groupBy(grid.slots, (slot) => slot.row).values()];
@@ -59,7 +59,7 @@ export function columnsDot(plan: Plan, grid: Grid): string {
       const edge = `${tail}->${nameAt(lower, track.backward ? null : to, "entering")}`;
       let weight = track.slots.length === 2 ? WEIGHT.step : WEIGHT.branch;
       if (track.main) weight = WEIGHT.main;
-      else if (step > 1 && !last) weight = WEIGHT.rail;
+      else if (!a.part && !b.part) weight = WEIGHT.rail;
       else if (
         (step > 1 || leaving.get(a)?.length === 1) &&
         (!last || entering.get(b)?.length === 1)
@@ -77,6 +77,19 @@ export function columnsDot(plan: Plan, grid: Grid): string {
       const size = { width: room(slot) * scale, height: 8 };
       lines.push(`${slot.id}[${portTable(size, scaled, "TB")}];`);
     } else lines.push(slot.part ? `${slot.id}[width=${inches(room(slot))}];` : `${slot.id};`);
+  }
+  // Graphviz hardly ever crosses the edges of a group. With the main ports leftmost, whatever else
+  // passes through keeps to the right in every group, and need not change sides at a wall.
+  const main = new Map<Slot, number>();
+  const chain = grid.tracks.flatMap((track) => (track.main ? [track.slots] : []));
+  for (const slots of chain.sort((a, b) => at(a, 0).row - at(b, 0).row)) {
+    const stretch = main.get(at(slots, 0)) ?? main.size;
+    for (const slot of slots) main.set(slot, stretch);
+  }
+  for (const [{ id }, stretch] of main) lines.push(`${id}[group=${stretch}];`);
+  for (const ports of [grid.inPorts, grid.outPorts]) {
+    const first = ports.find((port) => main.has(port));
+    for (const port of ports) if (first && port !== first) lines.push(`${first.id}->${port.id};`);
   }
   for (const row of rowsOf(grid)) {
     if (row.length > 1) lines.push(`{rank=same;${row.map((slot) => slot.id).join(";")}}`);

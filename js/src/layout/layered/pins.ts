@@ -46,7 +46,7 @@ export function placePins(plan: Plan, grid: Grid, middles: readonly number[]): P
         return { sharing, heading: lead === undefined ? sum / sharing.length : heading(lead) };
       });
       wishes.sort((a, b) => a.heading - b.heading);
-      const alone = wishes.length === 1 && (end === "from" || attached.length > 1);
+      const alone = wishes.length === 1 && attached.length > 1;
       const headings = alone ? [middle] : wishes.map((wish) => wish.heading);
       spread(headings, slot, middle).forEach((place, index) => {
         for (const wire of at(wishes, index).sharing) pins[end][wire] = place;

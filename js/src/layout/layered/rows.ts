@@ -50,7 +50,7 @@ export function assignRows(plan: Skeleton): Rows {
 
   const used = [...new Set(row)].sort((a, b) => a - b);
   const of = row.map((value) => used.indexOf(value) + 1);
-  return { of, count: used.length, main: mainChain(plan, order, of) };
+  return { of, count: used.length, main: withoutFans(mainChain(plan, order, of), plan, of) };
 }
 
 /** Topological, but for the edges that close cycles. */
@@ -88,6 +88,24 @@ function flowOrder({ parts, wires }: Skeleton): number[] {
 
 /** A chain that comes in or goes out through the wall is preferred by so much. */
 const WALL_MASS = 4;
+
+/** So many parallel branches look best with their fork and their join in the middle. */
+const MIN_FAN = 4;
+
+function withoutFans(chain: Set<number>, { wires }: Skeleton, row: number[]): Set<number> {
+  const fans = (wire: number, near: "from" | "to", far: "from" | "to") => {
+    const { [near]: hub, [far]: tip } = at(wires, wire);
+    const branches = wires
+      .filter(
+        (other) => other[near].child === hub.child && row[other[far].child] === row[tip.child],
+      )
+      .map((other) => other[far].child);
+    return new Set(branches).size >= MIN_FAN;
+  };
+  return new Set(
+    [...chain].filter((wire) => !fans(wire, "from", "to") && !fans(wire, "to", "from")),
+  );
+}
 
 /** The heaviest path. */
 function mainChain({ parts, wires }: Skeleton, order: number[], row: number[]): Set<number> {

@@ -14,7 +14,7 @@ type Picture = Drawn & { bb: string; objects?: Drawn[]; edges?: Drawn[] };
 
 /** Graphviz aims some edges within a rank at empty space. */
 const MAX_MISS = 2;
-/** Other errors spoil only one label, for which Graphviz shows the node's name. */
+const LABEL_ERROR = /^in label of node (.*)/;
 const LAYOUT_ERROR = /^trouble in|^install_in_rank|^lost .* edge/;
 
 export async function arrangeStyled(
@@ -25,8 +25,11 @@ export async function arrangeStyled(
   let failure: unknown;
   for (const fidelity of FIDELITIES) {
     try {
-      const dot = styledDot(styled, fidelity);
-      const { output, errors } = await engine.render({ dot, format: "json" }, signal);
+      const render = (unlabelled: readonly string[]) =>
+        engine.render({ dot: styledDot(styled, fidelity, unlabelled), format: "json" }, signal);
+      const first = await render([]);
+      const unreadable = first.errors.flatMap((message) => message.match(LABEL_ERROR)?.[1] ?? []);
+      const { output, errors } = unreadable.length ? await render(unreadable) : first;
       const spoiled = errors.some((message) => LAYOUT_ERROR.test(message));
       if (!spoiled || fidelity === "plain") return arrange(styled, parse(output));
     } catch (error) {

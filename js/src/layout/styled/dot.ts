@@ -59,8 +59,15 @@ export function authored(item: Item, request: LayoutRequest): GraphNode | null {
   return item.kind === "node" && !request.expanded.has(item.node.id) ? item.node : null;
 }
 
-/** Nodes and edges are known in the output by their `id`: n3, i0, o0, e7. */
-export function styledDot(styled: StyledGroup, fidelity: Fidelity): string {
+/**
+ * Nodes and edges are known in the output by their `id`: n3, i0, o0, e7. The nodes named in
+ * `unlabelled` show their names in place of their labels.
+ */
+export function styledDot(
+  styled: StyledGroup,
+  fidelity: Fidelity,
+  unlabelled: readonly string[],
+): string {
   const { plan, group, wires, request } = styled;
   const style = request.tree.graph.dot;
   const whole = fidelity === "whole";
@@ -86,6 +93,8 @@ export function styledDot(styled: StyledGroup, fidelity: Fidelity): string {
     let attrs = [`shape=box,fixedsize=true,label="",${size}`];
     if (part.ports) attrs = [portTable(part, part.ports, plan.direction)];
     else if (node) attrs = picked(node.dot, fidelity === "plain" ? PLAIN_ATTRS : NODE_ATTRS);
+    if (node && unlabelled.includes(node.name))
+      attrs = attrs.filter((a) => !a.startsWith("label="));
     lines.push(`${at(names, index)}[${[...attrs, `id=n${index}`]}]`);
   });
   for (const [side, rank, count] of [
