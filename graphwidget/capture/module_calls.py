@@ -76,4 +76,4 @@ class ModuleCalls:
         for _, paths in reversed(self._callers):
             if paths.get(id(module)):
                 return paths[id(module)]
-        return self._known.get(id(module), (type(module).__name__,))[0]
+        return self._known.get(id(module), (type(module).__name__, module))[0]

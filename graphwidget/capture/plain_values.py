@@ -42,6 +42,7 @@ def _plain_object(value: Any) -> Any:
         return value.name
     if isinstance(value, np.generic) and type(value.item()) in _EXACT:
         return value.item()
+    kind: Any
     for kind in (int, float, complex, str):
         if isinstance(value, kind):
             return kind(value)

@@ -25,6 +25,7 @@ class ScopeClusters:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._open: list[Scope] = []
+        self._entered: list[Scope] = []
 
     def cluster_for(self, scopes: Sequence[Scope]) -> Cluster | None:
         """The cluster of an op inside `scopes`, outermost first.
@@ -40,11 +41,19 @@ class ScopeClusters:
             parent = self._graph._add_cluster(path, scope.label, parent, scope.class_name)
             scope.cluster = parent
             self._open.append(scope)
+            self._entered.append(scope)
         return parent
+
+    def release(self) -> None:
+        """A scope may live on in a compiler's cache, where it must not hold the graph."""
+        for scope in self._entered:
+            scope.cluster = None
+        self._entered.clear()
+        self._open.clear()
 
     def finish(self) -> None:
         """Gather modules such as `layers.0` and `layers.1` in a cluster for their container."""
-        self._open.clear()
+        self.release()
         graph = self._graph
         ranks: dict[Cluster, list[int]] = {}
         for rank, node in enumerate(node for node in graph.nodes if node.kind == "op"):

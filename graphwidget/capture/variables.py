@@ -65,7 +65,7 @@ def reachable(roots: Iterable[Any], stop: Callable[[Any], bool]) -> list[Variabl
             continue
         seen[id(item)] = item
         for variable in _inside(path, item):
-            if not isinstance(variable.value, str | int | float | None):
+            if type(variable.value) not in (str, int, float, bool, type(None)):
                 found.append(variable)
                 pending.append((variable.name, variable.value))
     return found

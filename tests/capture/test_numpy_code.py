@@ -209,7 +209,7 @@ def test_a_training_step_leaves_weights_and_random_state_alone():
             self.w, self.b, self.rng = W1.copy(), B1.copy(), np.random.default_rng(1)
 
         def step(self, x):
-            self.cache = (x @ self.w, np.random.rand(2))
+            self.cache = (x @ self.w, np.random.rand(2), x.sum(dtype=float))
             self.w -= self.rng.normal(size=self.w.shape)
             self.b = self.b + 1
             return self.w
@@ -217,7 +217,7 @@ def test_a_training_step_leaves_weights_and_random_state_alone():
     model, state = Model(), np.random.get_state()[1:3]
     g = gw.trace(model.step, X)
     np.testing.assert_equal((model.w, model.b, np.random.get_state()[1:3]), (W1, B1, state))
-    assert [type(array) for array in model.cache] == [np.ndarray, np.ndarray]
+    assert [type(array) for array in model.cache] == [np.ndarray, np.ndarray, np.float64]
     assert_close(g.outputs[0].data, model.step(X))
 
 

@@ -78,7 +78,8 @@ def _cond(interpreter: Interpreter, op: Op) -> list[Slot]:
     """The branch that is taken has values and gradients, and the others have types."""
     branches = list(equations.bodies_in(op.params))
     taken = min(max(int(op.inputs[0].array), 0), len(branches) - 1) if op.place.runs else None
-    bodies, chosen = [], []
+    bodies = []
+    chosen: list[Slot] = []
     for index, (label, jaxpr) in enumerate(branches):
         place = op.place if index == taken else _outline(op.place)
         body, _, returned = interpreter.body(label, jaxpr, op.inputs[1:], (), place)
@@ -114,7 +115,8 @@ def _scan(interpreter: Interpreter, op: Op) -> list[Slot]:
 def _while(interpreter: Interpreter, op: Op) -> list[Slot]:
     params, results = op.params, interpreter.results(op)
     test_consts, consts, carry = loops.split_while_operands(params, op.inputs)
-    shown, run = None, op.run
+    shown = None
+    run: Callable[[list[Any]], list[Any]] = op.run
     # Under vmap each element stops on its own, so there is no one last iteration.
     if not params["cond_jaxpr"].out_avals[0].shape and _can_repeat(interpreter, op):
         shown = loops.while_iteration(params, op.arrays, not all(map(is_finite, results)))

@@ -1,6 +1,7 @@
 """What can be read off one equation of a jaxpr."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -25,6 +26,8 @@ _INTERNAL = frozenset(
     )
 )
 _BACKWARD = object()
+# `einsum` opens a scope named after its subscripts.
+_EINSUM = re.compile(r"[A-Za-z.,]+->[A-Za-z.]*")
 
 
 class ModuleName(str):
@@ -39,7 +42,7 @@ def scopes_of(name_stack: Any) -> tuple[Scope, ...]:
     for entry in name_stack.stack:
         if isinstance(entry.name, ModuleName):
             scopes.append(entry.name.scope)
-        elif type(entry).__name__ == "Scope":
+        elif type(entry).__name__ == "Scope" and not _EINSUM.fullmatch(entry.name):
             scopes.append(Scope(entry.name or "scope", key=entry))
         elif entry.name == "transpose":
             scopes.append(Scope("backward", key=_BACKWARD))

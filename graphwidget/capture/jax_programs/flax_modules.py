@@ -10,15 +10,24 @@ import jax
 from graphwidget.capture.containers import join_path
 from graphwidget.capture.jax_programs.equations import ModuleName
 from graphwidget.capture.jax_programs.leaves import is_array
+from graphwidget.capture.jax_programs.versions import array_of, set_array
 from graphwidget.capture.module_calls import ModuleCalls
 from graphwidget.capture.op_recording import Recording
 from graphwidget.capture.scopes import Scope
+from graphwidget.errors import InvalidTypeError
 from graphwidget.model import Kind, Value
 
 
 def is_nnx_module(item: Any) -> bool:
     nnx = sys.modules.get("flax.nnx")
     return nnx is not None and isinstance(item, nnx.Module)
+
+
+def bound_variables(item: Any) -> Any:
+    """The variables of a Linen module that `bind` made, or None."""
+    linen = sys.modules.get("flax.linen")
+    is_bound = linen is not None and isinstance(item, linen.Module) and item.scope is not None
+    return item.variables if is_bound else None
 
 
 class FlaxModules:
@@ -39,8 +48,8 @@ class FlaxModules:
         for path, node in nnx.iter_graph(twin):
             if isinstance(node, nnx.Variable):
                 kind: Kind = "parameter" if isinstance(node, nnx.Param) else "constant"
-                if is_array(array := node.get_raw_value()):
-                    node.set_raw_value(convert(kind, join_path(name, _dotted(path)), array))
+                if is_array(array := array_of(node)):
+                    set_array(node, convert(kind, join_path(name, _dotted(path)), array))
         self._nnx_calls.watch(name, twin)
         return twin
 
@@ -49,6 +58,11 @@ class FlaxModules:
         linen = sys.modules.get("flax.linen")
         if linen is None:
             return
+        if isinstance(fn, linen.Module) and fn.scope is None:
+            raise InvalidTypeError(
+                f"A Linen module such as {type(fn).__name__} holds no weights. "
+                "Call trace(model.apply, (variables, x))."
+            )
         root_is_traced = isinstance(getattr(fn, "__self__", fn), linen.Module)
         running: list[tuple[str, ...]] = []
 

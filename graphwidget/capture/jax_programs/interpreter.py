@@ -74,7 +74,7 @@ class Interpreter:
             return [Slot(None, *op.run(op.arrays))]
         if name in _CASTS and op.inputs[0].value is None:
             return op.inputs
-        if name == "stage":
+        if name == "stage" or (name in _CASTS and _casts_nothing(op)):
             return op.inputs
         try:
             if name in self._handlers:
@@ -226,6 +226,13 @@ class Interpreter:
                 clusters.append(self.body(name, jaxpr, (), own, place)[0])
                 self.recording.note(f"The body of a {op.primitive.name} shows types, not values.")
         return clusters
+
+
+def _casts_nothing(op: Op) -> bool:
+    """`jnp.asarray` of a tracer binds a cast to the type that it already has."""
+    array, params = op.inputs[0].array, op.params
+    before = getattr(array, "dtype", None), getattr(array, "weak_type", None)
+    return params.get("sharding") is None and before == (params["new_dtype"], params["weak_type"])
 
 
 def _is_ref(slot: Slot) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from graphwidget.capture.jax_programs.equations import is_floating
 from graphwidget.capture.op_recording import Recording
 from graphwidget.capture.tape import Slot
+from graphwidget.errors import GraphWidgetError
 from graphwidget.model import Kind
 
 
@@ -28,6 +29,13 @@ class Leaves:
         self._frozen = 0
 
     def add(self, kind: Kind, name: str, array: Any) -> Slot:
+        # A tracer that an earlier trace left in the user's state.
+        array = array.slot.array if hasattr(array, "slot") else array
+        if isinstance(array, jax.core.Tracer):
+            raise GraphWidgetError(
+                f"trace needs real arrays, and {name} is a JAX tracer. "
+                "Call trace outside jit, grad and vmap, on the transformed function."
+            )
         if not isinstance(array, jax.Array):
             with jax.core.eval_context():
                 array = jax.numpy.asarray(array)
@@ -42,9 +50,8 @@ class Leaves:
 
     def slot_of(self, array: Any) -> Slot:
         """The slot of an array that no recorded op made."""
-        if isinstance(array, jax.core.Tracer) and hasattr(array, "slot"):
-            slot: Slot = array.slot
-        else:
+        slot: Slot | None = getattr(array, "slot", None)
+        if slot is None or slot.value is None or slot.value not in self._recording.graph:
             array = self._original(array)
             if id(array) not in self._known:
                 if id(array) not in self._announced and _is_literal(array):

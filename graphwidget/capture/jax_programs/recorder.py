@@ -9,13 +9,16 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.extend import core
 
 from graphwidget.capture.call import Call, by_name
 from graphwidget.capture.containers import join_path, replace_named_leaves
-from graphwidget.capture.jax_programs import equations
+from graphwidget.capture.jax_programs import equations, versions
 from graphwidget.capture.jax_programs.bodies import HANDLERS
-from graphwidget.capture.jax_programs.flax_modules import FlaxModules, is_nnx_module
+from graphwidget.capture.jax_programs.flax_modules import (
+    FlaxModules,
+    bound_variables,
+    is_nnx_module,
+)
 from graphwidget.capture.jax_programs.gradients import is_finite
 from graphwidget.capture.jax_programs.interpreter import Interpreter
 from graphwidget.capture.jax_programs.leaves import Leaves, is_array
@@ -24,13 +27,10 @@ from graphwidget.capture.jax_programs.tracebacks import failed_call
 from graphwidget.capture.jax_programs.tracer import RecordingTrace, ValueTracer
 from graphwidget.capture.op_recording import WEIGHT_ARGUMENTS, Recording
 from graphwidget.capture.tape import Tape
-from graphwidget.capture.variables import reachable
+from graphwidget.capture.variables import Variable, reachable
 from graphwidget.errors import GraphWidgetError, InvalidValueError
 from graphwidget.model import Graph, Kind, Value
 from graphwidget.tensors.jax_arrays import LIBRARY
-
-# Part of jit's cache key, so that jaxprs traced with and without module scopes stay apart.
-_SCOPED = jax.make_user_context(False)
 
 
 def trace(call: Call) -> Graph:
@@ -38,11 +38,13 @@ def trace(call: Call) -> Graph:
     if recorder.run():
         return recorder.finish()
     # A jitted function failed before any of it ran. Op by op, the earlier values exist.
-    recorder = _Recorder(call)
+    again = _Recorder(call)
     with jax.disable_jit():
-        recorder.run()
-    recorder.recording.note("To reach the op that raised, the function was run again without jit.")
-    return recorder.finish()
+        again.run()
+    if again.recording.graph.error is None:  # The fault lies in jitting the function.
+        return recorder.finish()
+    again.recording.note("To reach the op that raised, the function was run again without jit.")
+    return again.finish()
 
 
 class _Recorder:
@@ -69,6 +71,7 @@ class _Recorder:
             return self._fail(error)
         finally:
             self._trace.close()
+            self.recording.clusters.release()
         return True
 
     def finish(self) -> Graph:
@@ -85,8 +88,8 @@ class _Recorder:
             filtering = jax.config.jax_traceback_filtering
             self._undo.callback(jax.config.update, "jax_traceback_filtering", filtering)
             jax.config.update("jax_traceback_filtering", "off")
-        enter(_SCOPED(True))
-        enter(core.set_current_trace(self._trace))
+        enter(versions.own_jit_cache())
+        enter(versions.set_current_trace(self._trace))
         self._flax.follow_linen(call.fn)
         self._follow_outer_variables()
         result = call.run(self._traced_callable(call.fn), self._traced_argument)
@@ -127,7 +130,11 @@ class _Recorder:
 
         twins: dict[int, Any] = {}
         roots = [self._call.fn, self._call.backward]
-        for variable in reachable(roots, lambda item: is_array(item) or is_nnx_module(item)):
+        variables = reachable(roots, lambda item: is_array(item) or is_nnx_module(item))
+        for name, value, _ in (Variable("", self._call.fn, None), *variables):
+            for path, array in named_arrays(bound_variables(value), name):
+                announce("parameter", path, array)
+        for variable in variables:
             name, value, _ = variable
             if is_nnx_module(value) and variable.assign is not None:
                 if id(value) not in twins:
@@ -147,6 +154,9 @@ class _Recorder:
         return self._traced("parameter", "", fn) if is_custom_node(fn) or is_nnx_module(fn) else fn
 
     def _traced_argument(self, name: str, argument: Any) -> Any:
+        # Beside arrays a float is a setting, and alone it is what `jax.grad(f)(2.0)` takes.
+        if type(argument) is float and not named_arrays((self._call.args, self._call.kwargs)):
+            argument = np.float64(argument)
         are_variables = isinstance(argument, Mapping) and "params" in argument
         are_weights = name in WEIGHT_ARGUMENTS or are_variables
         return self._traced("parameter" if are_weights else "input", name, argument)
@@ -160,6 +170,8 @@ class _Recorder:
         def convert(path: str, item: Any) -> Any:
             if is_nnx_module(item):
                 return self._flax.copy_nnx(path, item, tracer)
+            if isinstance(item, np.integer | np.bool_):  # Likely a size or a flag.
+                return item
             if is_array(item):
                 return tracer(kind, path, item)
             return jax.tree_util.tree_map_with_path(

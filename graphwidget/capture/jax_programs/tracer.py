@@ -5,9 +5,9 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.extend import core, source_info_util
+from jax.extend import source_info_util
 
-from graphwidget.capture.jax_programs import equations
+from graphwidget.capture.jax_programs import equations, versions
 from graphwidget.capture.jax_programs.interpreter import Interpreter, Op, Place
 from graphwidget.capture.tape import Slot, Tape
 
@@ -17,8 +17,6 @@ def _forwarded(name: str) -> property:
 
 
 class ValueTracer(jax.core.Tracer):
-    __slots__ = ("slot",)
-
     def __init__(self, trace: "RecordingTrace", slot: Slot) -> None:
         self._trace = trace
         self.aval = jax.typeof(slot.array)
@@ -120,7 +118,7 @@ class RecordingTrace(jax.core.Trace):
         produced = []
 
         def staged(*tracers: Any) -> list[Any]:
-            produced.append(process(core.find_top_trace(()), list(tracers)))
+            produced.append(process(versions.find_top_trace(()), list(tracers)))
             return list(produced[0])
 
         jaxpr = jax.make_jaxpr(staged)(*args)

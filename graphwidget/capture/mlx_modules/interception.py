@@ -101,7 +101,7 @@ def _intercept_activations(recorder: Recorder, module: Any, undo: ExitStack) -> 
         if type(item) is _TRANSFORMED:
             patch(module, name, stand_in(recorder, item), undo)
         elif isinstance(item, type) and item.__module__ == module.__name__:
-            method = vars(item).get("__call__")
+            method: Any = vars(item).get("__call__")
             for variable in variables_of(method) if getattr(method, "__closure__", None) else ():
                 if type(variable.value) in (_TRANSFORMED, _FUNCTION):
                     variable.swap(stand_in(recorder, variable.value), undo)
@@ -184,7 +184,12 @@ def _constructor(recorder: Recorder) -> type:
 def _stop_compiling(undo: ExitStack) -> None:
     """Nothing can be evaluated while MLX compiles. It does not tell whether compiling is on."""
     runs = []
-    probe = mx.compile(lambda x: runs.append(None) or -x)  # type: ignore[func-returns-value]
+
+    @mx.compile
+    def probe(x: Any) -> Any:
+        runs.append(x)
+        return -x
+
     for _ in range(2):
         probe(ARRAY(0))
     if len(runs) == 1:

@@ -83,7 +83,8 @@ class Recorder:
         targets = [self._pin_plain(t) for t in _targets(op, function, args, kwargs, writes)]
         for target in targets:
             self._save(target)
-        self._touched = touched = {}
+        touched: dict[int, Traced] = {}
+        self._touched = touched
         try:
             result = function(*real_args, **real_kwargs)
         except Exception as error:
@@ -204,10 +205,10 @@ class Recorder:
         kind, name = self._names.get(id(traced._real), ("constant", ""))
         if not name and self._is_cast(traced._real):
             self._add(traced.dtype.name, [self.value_of(self._last_float)], [traced], {})
-        elif not name and self._exposed:
-            self._add_untraced(traced)
         elif not name and memory is not None and self._is_view_of_known(traced, memory):
             self._add("view", [self.value_of(memory.root)], [traced], {})
+        elif not name and self._exposed:
+            self._add_untraced(traced)
         else:
             traced._value = self._recording.add_leaf(kind, name or "constant", traced._real)
         if memory is not None and not name:

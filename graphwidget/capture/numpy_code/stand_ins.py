@@ -127,7 +127,7 @@ class _Flat:
         self._array = array
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._array.ravel())
+        yield from self._array.ravel()
 
     def __len__(self) -> int:
         return int(self._array.size)

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -27,7 +30,7 @@ class LinenNet(nn.Module):
 class Net(nnx.Module):
     def __init__(self):
         rngs = nnx.Rngs(0)
-        self.layers = nnx.List([nnx.Linear(3, 3, rngs=rngs) for _ in range(2)])
+        self.layers = getattr(nnx, "List", list)([nnx.Linear(3, 3, rngs=rngs) for _ in range(2)])
         self.layers[1].kernel = self.layers[0].kernel
         self.norm = nnx.BatchNorm(3, rngs=rngs)
         self.drop = nnx.Dropout(0.5, rngs=rngs)
@@ -62,6 +65,19 @@ def test_linen_modules_are_clusters_with_true_gradients(jit):
     kernel = g["variables.params.block.dense.kernel"]
     assert (kernel.kind, kernel.cluster.path) == ("parameter", prefix + "block.dense")
     assert_close(kernel.output.grad, expected["block"]["dense"]["kernel"])
+
+    graph = weakref.ref(g)
+    del g, kernel
+    gc.collect()
+    assert graph() is None
+
+
+def test_a_linen_module_must_be_bound():
+    model = nn.Dense(2)
+    with pytest.raises(gw.GraphWidgetError, match=r"model\.apply"):
+        gw.trace(model, X)
+    g = gw.trace(model.bind(model.init(jax.random.key(0), X)), X, backward=jnp.sum)
+    assert_close(g["params.bias"].output.grad, np.full(2, 5))
 
 
 @pytest.mark.parametrize("way", ["module", "method", "argument", "closure", "jit"])

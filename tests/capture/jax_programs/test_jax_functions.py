@@ -179,3 +179,27 @@ def test_shardings_on_several_host_devices():
     command = [sys.executable, "-c", script.read_text()]
     run = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert run.returncode == 0, run.stderr
+
+
+def test_a_tracer_that_the_function_stored_still_works():
+    stored = []
+    gw.trace(lambda x: stored.append(jnp.sin(x)), X)
+    assert_close(np.asarray(stored[0] + 1), np.sin(X) + 1)
+    g = gw.trace(lambda x: x + stored[0], jnp.asarray(X))
+    assert all(value in g for node in g.nodes for value in node.inputs)
+
+
+def test_trace_inside_jit_is_refused():
+    with pytest.raises(gw.GraphWidgetError, match="outside jit"):
+        jax.jit(lambda x: gw.trace(jnp.sin, x))(X)
+
+
+def test_keep_reports_a_fault_that_only_jit_has():
+    g = gw.trace(jax.jit(lambda x: x if x.sum() > 0 else -x), X, errors="keep")
+    assert "TracerBoolConversionError" in g.error.message
+
+
+def test_a_lone_python_float_is_an_input():
+    g = gw.trace(lambda a: jnp.sin(jnp.asarray(a)), 2.0, backward=True)
+    assert [node.op for node in g.nodes] == ["input", "sin"]
+    assert_close(g["a"].output.grad, np.cos(2))
