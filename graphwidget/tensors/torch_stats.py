@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 
 from graphwidget.tensors.stats import Stats, summarize
@@ -24,6 +25,13 @@ def widened(tensor: Any) -> Any:
     if dtype is torch.bfloat16 or (dtype.is_floating_point and dtype.itemsize == 1):
         return tensor.float()
     return tensor.to(torch.complex64) if dtype is torch.complex32 else tensor
+
+
+def in_memory_order(tensor: Any) -> Any:
+    """With its axes sorted so that it is contiguous, unless it has gaps or repeats."""
+    if tensor.is_contiguous():
+        return tensor
+    return tensor.permute(sorted(range(tensor.dim()), key=tensor.stride, reverse=True))
 
 
 def start_summary(tensor: Any) -> Callable[[], Stats | None]:
@@ -51,8 +59,7 @@ def _known(stats: Stats | None) -> Stats | None:
 
 def _chunks(tensor: Any, size: int) -> Iterator[Any]:
     """Flat pieces in memory order. No more than one piece is ever copied."""
-    if not tensor.is_contiguous():
-        tensor = tensor.permute(sorted(range(tensor.dim()), key=tensor.stride, reverse=True))
+    tensor = in_memory_order(tensor)
     if tensor.numel() <= size:
         yield tensor.reshape(-1)
     elif tensor.is_contiguous():
@@ -79,11 +86,11 @@ def _of_finite_floats(tensor: Any) -> Stats | None:
         if variance < 1e-2 * mean * mean:  # The subtraction lost digits: centre first.
             variance = wide.sub_(mean).dot(wide).item() / count
         groups.append((count, mean, math.sqrt(variance)))
-        least, most = chunk.aminmax()
-        low, high = min(low, least.item()), max(high, most.item())
-        zeros += int(
-            ((chunk if chunk.dtype is torch.float32 else chunk.float()).numpy() == 0).sum()
-        )
+        narrow = chunk.float().numpy(force=True)
+        least, most = float(narrow.min()), float(narrow.max())
+        low, high = min(low, least), max(high, most)
+        if least <= 0 <= most:
+            zeros += int(np.count_nonzero(narrow == 0))
     return Stats(low, high, *_pooled(groups), 0, 0, zeros)
 
 

@@ -11,7 +11,7 @@ from graphwidget.tensors.description import Description, Index, preview_index
 from graphwidget.tensors.stats import Stats
 from graphwidget.tensors.tensor import KeptTensor, State, Tensor
 from graphwidget.tensors.torch_arrays import LIBRARY, readable, unobserved
-from graphwidget.tensors.torch_stats import start_summary
+from graphwidget.tensors.torch_stats import in_memory_order, start_summary
 
 FINGERPRINT_SAMPLES = 256
 
@@ -51,8 +51,14 @@ class DroppedTensor(Tensor):
 class SharedTensor(Tensor):
     """Shares an activation's memory. Its recorder moves it to a copy before any write."""
 
-    def __init__(self, description: Description, tensor: Any) -> None:
+    _sibling: "SharedTensor | None" = None
+
+    def __init__(
+        self, description: Description, tensor: Any, sibling: "SharedTensor | None"
+    ) -> None:
+        """`sibling` holds the same memory in the same state, and may lend its statistics."""
         super().__init__(description)
+        self._sibling = sibling
         self.hold(tensor.detach())
 
     def hold(self, array: Any) -> None:
@@ -75,7 +81,13 @@ class SharedTensor(Tensor):
 
     @cached_property
     def stats(self) -> Stats | None:
-        return LIBRARY.summarize(self.array) if self.state == "kept" else None
+        if self.state != "kept":
+            return None
+        sibling = self._sibling
+        span = sibling and sibling.state == "kept" and _span(sibling.array)
+        if sibling and span and span == _span(self.array):
+            return sibling.stats
+        return LIBRARY.summarize(self.array)
 
     def read(self, index: Index = ()) -> NDArray[Any] | None:
         return LIBRARY.to_numpy(self.array, index) if self.state == "kept" else None
@@ -193,10 +205,17 @@ def same_bits(a: Any, b: Any) -> bool:
     return bool(torch.equal(a, b))
 
 
+def _span(tensor: Any) -> tuple[Any, ...] | None:
+    """Equal for tensors with the same elements in any arrangement."""
+    with unobserved():
+        if not in_memory_order(tensor).is_contiguous():
+            return None
+        return (tensor.data_ptr(), tensor.numel(), tensor.dtype)
+
+
 def _sample(weight: Any) -> Any:
     """A slanted line through every row, since an embedding may change in one row alone."""
-    order = sorted(range(weight.dim()), key=weight.stride, reverse=True)
-    ordered = weight if weight.is_contiguous() else weight.permute(order)
+    ordered = in_memory_order(weight)
     if not ordered.is_contiguous():
         steps = [max(1, size // math.isqrt(FINGERPRINT_SAMPLES)) for size in weight.shape]
         return weight[tuple(slice(None, None, step) for step in steps)]

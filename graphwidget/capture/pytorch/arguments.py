@@ -117,7 +117,9 @@ def _schemas(func: Any, name: str) -> list[Any]:
     if isinstance(func, torch._ops.OpOverloadPacket):
         return list(func._schemas.values())
     find = torch._C._jit_get_schemas_for_operator
-    return list(find(f"aten::{getattr(func, '__name__', name)}") or find(f"aten::{name}"))
+    schemas = find(f"aten::{getattr(func, '__name__', name)}") or find(f"aten::{name}")
+    # The others are TorchScript's operators on numbers and lists.
+    return [schema for schema in schemas if "Tensor" in str(schema)]
 
 
 def _match(parameters: list[Any], types: tuple[type, ...]) -> tuple[tuple[str, ...], bool] | None:

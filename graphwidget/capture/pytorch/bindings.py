@@ -80,8 +80,8 @@ class Bindings:
 
     def value_of(self, tensor: Any, input_name: str | None = None) -> Value:
         """Adds a node if the tensor is new, or was changed by something other than its own op."""
-        binding = self._table.get(id(tensor))
-        if binding is None or binding.reference() is not tensor:
+        binding = self.find(tensor)
+        if binding is None:
             return self._adopt(tensor, input_name).value
         memory = binding.memory
         if memory is not None and memory.write_count != binding.writes_seen:
@@ -89,6 +89,8 @@ class Bindings:
         if not binding.followed and tensor.requires_grad:
             binding = self._follow_late(tensor, binding)
         if _was_written_unseen(tensor, binding):
+            if self._keeper.memory_of(tensor) is not memory:  # As by `set_`, which passes no hook.
+                return self._adopt(tensor, input_name).value
             binding = self._derive(tensor, "external_write", [binding.value], overwrites=0)
         return binding.value
 
@@ -161,7 +163,7 @@ class Bindings:
             kind = "parameter"
         name = input_name if kind == "input" and input_name else owned_name
         if memory is not None and kind == "parameter":
-            memory.foreign = memory.weight = True
+            memory.weight = True
         kept = self._keeper.keep(tensor, memory)
         leaf = self._graph._add_node(kind, kind, (), [kept], name=name or variable_name(tensor))
         if kind != "input":

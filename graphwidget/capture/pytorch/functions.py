@@ -84,6 +84,7 @@ def _renormalized_weight(args: Arguments, kwargs: Keywords) -> Iterable[Any]:
 _SIDE_EFFECTS: dict[str, Callable[[Arguments, Keywords], Iterable[Any]]] = {
     "batch_norm": _running_statistics,
     "native_batch_norm": _running_statistics,
+    "_native_batch_norm_legit": _running_statistics,
     "instance_norm": _running_statistics,
     "embedding": _renormalized_weight,
     "embedding_bag": _renormalized_weight,
@@ -93,6 +94,8 @@ _SIDE_EFFECTS: dict[str, Callable[[Arguments, Keywords], Iterable[Any]]] = {
 
 @lru_cache(maxsize=4096)
 def classify(func: Any) -> Function:
+    if isinstance(func, torch.jit.ScriptFunction):
+        return Function(func.name, Role.OP)
     name = str(getattr(func, "__name__", type(func).__name__))
     if func in _ROLES:
         return Function(name, _ROLES[func])

@@ -1,10 +1,8 @@
 """Installs what a recording listens through, and removes all of it again."""
 
 import os
-import re
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
@@ -13,7 +11,24 @@ import torch
 from torch.nn.modules import module as module_hooks
 from torch.overrides import TorchFunctionMode
 
-_FAST_PATH_CHECKERS = ("torch.nn.modules.activation", "torch.nn.modules.transformer")
+_thread_state = threading.local()
+
+
+def current_context() -> object:
+    """The innermost `isolated` block, or else the thread. A recording hears its own alone."""
+    return getattr(_thread_state, "isolation", None) or threading.get_ident()
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """Hide the block from the recordings around it."""
+    outer = getattr(_thread_state, "isolation", None)
+    try:
+        _thread_state.isolation = object()
+        with unintercepted():
+            yield
+    finally:
+        _thread_state.isolation = outer
 
 
 class Interceptor(TorchFunctionMode):
@@ -28,9 +43,6 @@ class Interceptor(TorchFunctionMode):
         # A sampled step starts and ends inside the user's blocks, so others may lie on top.
         _remove_modes(lambda mode: mode is self)
 
-    def suspended(self) -> AbstractContextManager[None]:
-        return _without_modes(lambda mode: mode is self)
-
 
 @contextmanager
 def _without_modes(is_removed: Callable[[Any], bool]) -> Iterator[None]:
@@ -41,6 +53,15 @@ def _without_modes(is_removed: Callable[[Any], bool]) -> Iterator[None]:
         _remove_modes(lambda _: True)
         for mode in stack:
             torch._C._push_on_torch_function_stack(mode)
+
+
+def is_intercepting() -> bool:
+    enabled = torch._C._is_torch_function_mode_enabled()
+    return enabled and isinstance(torch.overrides._get_current_function_mode(), Interceptor)
+
+
+def unintercepted() -> AbstractContextManager[None]:
+    return _without_modes(lambda mode: isinstance(mode, Interceptor))
 
 
 def _remove_modes(is_removed: Callable[[Any], bool]) -> list[Any]:
@@ -72,61 +93,21 @@ def call_keywords() -> Callable[[], dict[str, Any]]:
 def module_calls(
     enter: Callable[[Any, Any, Any], None], leave: Callable[[Any, Any], None]
 ) -> Iterator[None]:
-    """Report this thread's module calls. The hooks are global, so no model is touched."""
-    thread = threading.get_ident()
+    """Report this context's module calls. The hooks are global, so no model is touched."""
+    context = current_context()
 
     def before(module: Any, args: Any) -> None:
-        if threading.get_ident() == thread:
+        if current_context() == context:
             enter(module, args, call_keywords())
 
     def after(module: Any, _: Any, result: Any) -> None:
-        if threading.get_ident() == thread:
+        if current_context() == context:
             leave(module, result)
 
-    with quiet_global_hooks(), ExitStack() as stack:
+    with ExitStack() as stack:
         stack.enter_context(module_hooks.register_module_forward_pre_hook(before))
         hook = stack.enter_context(
             module_hooks.register_module_forward_hook(after, always_call=True)
         )
         stack.callback(module_hooks._global_forward_hooks_always_called.pop, hook.id, None)
         yield
-
-
-@contextmanager
-def quiet_global_hooks() -> Iterator[None]:
-    """A compiled model warns that global hooks fire twice, which these allow for."""
-    entry = ("ignore", re.compile(r"Using `torch.compile\(module\)` when"), UserWarning, None, 0)
-    filters: Any = warnings.filters
-    filters.insert(0, entry)
-    try:
-        yield
-    finally:
-        if entry in filters:
-            filters.remove(entry)
-
-
-@contextmanager
-def eager_execution() -> Iterator[None]:
-    """Run compiled code as it was written: its ops cannot be seen otherwise."""
-    with ExitStack() as stack:
-        if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
-            stack.enter_context(torch.compiler.set_stance("force_eager"))
-        yield
-
-
-@contextmanager
-def usual_fast_paths() -> Iterator[None]:
-    """Attention layers avoid their fused kernels under any mode, which would change the bits."""
-    original = torch.overrides.has_torch_function
-
-    def has_torch_function(args: Any) -> Any:
-        if sys._getframe(1).f_globals.get("__name__") not in _FAST_PATH_CHECKERS:
-            return original(args)
-        with _without_modes(lambda mode: isinstance(mode, Interceptor)):
-            return original(args)
-
-    torch.overrides.has_torch_function = has_torch_function
-    try:
-        yield
-    finally:
-        torch.overrides.has_torch_function = original

@@ -52,9 +52,14 @@ class Keeper:
     """Every method expects `unobserved` to hold."""
 
     def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
         self._budget = Budget(max_bytes)
         self._weight_allowance = WEIGHT_ALLOWANCE_BYTES
         self._memories: dict[int, Memory] = {}
+
+    @property
+    def kept_bytes(self) -> int:
+        return self._max_bytes - self._budget.remaining
 
     def memory_of(self, tensor: Any, foreign: bool = True) -> Memory | None:
         """`foreign` says what memory that is new to the recording would be."""
@@ -75,10 +80,14 @@ class Keeper:
             size = copy_size(local)
         else:
             description = describe(tensor, memory.token)
-            if not (memory.foreign or memory.exposed or local.is_conj() or local.is_neg()) and (
-                memory.sharers or self._budget.take(local.untyped_storage().nbytes())
+            private = not (memory.foreign or memory.exposed or memory.weight)
+            if (
+                private
+                and not (local.is_conj() or local.is_neg())
+                and (memory.sharers or self._budget.take(local.untyped_storage().nbytes()))
             ):
-                memory.sharers.append(SharedTensor(description, local))
+                first = memory.sharers[0] if memory.sharers else None
+                memory.sharers.append(SharedTensor(description, local, first))
                 return memory.sharers[-1]
             size = local.nbytes
             if memory.weight and not self._copies_weight(size):

@@ -1,7 +1,6 @@
 """Keeps an optimizer's step out of a recording, without losing the weights that ran."""
 
 import sys
-import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from torch.optim.optimizer import (
 )
 
 from graphwidget.capture.pytorch.functions import Arguments, Keywords
+from graphwidget.capture.pytorch.interception import current_context
 from graphwidget.capture.pytorch.recorder import Recorder
 from graphwidget.tensors.torch_arrays import unobserved
 
@@ -26,12 +26,12 @@ def weights_of(optimizer: Any) -> list[Any]:
 def optimizer_steps(
     before: Callable[[Any, Arguments, Keywords], Any], after: Callable[[Any], None]
 ) -> Iterator[None]:
-    """Report this thread's steps. Of an optimizer that wraps another, only the outer one's."""
-    thread = threading.get_ident()
+    """Report this context's steps. Of an optimizer that wraps another, only the outer one's."""
+    context = current_context()
     running: list[FrameType] = []
 
     def on_start(optimizer: Any, args: Arguments, kwargs: Keywords) -> Any:
-        if threading.get_ident() != thread:
+        if current_context() != context:
             return None
         # A step that raised never reported its end.
         if running and not any(
@@ -42,7 +42,7 @@ def optimizer_steps(
         return before(optimizer, args, kwargs) if len(running) == 1 else None
 
     def on_end(optimizer: Any, *_: Any) -> None:
-        if threading.get_ident() == thread and running:
+        if current_context() == context and running:
             running.pop()
             if not running:
                 after(optimizer)

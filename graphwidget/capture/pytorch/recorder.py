@@ -27,11 +27,17 @@ from graphwidget.capture.pytorch.functions import (
     unwrapped,
     written_tensors,
 )
+from graphwidget.capture.pytorch.garbage import collect_old_graphs, note_graph
 from graphwidget.capture.pytorch.gradients import Gradients
-from graphwidget.capture.pytorch.interception import Interceptor, eager_execution, module_calls
+from graphwidget.capture.pytorch.interception import Interceptor, module_calls
 from graphwidget.capture.pytorch.keeping import Keeper
 from graphwidget.capture.pytorch.modules import ModuleTracker, uncompiled
 from graphwidget.capture.pytorch.restoring import Restorer
+from graphwidget.capture.pytorch.settings import (
+    eager_execution,
+    quiet_global_hooks,
+    visible_script_functions,
+)
 from graphwidget.capture.pytorch.updates import WeightUpdates
 from graphwidget.model import Graph, Node, Value
 from graphwidget.progress import Progress
@@ -40,6 +46,7 @@ from graphwidget.tensors.torch_arrays import unobserved
 
 class Recorder:
     def __init__(self, graph: Graph, model: Any, max_bytes: int, restorer: Restorer | None) -> None:
+        collect_old_graphs()
         self.graph = graph
         self.keeper = Keeper(max_bytes)
         self.gradients = Gradients(graph, self.keeper)
@@ -51,9 +58,8 @@ class Recorder:
         # While paused, ops make no nodes, but what is kept is still saved from their writes.
         self.paused = False
         self.after_backward: Callable[[], None] | None = None
-        self.interceptor = Interceptor(self._handle)
         self._restorer = restorer
-        self._progress = Progress("Recording", "ops")
+        self.progress: Progress | None = Progress("Recording", "ops")
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -62,10 +68,13 @@ class Recorder:
         with self.graph._batch():
             try:
                 with ExitStack() as stack:
-                    stack.enter_context(self._progress)
+                    if self.progress is not None:
+                        stack.enter_context(self.progress)
+                    stack.enter_context(quiet_global_hooks())
                     stack.enter_context(eager_execution())
+                    stack.enter_context(visible_script_functions())
                     stack.enter_context(module_calls(self.enter_module, self._leave_module))
-                    stack.enter_context(self.interceptor)
+                    stack.enter_context(Interceptor(self._handle))
                     yield
             except BaseException as raised:
                 error = raised
@@ -238,7 +247,8 @@ class Recorder:
                     self.gradients.follow_result(tensor, value, foreign=foreign)
         if not differentiable:
             self.backward.checkpoints.note(node)
-        self._progress.advance()
+        if self.progress is not None:
+            self.progress.advance()
         return node
 
     def _note_writes(
@@ -278,7 +288,7 @@ class Recorder:
             build_clusters(self.graph, self.modules)
             self.bindings.clear()
             self.keeper.finish()
-        # Without these cycles, the recorder's hold on the graph ends with its last reference.
+        note_graph(self.graph, self.keeper.kept_bytes)
+        # A module call that is under way may still report to its hooks.
         self.paused = True
         self.after_backward = None
-        del self.interceptor

@@ -9,9 +9,9 @@ import torch
 from torch.nn.modules.module import register_module_forward_hook
 
 from graphwidget.capture.pytorch.functions import tensors_returned
-from graphwidget.capture.pytorch.interception import usual_fast_paths
 from graphwidget.capture.pytorch.modules import uncompiled
 from graphwidget.capture.pytorch.recorder import Recorder
+from graphwidget.capture.pytorch.settings import usual_fast_paths
 from graphwidget.model import Graph, Value
 from graphwidget.tensors.torch_arrays import LIBRARY, has_numbers, local_part, unobserved
 from graphwidget.tensors.torch_tensors import same_bits, whole_array
@@ -42,6 +42,7 @@ class Sample:
         self._stack = ExitStack()
         self.recorder = Recorder(self.graph, model, max_bytes, None)
         self.recorder.backward.listens_to_leaves = False
+        self.recorder.progress = None  # It would leave a line in the notebook for every step.
         self.recorder.after_backward = self._after_backward
         with ExitStack() as stack:
             stack.enter_context(usual_fast_paths())

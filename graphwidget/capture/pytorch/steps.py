@@ -5,7 +5,6 @@ pass. Between samples only the optimizer is listened to.
 """
 
 import gc
-import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,10 +14,11 @@ import torch
 from torch.nn.modules.module import register_module_forward_pre_hook
 
 from graphwidget.capture.budget import checked_max_bytes
-from graphwidget.capture.pytorch.interception import call_keywords, quiet_global_hooks
+from graphwidget.capture.pytorch.interception import call_keywords, current_context
 from graphwidget.capture.pytorch.modules import uncompiled
 from graphwidget.capture.pytorch.optimizers import optimizer_steps, weights_of
 from graphwidget.capture.pytorch.samples import Sample
+from graphwidget.capture.pytorch.settings import quiet_global_hooks
 from graphwidget.model import Graph
 
 OnStep = Callable[[int, Graph], None]
@@ -47,7 +47,7 @@ class _Sampler:
         self._every = every
         self._max_bytes = max_bytes
         self._on_step = on_step
-        self._thread = threading.get_ident()
+        self._context = current_context()
         self._modules = set(model.modules())
         self._weights = {id(weight) for weight in model.parameters()}
         self._step = 0
@@ -115,7 +115,7 @@ class _Sampler:
         return self._step % self._every == 0 and self._step > self._last_delivered
 
     def _before_module(self, module: Any, args: Any) -> None:
-        if torch.compiler.is_compiling() or threading.get_ident() != self._thread:
+        if torch.compiler.is_compiling() or current_context() != self._context:
             return
         if uncompiled(module) not in self._modules or not torch.is_grad_enabled():
             return

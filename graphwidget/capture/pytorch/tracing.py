@@ -11,10 +11,12 @@ from graphwidget.capture.call import Call
 from graphwidget.capture.containers import replace_leaves
 from graphwidget.capture.pytorch.endings import Suspect
 from graphwidget.capture.pytorch.functions import is_tensor
+from graphwidget.capture.pytorch.interception import isolated, unintercepted
 from graphwidget.capture.pytorch.modules import uncompiled
 from graphwidget.capture.pytorch.optimizers import steps_left_out
 from graphwidget.capture.pytorch.recorder import Recorder
 from graphwidget.capture.pytorch.restoring import Restorer
+from graphwidget.capture.variables import reachable
 from graphwidget.errors import GraphWidgetError, InvalidValueError
 from graphwidget.model import Graph
 from graphwidget.tensors.torch_arrays import unobserved
@@ -26,7 +28,7 @@ def trace(call: Call) -> Graph:
     call = dataclasses.replace(call, fn=_unwrapped(call.fn))
     graph = Graph(call.name)
     model = _model_of(call.fn)
-    with ExitStack() as stack:
+    with isolated(), ExitStack() as stack:
         with unobserved():
             restorer = Restorer()
         stack.callback(restorer.restore)
@@ -61,10 +63,11 @@ def _differentiate(loss: Any, recorder: Recorder) -> None:
     if not loss.requires_grad:
         raise InvalidValueError(
             "backward= has nothing to differentiate: the loss depends on no tensor that requires "
-            "a gradient. Look for no_grad, detach() or integer results on the way to it."
+            "a gradient. Call requires_grad_() on an argument, or look for no_grad, detach() and "
+            "integer results on the way to the loss."
         )
     try:
-        with recorder.interceptor.suspended():
+        with unintercepted():
             recorder.backward.differentiate(loss)
     except Exception as error:
         roots, outside = recorder.backward.roots[-1:], recorder.modules.outside
@@ -94,7 +97,10 @@ def _made_differentiable(call: Call, model: Any) -> Call:
     tensors = [tensor for _, tensor in call.inputs(is_tensor)]
     if any(tensor.requires_grad for tensor in tensors):
         return call
-    if model is not None and any(weight.requires_grad for weight in model.parameters()):
+    found = (
+        [model] if model is not None else [v.value for v in reachable([call.fn], _holds_weights)]
+    )
+    if any(map(_is_trained, found)):
         return call
     with unobserved():
         # No leaves, since autograd refuses in-place ops on those.
@@ -106,3 +112,13 @@ def _made_differentiable(call: Call, model: Any) -> Call:
     arguments = (call.args, call.kwargs)
     args, kwargs = replace_leaves(arguments, is_tensor, lambda t: copies.get(id(t), t))
     return dataclasses.replace(call, args=args, kwargs=kwargs)
+
+
+def _holds_weights(item: Any) -> bool:
+    return isinstance(item, torch.nn.Module | torch.Tensor)
+
+
+def _is_trained(item: Any) -> bool:
+    if isinstance(item, torch.nn.Module):
+        return any(weight.requires_grad for weight in item.parameters())
+    return is_tensor(item) and bool(item.requires_grad)

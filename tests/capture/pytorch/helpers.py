@@ -58,5 +58,6 @@ def installed(model):
         [len(p._post_accumulate_grad_hooks or ()) for p in model.parameters()],
         torch._C._len_torch_function_stack(),
         torch.overrides.has_torch_function,
+        vars(torch.jit.ScriptFunction)["__call__"],
         [sorted(vars(module)) for module in model.modules()],
     )

@@ -247,3 +247,4 @@ def test_ops_say_where_they_sent_a_gradient_that_is_not_finite(function, op, pos
     graph = gw.trace(function, x, backward=lambda y: y.sum())
     assert graph["exp"]._nonfinite_grads in ((), None)
     assert (graph[op]._nonfinite_grads or ()) == positions
+    assert graph.find_nonfinite().node.op == (op if positions else "sqrt")

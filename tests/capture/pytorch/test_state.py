@@ -250,3 +250,13 @@ def test_a_graph_can_be_copied(duplicate):
     graph = duplicate(gw.trace(model, x, max_bytes=20_000))
     assert_equals(graph["0.weight"].output.data, model[0].weight)
     assert graph["relu"].output.stats.max == model(x).max().item()
+
+
+def test_a_loop_of_traces_does_not_pile_up_dropped_graphs(monkeypatch):
+    monkeypatch.setattr("graphwidget.capture.pytorch.garbage.COLLECT_AFTER_BYTES", 1 << 20)
+    gc.disable()
+    try:
+        graphs = [weakref.ref(gw.trace(torch.exp, torch.ones(1 << 20))) for _ in range(2)]
+        assert graphs[0]() is None
+    finally:
+        gc.enable()

@@ -6,6 +6,7 @@ import weakref
 import numpy as np
 import pytest
 
+import graphwidget as gw
 from tests.capture.pytorch.helpers import (
     assert_equals,
     installed,
@@ -277,3 +278,22 @@ def test_delivered_graphs_are_let_go():
         train(model, torch.optim.SGD(model.parameters()), 3)
         gc.collect()
         assert [reference() for reference in references] == [None] * 3
+
+
+def test_trace_and_record_inside_a_watched_loop():
+    model = mlp()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    before = installed(model)
+    graphs, watching = sampled(model)
+    with watching:
+        loss = loss_at(model, 0)
+        traced = gw.trace(model, randn(1, 4), backward=lambda y: y.sum())
+        with gw.record(model):
+            loss.backward()
+        optimizer.step()
+        with gw.record(model) as recorded:
+            loss = loss_at(model, 1)
+        loss.backward()
+        optimizer.step()
+    assert installed(model) == before
+    assert [ops(graph).count("tanh") for graph in (*graphs.values(), traced, recorded)] == [1] * 4

@@ -210,6 +210,34 @@ def test_torchscript_keeps_its_edges(grad):
     assert {"input", "1.weight"} <= ancestors(graph.outputs[0])
 
 
+def doubled(x):
+    return x * 2
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_a_scripted_function_is_one_op():
+    scripted = torch.jit.script(doubled)
+    graph = gw.trace(lambda x: scripted(x.sin()), randn(2))
+    assert graph["doubled"].inputs == graph["sin"].outputs
+
+
+def test_a_layer_that_forward_creates_keeps_its_weights():
+    def run(self, x):
+        self.made = nn.Linear(2, 2)
+        return self.made(x)
+
+    model, x = Custom(run), randn(1, 2)
+    assert_equals(gw.trace(model, x).outputs[0].data, model.made(x))
+
+
+def test_a_batch_from_a_worker_is_an_input():
+    model, data = mlp(), randn(2, 4)
+    with gw.record(model) as graph:
+        for batch in torch.utils.data.DataLoader(data, batch_size=2, num_workers=1):
+            model(batch)
+    assert_equals(graph["input"].output.data, data)
+
+
 def test_a_lazy_module_stays_usable():
     model, x = nn.Sequential(nn.LazyLinear(3)), randn(2, 5)
     graph = gw.trace(model, x, backward=lambda y: y.sum())

@@ -109,3 +109,14 @@ def test_quantized_tensors_show_their_real_numbers():
 def test_nested_tensors_are_padded(layout):
     nested = torch.nested.nested_tensor([torch.ones(1), torch.ones(2)], layout=layout)
     assert gw.trace(lambda x: x * 2, nested).outputs[0].data.tolist() == [[2, 0], [2, 2]]
+
+
+def test_views_have_their_own_statistics():
+    def function(x):
+        h = x.exp()
+        views = [h.t(), h[1:], h[:, :2], h.view(torch.int32), h[:1].expand(4, 4)]
+        h.neg_()
+        return [*views, h.view(-1)]
+
+    for node in gw.trace(function, randn(4, 4)):
+        assert list(dataclasses.astuple(node.output.stats)) == numpy_stats(node.output.data)
