@@ -27,7 +27,9 @@ def assert_fitted(root):
     """All of it is in view, and it fills the pane's height."""
     picture = root.locator(".gw-viewport")
     assert in_view(root, picture)
-    assert picture.bounding_box()["height"] > 0.8 * root.get_by_role("tree").bounding_box()["height"]
+    assert (
+        picture.bounding_box()["height"] > 0.8 * root.get_by_role("tree").bounding_box()["height"]
+    )
 
 
 def test_a_long_chain_opens_legibly_at_its_start_and_fits(show, page):
@@ -123,3 +125,16 @@ def test_in_a_notebook_the_wheel_and_the_keys_keep_to_their_place(lab, page):
     expect(root.locator("[data-node-id]")).to_have_count(21)
     press(root, "Fit")
     assert_fitted(root)
+
+
+def test_views_in_a_row_share_it_and_keep_their_widths(lab):
+    views = "[gw.GraphView(chain(2), height=400) for _ in range(2)]"
+    notebook = lab(f"{CHAINS}import ipywidgets\nipywidgets.HBox({views})")
+    notebook.run(0)
+    left, right = notebook.view(0), notebook.view(1)
+    left.locator('[data-node-id="1"]').click()
+    expect(left.locator("[data-inspector]")).to_be_visible()
+    expect(right.locator("[data-inspector]")).to_have_count(0)
+    row = notebook.page.locator(".widget-hbox").bounding_box()["width"]
+    for view in (left, right):
+        assert view.bounding_box()["width"] == pytest.approx(row / 2, abs=5)

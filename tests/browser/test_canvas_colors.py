@@ -68,7 +68,10 @@ def test_a_dead_relu_shows_through_its_folded_cluster(show, page, scheme):
     root = show(g, color_by="zeros", open_clusters=[])
     expect(cluster(root, "healthy")).to_contain_text("zeros 50%")
     expect(cluster(root, "dead")).to_contain_text("zeros 100%")
-    assert abs(luminance(fill(cluster(root, "dead"))) - luminance(fill(cluster(root, "healthy")))) > 0.4
+    assert (
+        abs(luminance(fill(cluster(root, "dead"))) - luminance(fill(cluster(root, "healthy"))))
+        > 0.4
+    )
 
 
 def test_masks_and_token_ids_do_not_flatten_the_scale(show):
@@ -123,10 +126,15 @@ def test_borders_devices_and_backends(show):
     g.output(x)
     g["npu_in"].marked = True
     root = show(g)
-    strongest = [np.argmax(rgb(body(node(root, g, n)), "stroke")) for n in ("npu_out", "x", "npu_in")]
+    strongest = [
+        np.argmax(rgb(body(node(root, g, n)), "stroke")) for n in ("npu_out", "x", "npu_in")
+    ]
     assert strongest == [0, 1, 2]
     crossing = root.locator('[data-edge][data-line="crossing"]')
-    assert sorted(edge.get_attribute("data-edge") for edge in crossing.all()) == ["0:0->1", "2:0->3"]
+    assert sorted(edge.get_attribute("data-edge") for edge in crossing.all()) == [
+        "0:0->1",
+        "2:0->3",
+    ]
     assert style(crossing.first.locator(".gw-edge-line"), "strokeDasharray") != "none"
     assert fill(cluster(root, "cuda")) != fill(cluster(root, "npu"))
     expect(root.locator(".gw-signs li")).to_have_text(

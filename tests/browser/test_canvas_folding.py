@@ -25,7 +25,7 @@ CLICK = "element => element.dispatchEvent(new MouseEvent('click', {bubbles: true
 
 def test_a_folded_cluster_tells_its_class_shape_and_size(show):
     root = show(blocks(12), open_clusters=[])
-    for text in ("12 × Block", "2×3", "108 params"):  # noqa: RUF001
+    for text in ("12 × Block", "2×3", "108 params"):
         expect(cluster(root, "h")).to_contain_text(text)
     cluster(root, "h").click()
     expect(root.locator('[data-cluster-path^="h."][aria-expanded="false"]')).to_have_count(12)
@@ -41,7 +41,7 @@ def test_the_toggled_box_stays_under_the_pointer(show, page):
 
     box = cluster(root, "h.0").bounding_box()
     for expanded in ("true", "false", "true"):
-        page.mouse.click(box["x"] + box["width"] * 0.6, box["y"] + box["height"] * 0.7)
+        page.mouse.click(box["x"] + box["width"] * 0.5, box["y"] + box["height"] * 0.7)
         expect(cluster(ready(root), "h.0")).to_have_attribute("aria-expanded", expanded)
 
 
@@ -148,7 +148,9 @@ def test_a_large_graph_draws_only_what_is_in_view(show):
 def test_a_layout_can_be_cancelled_and_tried_again(show, page):
     g = blocks()
     root = show(g, open_clusters=[])
-    page.evaluate("window.post = Worker.prototype.postMessage; Worker.prototype.postMessage = () => {}; 0")
+    page.evaluate(
+        "window.post = Worker.prototype.postMessage; Worker.prototype.postMessage = () => {}; 0"
+    )
     toggle(root, "h").click()
     expect(root.get_by_role("progressbar")).to_be_visible()
     page.evaluate("Worker.prototype.postMessage = window.post; 0")

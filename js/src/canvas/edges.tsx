@@ -1,12 +1,12 @@
 /** The pieces of edges that lie in one open group. */
 
 import type { Link } from "../graph";
-import type { EdgePiece } from "../layout";
+import type { EdgePiece, Level } from "../layout";
 import type { GraphValue } from "../protocol";
 import { nodeOf, type Role } from "../state/emphasis";
 import { formatShape } from "../state/format";
 import { Marks } from "./foreign";
-import { edgesKey } from "./motion";
+import { edgeKey } from "./motion";
 import type { PlacedEdges } from "./parts";
 import type { Stage } from "./stage";
 
@@ -21,7 +21,14 @@ function hint({ name, shape, dtype, device }: GraphValue, reached: string | null
   return [name, formatShape(shape), dtype, move].filter(Boolean).join("  ");
 }
 
-function Edge({ piece, role, bare }: { piece: EdgePiece; role: Role | undefined; bare: boolean }) {
+interface EdgeProps {
+  level: Level;
+  piece: EdgePiece;
+  role: Role | undefined;
+  bare: boolean;
+}
+
+function Edge({ level, piece, role, bare }: EdgeProps) {
   const { links, marks, path, arrow } = piece;
   const crossing = links.find(deviceReached);
   const link = crossing ?? links[0];
@@ -30,6 +37,7 @@ function Edge({ piece, role, bare }: { piece: EdgePiece; role: Role | undefined;
   return (
     <g
       class="gw-edge"
+      data-key={edgeKey(level, piece)}
       data-edge={
         piece.last
           ? `${nodeOf(link.from).id}:${link.value.index}->${nodeOf(link.to).id}`
@@ -62,10 +70,16 @@ export function Edges({
 }: PlacedEdges & { stage: Stage; bare: boolean }) {
   const emphasis = stage.emphasis.value;
   return (
-    <g transform={`translate(${x} ${y})`} data-key={edgesKey(level)}>
+    <g transform={`translate(${x} ${y})`}>
       {level.marks && <Marks marks={level.marks} />}
       {pieces.map((piece) => (
-        <Edge key={piece.key} piece={piece} role={emphasis.edge(piece.links)} bare={bare} />
+        <Edge
+          key={piece.key}
+          level={level}
+          piece={piece}
+          role={emphasis.edge(piece.links)}
+          bare={bare}
+        />
       ))}
     </g>
   );

@@ -1,11 +1,11 @@
 /** The keyboard on the picture. The arrows walk it as a tree, in the order of reading. */
 
 import { type Item, type Link, shownAs } from "../graph";
-import type { Box, Level, Scene } from "../layout";
+import type { Scene } from "../layout";
 import { isWithin, nodeOf } from "../state/emphasis";
 import type { Reach } from "../state/store";
 import { expandItem, foldedModule, selectItem, toggleItem } from "./actions";
-import { centreOf } from "./geometry";
+import { endOf, itemBeside } from "./reading-order";
 import type { Stage } from "./stage";
 
 export const ZOOM_STEP = 1.4;
@@ -24,26 +24,6 @@ export const SHORTCUTS: readonly (readonly [keys: string, effect: string])[] = [
   ["/", "Search"],
   ["Esc", "Clear the selection"],
 ];
-
-const orders = new WeakMap<Scene, Item[]>();
-
-function readingOrder(scene: Scene): Item[] {
-  const known = orders.get(scene);
-  if (known) return known;
-  const [along, across] = /T/.test(scene.direction) ? (["y", "x"] as const) : (["x", "y"] as const);
-  const sign = scene.direction === "TB" || scene.direction === "LR" ? 1 : -1;
-  const rank = (box: Box) => Math.round(centreOf(box)[along]) * sign;
-  const lastFirst = ({ boxes }: Level) =>
-    boxes.toSorted((a, b) => rank(b) - rank(a) || b[across] - a[across]);
-  const order: Item[] = [];
-  const stack = lastFirst(scene.root);
-  for (let box = stack.pop(); box; box = stack.pop()) {
-    order.push(box.item);
-    if (box.inside) for (const child of lastFirst(box.inside)) stack.push(child);
-  }
-  orders.set(scene, order);
-  return order;
-}
 
 function neighbourOf(scene: Scene, item: Item, side: Reach): Item | undefined {
   const [near, far]: (keyof Pick<Link, "from" | "to">)[] =
@@ -70,10 +50,7 @@ export function handleKey(stage: Stage, { key, shiftKey }: KeyboardEvent): boole
     if (store.selection.peek()) selectItem(stage, next);
     stage.keepInView(next);
   }
-  function walk(steps: number) {
-    const order = readingOrder(scene as Scene);
-    goTo(item ? order[order.indexOf(item) + steps] : order[0]);
-  }
+  const walk = (step: 1 | -1) => goTo(item ? itemBeside(scene, item, step) : endOf(scene, -1));
   function highlight(reach: Reach) {
     if (item) selectItem(stage, item);
     store.reach.value = store.reach.peek() === reach ? null : reach;
@@ -102,8 +79,8 @@ export function handleKey(stage: Stage, { key, shiftKey }: KeyboardEvent): boole
       else if (item && isOpen) toggleItem(stage, item, null);
       else if (item) goTo(parentOf(item));
     },
-    Home: () => goTo(readingOrder(scene)[0]),
-    End: () => goTo(readingOrder(scene).at(-1)),
+    Home: () => goTo(endOf(scene, -1)),
+    End: () => goTo(endOf(scene, 1)),
     "[": () => item && goTo(neighbourOf(scene, item, "upstream")),
     "]": () => item && goTo(neighbourOf(scene, item, "downstream")),
     Enter() {

@@ -15,6 +15,8 @@ export function listenToPointer(
   const { store } = stage;
   let firstClick: { item: Item; node: GraphNode } | null = null;
 
+  let lastToggle: { key: string; x: number; y: number } | null = null;
+
   function scenePoint({ clientX, clientY }: MouseEvent) {
     const { left, top } = surface.getBoundingClientRect();
     const { x, y, k } = stage.zoom.camera.peek();
@@ -32,11 +34,17 @@ export function listenToPointer(
     if (item && action) stage.cursor.value = item.key;
     stage.claim();
 
+    // An edge may cross the title of a cluster just opened, right under the pointer.
+    const isStill = lastToggle && Math.hypot(lastToggle.x - event.x, lastToggle.y - event.y) < 4;
+    const again = isStill && target.closest(".gw-edge") && tree.byKey.get(lastToggle?.key ?? "");
+    const toggled = again || (action === "toggle" && !event.shiftKey && item);
+    lastToggle = toggled ? { key: toggled.key, x: event.x, y: event.y } : null;
+
     if (!action) store.select(null);
     else if (action === "expand" && item && node) expandItem(stage, item, node);
-    else if (action === "toggle" && item && !event.shiftKey) {
+    else if (toggled) {
       // A chevron keeps its own place, which is the box's corner.
-      toggleItem(stage, item, target.closest(".gw-glyph") ? null : scenePoint(event));
+      toggleItem(stage, toggled, target.closest(".gw-glyph") ? null : scenePoint(event));
     } else {
       if (value) store.select(value.producer, value.index);
       else if (item) selectItem(stage, item);

@@ -13,6 +13,7 @@ import {
   type Tree,
   upstream,
 } from "../graph";
+import { cached } from "../graph/collections";
 import type { GraphCluster, GraphNode } from "../protocol";
 import type { Reach, Selection } from "./store";
 
@@ -45,15 +46,6 @@ export interface Emphasis {
 
 export const NO_EMPHASIS: Emphasis = { item: () => undefined, edge: () => undefined };
 
-function withAncestors(tree: Tree, nodes: Iterable<GraphNode>): Set<Item> {
-  const items = new Set<Item>();
-  for (const node of nodes) {
-    let at: Item | null = itemOfNode(tree, node);
-    for (; at && !items.has(at); at = at.parent) items.add(at);
-  }
-  return items;
-}
-
 /** The links that enter and leave the selection. */
 function linksAround(tree: Tree, selection: Selection, own: Item): Map<Link, Reach> {
   const isSelected = (leaf: LeafItem) =>
@@ -71,8 +63,11 @@ function linksAround(tree: Tree, selection: Selection, own: Item): Map<Link, Rea
 /** Dims all that `reach` does not get to from `starts`. */
 function dimming(tree: Tree, starts: GraphNode[], reach: Reach): Emphasis {
   const reached = reach === "upstream" ? upstream(starts) : downstream(tree.graph, starts);
-  const lit = withAncestors(tree, reached);
-  const isLit = (item: Item) => (item.kind === "value" ? reached.has(nodeOf(item)) : lit.has(item));
+  const known = new Map<Item, boolean>();
+  const isLit = (item: Item): boolean => {
+    if (item.kind !== "group") return reached.has(nodeOf(item));
+    return cached(known, item, () => nodesIn(item).some((node) => reached.has(node)));
+  };
   return {
     item: (item) => (isLit(item) ? undefined : "dimmed"),
     edge: (links) => (links.some(({ from, to }) => isLit(from) && isLit(to)) ? reach : "dimmed"),

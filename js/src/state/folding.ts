@@ -1,19 +1,13 @@
 /** Which groups are open: the graph's own clusters live in a trait, the page's own groups here. */
 
-import { batch, computed, effect, type ReadonlySignal, signal } from "@preact/signals";
+import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
 import { ancestors, clusterKey, type OpenSet, pathOfKey, type Tree } from "../graph";
 import type { Host } from "../host/host";
 import type { Settings } from "../protocol";
 
-/** A set that keeps its identity while its members stay the same, so that echoes cause no layout. */
-export function stableSet<T>(read: () => Iterable<T>): ReadonlySignal<ReadonlySet<T>> {
-  let last: ReadonlySet<T> = new Set();
-  return computed(() => {
-    const next = new Set(read());
-    if (next.size !== last.size || [...next].some((member) => !last.has(member))) last = next;
-    return last;
-  });
-}
+/** Sets keep their identity while their members stay the same, so that echoes cause no layout. */
+export const areEqual = <T>(a: ReadonlySet<T>, b: ReadonlySet<T>) =>
+  a.size === b.size && [...a].every((member) => b.has(member));
 
 export interface Folding {
   open: ReadonlySignal<OpenSet>;
@@ -23,37 +17,42 @@ export interface Folding {
   toggleGroup(key: string): void;
 }
 
-export function createFolding(
-  host: Host,
-  tree: ReadonlySignal<Tree | null>,
-  lifetime: AbortSignal,
-): Folding {
-  const madeUp = signal<readonly string[]>([]);
-  const open = stableSet(() => [
-    ...host.settings.open_clusters.value.map(clusterKey),
-    ...madeUp.value,
-  ]);
-  let known: OpenSet = new Set();
+export function createFolding(host: Host, tree: ReadonlySignal<Tree | null>): Folding {
+  const { open_clusters } = host.settings;
+  /** The page's own last choice, which holds until the trait is given another list. */
+  const chosen = signal<{ keys: OpenSet; paths: readonly string[] } | null>(null);
+  let last: OpenSet = new Set();
+  let lastTree: Tree | null = null;
 
-  // Python knows nothing of the page's own groups, so a cluster that it opens brings them along.
-  const stop = effect(() => {
-    const keys = host.settings.open_clusters.value.map(clusterKey);
-    const items = keys.flatMap((key) => tree.value?.byKey.get(key) ?? []);
-    const around = items.filter(({ key }) => !known.has(key)).flatMap(ancestors);
-    const needed = around.filter(({ cluster }) => !cluster).map(({ key }) => key);
-    known = new Set(items.map(({ key }) => key));
-    if (needed.length) madeUp.value = [...new Set([...madeUp.peek(), ...needed])];
+  /** Python knows nothing of the page's own groups, so a cluster that it opens brings them along. */
+  function keysOf(paths: readonly string[], shown: Tree | null): Set<string> {
+    const keys = new Set([...last].filter((key) => pathOfKey(key) === null));
+    for (const key of paths.map(clusterKey)) {
+      keys.add(key);
+      const item = shown?.byKey.get(key);
+      if (!item || (last.has(key) && lastTree?.byKey.has(key))) continue;
+      for (const group of ancestors(item)) if (!group.cluster) keys.add(group.key);
+    }
+    return keys;
+  }
+
+  const open = computed(() => {
+    const [own, paths] = [chosen.value, open_clusters.value];
+    const next = own?.paths === paths ? own.keys : keysOf(paths, tree.value);
+    if (!areEqual(next, last)) last = next;
+    lastTree = tree.peek();
+    return last;
   });
-  lifetime.addEventListener("abort", stop);
 
-  function setOpen(keys: Iterable<string>, patch: Partial<Settings> = {}) {
-    known = new Set(keys);
-    const all = [...known];
+  function setOpen(given: Iterable<string>, patch: Partial<Settings> = {}) {
+    const keys = new Set(given);
+    const paths = [...keys].map(pathOfKey).filter((path) => path !== null);
     batch(() => {
-      madeUp.value = all.filter((key) => pathOfKey(key) === null);
-      host.update({ ...patch, open_clusters: all.flatMap((key) => pathOfKey(key) ?? []) });
+      host.update({ ...patch, open_clusters: paths });
+      chosen.value = { keys, paths: open_clusters.peek() };
     });
   }
+
   return {
     open,
     setOpen,

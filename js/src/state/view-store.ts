@@ -94,7 +94,7 @@ export function createStore(
       only: centre && neighbourhood(graph.value, [centre], around.value?.hops ?? 1),
     });
   });
-  const folding = createFolding(host, tree, lifetime);
+  const folding = createFolding(host, tree);
   const measure = computed(
     () => tree.value && measureOf(tree.value, () => selecting.expanded.peek()),
   );

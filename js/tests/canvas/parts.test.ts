@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { holding, LEGIBLE, overlaps, revealing, visibleRect } from "../../src/canvas/geometry";
 import { countBoxes, type Parts, partsOf } from "../../src/canvas/parts";
+import { endOf, itemBeside } from "../../src/canvas/reading-order";
 import { allKeys } from "../../src/graph";
 import { locate } from "../../src/layout";
 import { newComposer, requestFor, treeOf } from "../layout/checks";
@@ -62,4 +63,19 @@ test("a box that opens keeps its title line under the pointer", () => {
   const after = { x: 20, y: 130, width: 800, height: 900 };
   const { x, y, k } = holding({ x: 5, y: 7, k: 2 }, before, after, { x: 150, y: 110 }, 28);
   expect([(305 - x) / k, (227 - y) / k]).toEqual([20 + 200, 130 + 10]);
+});
+
+test("the arrows visit every box once, and the same way back", async () => {
+  const small = treeOf(transformer(3));
+  const open = new Set(allKeys(small));
+  const shown = await newComposer().composer.layout(requestFor(small, { open }));
+  const walk = (step: 1 | -1) => {
+    const keys: string[] = [];
+    let item = endOf(shown, step > 0 ? -1 : 1);
+    for (; item; item = itemBeside(shown, item, step)) keys.push(item.key);
+    return keys;
+  };
+  const { cards, frames } = partsOf(shown, null);
+  expect(walk(1).sort()).toEqual(keysOf([...cards, ...frames]));
+  expect(walk(-1).reverse()).toEqual(walk(1));
 });

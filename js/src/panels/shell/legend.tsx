@@ -77,7 +77,7 @@ export function Legend({ store }: { store: ViewStore }) {
         <Icon name={isOpen ? "down" : "up"} size={12} />
       </button>
       {isOpen && <Colors legend={legend} />}
-      {isOpen && (isRoomy || chosen.value) && (
+      {isOpen && (isDefault || chosen.value) && (
         <ul class="gw-signs">
           {signs.value.map((sign) => (
             <li key={sign}>

@@ -153,11 +153,11 @@ function byMeasure(measure: Measure, graph: Graph, theme: Theme): Coloring {
         };
   return {
     legend: {
-      title: measure.logarithmic ? `${title}, log scale` : title,
+      title,
       kind: "scale",
       ramp,
       ticks: [domain[0], unwarp((low + high) / 2), domain[1]].map(format),
-      note: `Folded: ${measure.folded}`,
+      note: `${measure.logarithmic ? "Log scale. " : ""}Folded: ${measure.folded}`,
     },
     node: (node) => paint(measure.of(node)),
     group: (nodes) => paint(aggregate(measure, nodes)),
