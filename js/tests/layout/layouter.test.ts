@@ -125,6 +125,26 @@ describe("beyond the limits of Graphviz's cells", () => {
   }, 60_000);
 });
 
+test("blocks whose insides veer sideways still stack straight", async () => {
+  const widths = [2, 12].map(async (count) => {
+    const b = new Builder();
+    let x = b.input();
+    for (let i = 0; i < count; i++) {
+      x = b.module(`${i}`, "Block", () => {
+        const [left, right] = [b.op("view", b.op("linear", x)), b.op("view", x)];
+        let turned = right;
+        b.module("rotate", "Rotate", () => {
+          turned = b.op("neg", right);
+          return b.op("mul", b.op("cos", b.op("sin", left)));
+        });
+        return b.op("relu", b.op("matmul", turned));
+      });
+    }
+    return (await layOut(b.finish(x))).width;
+  });
+  expect(await widths[1]).toBe(await widths[0]);
+});
+
 test("parallel branches hang on both sides of their fork", async () => {
   const scene = await layOut(experts(7, 2));
   const [fork] = scene.root.boxes;

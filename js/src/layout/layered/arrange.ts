@@ -18,7 +18,7 @@ import {
   TITLE_CLEARANCE,
 } from "../plan";
 import type { Point } from "../scene";
-import { columnsDot, readColumns } from "./columns";
+import { columnsDot, RAIL_GAP, readColumns } from "./columns";
 import { buildGrid, type Grid, type Slot, type Track } from "./grid";
 import { type Pins, placePins } from "./pins";
 
@@ -46,7 +46,24 @@ export async function arrangeLayered(
     const dot = columnsDot(plan, grid);
     middles = readColumns(grid, (await engine.render({ dot, format: "plain" }, signal)).output);
   }
+  alignExit(grid, middles);
   return arrange(plan, grid, middles);
+}
+
+/** The main chain leaves in line with where it came in, or a stack of blocks would be a staircase. */
+function alignExit(grid: Grid, middles: number[]): void {
+  const main = new Set(grid.tracks.flatMap((track) => (track.main ? track.slots : [])));
+  const [entry, exit] = [grid.inPorts, grid.outPorts].map((ports) =>
+    ports.length === 1 ? ports[0] : ports.find((port) => main.has(port)),
+  );
+  if (!entry || !exit) return;
+  const others = grid.outPorts.filter((port) => port !== exit);
+  let reached = at(middles, entry.id);
+  middles[exit.id] = reached;
+  for (const { id } of others.sort((a, b) => at(middles, a.id) - at(middles, b.id))) {
+    reached = Math.max(at(middles, id), reached + RAIL_GAP);
+    middles[id] = reached;
+  }
 }
 
 function arrange(plan: Plan, grid: Grid, columns: number[]): Arrangement {
@@ -118,6 +135,10 @@ function acrossOf({ slots }: Track, wire: number, middles: number[], pins: Pins)
   return [at(pins.from, wire), ...rail, at(pins.to, wire)];
 }
 
+/** The row above the gap in which a track takes this step. */
+const gapOf = (slots: Slot[], step: number, backward: boolean) =>
+  at(slots, step - 1).row - (backward && step > 1 ? 1 : 0);
+
 /** Stacks the rows. A gap grows with the widest swing in it, so that no curve lies flat. */
 function fitAlong({ header, direction }: Plan, grid: Grid, crossings: number[][]) {
   const lengths = new Array<number>(grid.rowCount).fill(0);
@@ -127,7 +148,7 @@ function fitAlong({ header, direction }: Plan, grid: Grid, crossings: number[][]
   grid.tracks.forEach(({ slots, backward }, wire) => {
     const across = at(crossings, wire);
     for (let step = 1; step < slots.length; step++) {
-      const gap = at(slots, step - 1).row - (backward && step > 1 ? 1 : 0);
+      const gap = gapOf(slots, step, backward);
       swings[gap] = Math.max(at(swings, gap), Math.abs(at(across, step) - at(across, step - 1)));
     }
   });
@@ -170,7 +191,7 @@ function route(
     const [from, to] = [at(across, step - 1), at(across, step)];
     if (from === to) continue;
     const last = step === slots.length - 1;
-    const gap = at(slots, step - 1).row - (backward && step > 1 ? 1 : 0);
+    const gap = gapOf(slots, step, backward);
     const top = at(bands, gap).bottom;
     const bottom = Math.min(at(bands, gap + 1).top, last ? stop : Infinity);
     const pull = (bottom - top) * 0.62;

@@ -10,13 +10,17 @@ import { portSuffix, portTable } from "../port-table";
 import type { Grid, Slot } from "./grid";
 
 const POINTS_PER_INCH = 72;
-const RAIL_GAP = 12;
+export const RAIL_GAP = 12;
 /** What a box adds to the gap on each side. */
 const BOX_MARGIN = 5;
 /** Broader grids are scaled down, to stay within Graphviz's limits and its output's precision. */
 const MAX_BREADTH = 30_000;
 /** Past so many slots Graphviz is told to settle for less. */
 const MANY_SLOTS = 700;
+/**
+ * How hard a step pulls its ends into line: onto or off a rail; between two boxes; the only way
+ * out and in, or between a port and a rail; along a rail; along the main chain.
+ */
 const WEIGHT = { branch: 2, step: 4, chain: 10, rail: 20, main: 60 };
 
 const room = (slot: Slot) => (slot.part ? slot.breadth + 2 * BOX_MARGIN : 0);
@@ -41,6 +45,8 @@ export function columnsDot(plan: Plan, grid: Grid): string {
   const entering = groupBy(grid.tracks, ({ slots }) => slots.at(-1));
   const weights = new Map<string, number>();
   const named = new Set<Slot>();
+  /** Points whose step from the point before is already written. */
+  const railed = new Set<Slot>();
   const nameAt = (slot: Slot, end: End | null, side: "entering" | "leaving") => {
     named.add(slot);
     const ports = slot.part?.ports;
@@ -53,19 +59,20 @@ export function columnsDot(plan: Plan, grid: Grid): string {
     for (let step = 1; step < track.slots.length; step++) {
       const [a, b] = [at(track.slots, step - 1), at(track.slots, step)];
       const last = step === track.slots.length - 1;
+      if (step > 1 && !last) {
+        if (railed.has(b)) continue;
+        railed.add(b);
+      }
       // A backward wire hangs on its two boxes by edges within their rows.
       const [upper, lower] = track.backward && step > 1 ? [b, a] : [a, b];
       const tail = nameAt(upper, track.backward ? null : from, "leaving");
       const edge = `${tail}->${nameAt(lower, track.backward ? null : to, "entering")}`;
+      const sole =
+        (step > 1 || leaving.get(a)?.length === 1) && (!last || entering.get(b)?.length === 1);
       let weight = track.slots.length === 2 ? WEIGHT.step : WEIGHT.branch;
       if (track.main) weight = WEIGHT.main;
-      else if (!a.part && !b.part) weight = WEIGHT.rail;
-      else if (
-        (step > 1 || leaving.get(a)?.length === 1) &&
-        (!last || entering.get(b)?.length === 1)
-      ) {
-        weight = WEIGHT.chain;
-      }
+      else if (step > 1 && !last) weight = WEIGHT.rail;
+      else if (sole || !(a.part || b.part)) weight = WEIGHT.chain;
       weights.set(edge, Math.max(weight, weights.get(edge) ?? 0));
     }
   }

@@ -51,7 +51,7 @@ export function buildGrid(plan: Plan): Grid {
   const outPorts = Array.from({ length: plan.outPorts }, () => add(rows.count + 1));
 
   const bySource = groupBy(plan.wires, (wire) => endKey(wire.from));
-  const points = new Map<string, Slot>();
+  const rails = new Map<string, Slot[]>();
   const tracks = plan.wires.map(({ from, to }, wire): Track => {
     const source = from.child === WALL ? at(inPorts, from.port) : at(slots, from.child);
     const target = to.child === WALL ? at(outPorts, to.port) : at(slots, to.child);
@@ -60,7 +60,11 @@ export function buildGrid(plan: Plan): Grid {
     const forks = bySource.get(endKey(from))?.length !== 1;
     const rail = `${backward} ${forks ? `from ${endKey(from)}` : `to ${endKey(to)}`}`;
     const visited = [source];
-    const visit = (row: number) => visited.push(cached(points, `${rail} ${row}`, () => add(row)));
+    const points = cached(rails, rail, () => []);
+    const visit = (row: number) => {
+      points[row] ??= add(row);
+      visited.push(points[row]);
+    };
     if (backward) for (let row = source.row; row >= target.row; row--) visit(row);
     else for (let row = source.row + 1; row < target.row; row++) visit(row);
     return { slots: [...visited, target], backward, main: rows.main.has(wire) };
