@@ -92,6 +92,8 @@ def _load_file(path: Path, label: str, options: Mapping[str, Any]) -> Graph:
         raise
     except OSError as error:
         raise GraphWidgetError(f"Cannot read {label}: {error.strerror or error}.") from error
+    except MemoryError:
+        raise GraphWidgetError(f"Cannot read {label}: it does not fit in memory.") from None
     except Exception as error:
         raise GraphWidgetError(
             f"Cannot read {label}: it is damaged, or no {format_name} file "

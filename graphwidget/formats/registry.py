@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from graphwidget.errors import InvalidTypeError, InvalidValueError
 from graphwidget.formats import sniffing
+from graphwidget.formats.dot.parser import starts_as_dot
 from graphwidget.model import Graph
 
 Function = Callable[..., Any] | str
@@ -39,7 +40,7 @@ FORMATS = [
     Format("MindIR", (".mindir",), "mindir:read", None, sniffing.is_mindir),
     Format("ONNX", (".onnx",), "onnx:read", None, sniffing.is_onnx),
     Format("Paddle", (".json",), "paddle:read", None, sniffing.is_paddle),
-    Format("DOT", (".dot", ".gv"), "dot.files:read", "dot.files:write", sniffing.is_dot),
+    Format("DOT", (".dot", ".gv"), "dot.files:read", "dot.files:write", starts_as_dot),
     Format("SVG", (".svg",), None, "dot.files:write_svg"),
     Format("text", (".txt",), None, "mlx_style:write_listing"),
 ]

@@ -1,17 +1,17 @@
 """Telling file formats apart by their first bytes."""
 
-import codecs
 import re
+
+from graphwidget.errors import GraphWidgetError
+from graphwidget.formats.dot.encoding import text_of
 
 HEAD_BYTES = 1 << 16
 
-_DOT_FILLER = re.compile(r"(?:\s+|//[^\n]*|#[^\n]*|/\*.*?\*/)*", re.DOTALL)
-_DOT_KEYWORD = re.compile(r"(?:strict|digraph|graph)\b", re.IGNORECASE)
 # A model starts with its small IR version (field 1), followed by one of its other fields.
 _ONNX_START = re.compile(rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a\x42\x72]")
 _MINDIR_START = re.compile(rb"\x0a[\x01-\x10][0-9.]+\x12.MindSpore", re.DOTALL)
 _PADDLE_MAGIC = re.compile(r'"magic"\s*:\s*"pir"')
-_PICKLE_START = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n[\w.]+\n|\([dl]p\d+\n")
+_PICKLE_START = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n[\w.]+\n|\([dl]p\d+\n|[\]}]q\x00")
 
 _FOREIGN_STARTS = {
     b"\x1f\x8b": "gzip-compressed: unpack it first",
@@ -31,12 +31,6 @@ PICKLE_REFUSAL = (
 
 def is_zip(head: bytes) -> bool:
     return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-
-
-def is_dot(head: bytes) -> bool:
-    text = _text(head)
-    filler = _DOT_FILLER.match(text)
-    return bool(_DOT_KEYWORD.match(text, filler.end() if filler else 0))
 
 
 def is_onnx(head: bytes) -> bool:
@@ -77,10 +71,7 @@ def refusal(head: bytes) -> str | None:
 
 
 def _text(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif 0 in head[:2]:
-        encoding = "utf-16-le" if head[0] else "utf-16-be"
-    else:
-        encoding = "utf-8-sig"
-    return head.decode(encoding, errors="replace")
+    try:
+        return text_of(head)
+    except GraphWidgetError:
+        return ""

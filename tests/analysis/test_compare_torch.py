@@ -66,6 +66,17 @@ def test_an_added_op_is_reported_and_shifts_nothing(x):
     assert gw.compare(result.a, run(Net(torch.tanh), x)).first.op == "tanh"
 
 
+def test_a_layer_inserted_into_a_sequential_renames_the_rest_but_shifts_nothing(x):
+    first, second, third = nn.Linear(4, 4), nn.Linear(4, 4), nn.Linear(4, 4)
+    a = gw.trace(nn.Sequential(first, nn.ReLU(), second, nn.ReLU(), third), x)
+    b = gw.trace(nn.Sequential(first, nn.ReLU(), nn.ReLU6(), second, nn.ReLU(), third), x)
+    result = gw.compare(a, b)
+    assert [row.b.name for row in result.rows if row.status != "match"] == [
+        b.clusters["2"].nodes[0].name
+    ]
+    assert result.first is None
+
+
 def test_autocast_is_no_difference(x):
     with torch.autocast("cpu"):
         b = gw.trace(Net(lambda h: h.float()), x)

@@ -43,7 +43,7 @@ def test_each_sample_file_is_claimed_by_its_own_format_alone(sample_files):
     ("data", "cause"),
     [
         (b"", "is empty"),
-        *((pickle.dumps({"a": 1}, protocol), "pickle") for protocol in (0, 2, 5)),
+        *((pickle.dumps({"a": 1}, protocol), "pickle") for protocol in (0, 1, 2, 5)),
         (zipped("model/data.pkl"), "pickle"),
         (zipped("x.npy"), "no .gw file"),
         (gzip.compress(b"digraph {}", mtime=0), "unpack"),
