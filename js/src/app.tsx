@@ -2,6 +2,7 @@
 
 import { batch, effect } from "@preact/signals";
 import { render } from "preact";
+import edgeStyles from "./canvas/edges.css";
 import emphasisStyles from "./canvas/emphasis.css";
 import { measureOf } from "./canvas/measure";
 import pictureStyles from "./canvas/picture.css";
@@ -9,6 +10,7 @@ import { ASSUMED_WIDTH, createStage } from "./canvas/stage";
 import type { Host } from "./host/host";
 import { panelStyles } from "./panels";
 import { createFullScreen } from "./panels/shell/full-screen";
+import overlayStyles from "./panels/shell/overlays.css";
 import { Shell } from "./panels/shell/shell";
 import shellStyles from "./panels/shell/shell.css";
 import { createStore, type ViewStore } from "./state/view-store";
@@ -16,9 +18,16 @@ import baseStyles from "./theme/base.css";
 import { followHostTheme } from "./theme/host-theme";
 import tokens from "./theme/tokens.css";
 
-const STYLES = [tokens, baseStyles, shellStyles, pictureStyles, emphasisStyles, panelStyles].join(
-  "",
-);
+const STYLES = [
+  tokens,
+  baseStyles,
+  shellStyles,
+  overlayStyles,
+  pictureStyles,
+  edgeStyles,
+  emphasisStyles,
+  panelStyles,
+].join("");
 /** Narrower views dock the inspector below the picture. */
 const NARROW = 720;
 /** In milliseconds: a view that has no size by then is hidden, and is laid out all the same. */
@@ -80,6 +89,7 @@ export function mount(element: HTMLElement, host: Host): () => void {
   const style = Object.assign(document.createElement("style"), { textContent: STYLES });
   const view = Object.assign(document.createElement("div"), { className: "graphwidget" });
   view.setAttribute("data-lm-suppress-shortcuts", "true");
+  element.classList.add("gw-holder");
   element.append(style, view);
 
   const store = createStore(host, measureOf, signal);
@@ -109,5 +119,6 @@ export function mount(element: HTMLElement, host: Host): () => void {
     render(null, view);
     view.remove();
     style.remove();
+    element.classList.remove("gw-holder");
   };
 }
