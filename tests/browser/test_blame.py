@@ -85,3 +85,18 @@ def test_narrow_floats_and_sparse_tensors_show_their_true_elements(show):
         texts = [digits(number) for number in tensor.to_dense().float().numpy().flat]
         expect(inspect(root, name).get_by_role("gridcell")).to_have_text(texts)
     expect(root.locator("[data-banner]")).to_have_count(0)
+
+
+def test_a_large_weight_is_labelled_live_until_it_changes(show):
+    model = torch.nn.Linear(1024, 1024)
+    g = gw.trace(model, torch.ones(1, 1024))
+    original = digits(model.weight[0, 0].detach().numpy())
+    inspector = inspect(show(g), "weight")
+    expect(inspector.get_by_role("table", name="Statistics")).to_contain_text("live")
+    expect(readout(inspector)).to_have_text(original)
+
+    model.weight.data.fill_(7)
+    inspector = inspect(show(g), "weight")
+    expect(inspector).to_contain_text("changed since")
+    expect(inspector.get_by_role("grid")).to_have_count(0)
+    expect(inspector.locator('[title="7.0"]')).to_have_count(0)

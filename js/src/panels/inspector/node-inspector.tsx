@@ -63,9 +63,7 @@ export function NodeInspector(props: Props) {
         {node.outputs.length > 1 && <OutputChoice store={store} value={value} />}
         <TypeLine value={value} />
         {summarized.length > 0 && <Statistics sources={summarized} watched={watched} />}
-        {sources.length === 0 && !error && !node.dot && (
-          <Notice>This value has no numbers, only a place in the graph.</Notice>
-        )}
+        {sources.length === 0 && !error && !node.dot && <Notice>This value has no numbers.</Notice>}
       </div>
       {numbers.comparison && <Verdicts comparison={numbers.comparison} value={value} />}
       {watched && <Curves store={store} value={value} />}

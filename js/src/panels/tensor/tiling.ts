@@ -34,7 +34,9 @@ export function tilingsOf(shape: Index, node: GraphNode): Tiling[] {
     return [first === second && first !== 1 ? tiling("filter", [3, 0, 1]) : tiling("slice")];
   }
   if (tiled !== 1) return [tiling("slice")];
-  const context = `${node.op} ${node.cluster?.path} ${node.cluster?.className}`;
+  const context = [node, ...node.inputs.map(({ producer }) => producer)]
+    .map(({ op, cluster }) => `${op} ${cluster?.path} ${cluster?.className}`)
+    .join();
   if (/att(n|ention)|softmax/i.test(context)) {
     // Otherwise it may as well be [batch, tokens, heads, size].
     const isMap = third === fourth || /softmax/i.test(node.op);

@@ -24,7 +24,8 @@ export function callText({ op, inputs, attrs }: GraphNode): string {
 }
 
 export function signatureText({ inputs, outputs }: GraphNode): string {
-  return `(${listed(inputs, typeText).join(", ")}) → ${listed(outputs, typeText).join(", ")}`;
+  const results = listed(outputs, typeText).join(", ");
+  return inputs.length > 0 ? `(${listed(inputs, typeText).join(", ")}) → ${results}` : results;
 }
 
 /** Such as "softmax in h.0.attn". A weight's name already says where it is. */
