@@ -56,6 +56,8 @@ class Recording:
 
     def fail(self, node: Node, error: BaseException) -> None:
         """End the graph at `node`. If it reads nothing, what ran before stays in view."""
+        if node.op == "raise":
+            node.kind = "statement"
         if not node.inputs:
             for other in self.graph.nodes:
                 is_sink = not any(value._consumers for value in other.outputs)

@@ -39,7 +39,7 @@ class Message:
 
     def integers(self, field: int) -> list[int]:
         """As signed 64-bit numbers, whether packed or not."""
-        numbers = []
+        numbers: list[int] = []
         for entry in self._fields.get(field, ()):
             numbers += [entry] if isinstance(entry, int) else _packed(entry)
         return [(number + (1 << 63)) % (1 << 64) - (1 << 63) for number in numbers]

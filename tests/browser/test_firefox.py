@@ -43,11 +43,15 @@ def test_the_exported_page(firefox, tmp_path):
         ready = f".graphwidget[data-state=ready] {selector}"
         return wait.until(lambda _: firefox.find_element(By.CSS_SELECTOR, ready))
 
+    def click(selector):
+        firefox.actions.sequence("pointer", "mouse").click(find(selector)).perform()
+
     jobs.local_view().save_html(tmp_path / "page.html")
     firefox.navigate((tmp_path / "page.html").as_uri())
-    find(jobs.TOGGLE).click()
+    click(jobs.TOGGLE)
     find(f"{jobs.BLOCK}[aria-expanded=true]")
     assert len(firefox.find_elements(By.CSS_SELECTOR, "[data-edge]")) == 3
-    find(jobs.H).click()
-    find("[aria-label=Index]").send_keys(Keys.CONTROL, "a", Keys.NULL, "[5, 6]", Keys.ENTER)
-    assert wait.until(lambda _: "46.125" in find("[data-inspector]").text)
+    click(jobs.H)
+    find("[aria-label=Index]").send_keys(Keys.BACK_SPACE * 10, "[5, 6]", Keys.ENTER)
+    inspector = find("[data-inspector]")
+    assert wait.until(lambda _: "-46.125" in inspector.get_property("textContent"))

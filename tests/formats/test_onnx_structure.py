@@ -161,6 +161,18 @@ def test_a_node_without_a_scope_joins_the_module_around_it():
     assert graph["/Sin"].cluster is None
 
 
+def test_a_name_that_is_not_utf8_still_gives_a_scope():
+    model = model_of("m (float x) => (float y) { y = Neg(x) }")
+    model.graph.node[0].name = "/a?/Neg"
+    graph = gw.from_onnx(model.SerializeToString().replace(b"a?", b"a\xff"))
+    assert list(graph.clusters) == ["a\ufffd"]
+
+
+def test_a_mask_that_the_exporter_computed_is_no_weight():
+    text = "m (float[2] x) => (float[2] y) <float[2] val_7 = {0, -1e9}> { y = Add(x, val_7) }"
+    assert gw.from_onnx(model_of(text))["val_7"].kind == "constant"
+
+
 def test_narrow_types_sequences_and_strings_run():
     graph = gw.from_onnx(
         model_of("""m (bfloat16[2] x, string[1] s) => (float[2] y, string[1] t) {

@@ -13,7 +13,7 @@ class Framework(ABC):
     package: str
     library: ArrayLibrary
     tensor_type: type
-    parameter_type: type
+    parameter_type: Any
     module_type: type
 
     def is_tensor(self, item: object) -> bool:

@@ -88,7 +88,7 @@ class _NamedModules:
     """
 
     def __init__(self, nodes: Sequence[Any], weights: Container[str]) -> None:
-        named = [(_chain(text(node.name)), node) for node in nodes if node.name[:1] == "/"]
+        named = [(_chain(text(node.name)), node) for node in nodes if text(node.name)[:1] == "/"]
         self._paths: dict[_Chain, str] = {}
         for chain, node in named:
             for name in map(text, node.input):
@@ -132,7 +132,7 @@ class _NamedModules:
 
     def _learn_paths(self, chain: _Chain, names: list[str]) -> None:
         """A weight's name spells out its module's path, with the containers that were left out."""
-        paths = {}
+        paths: dict[_Chain, str] = {}
         end = len(names)
         for depth in range(len(chain), 0, -1):
             own = _own_names(chain[:depth])

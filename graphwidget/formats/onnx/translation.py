@@ -35,6 +35,7 @@ from graphwidget.tensors import Tensor
 
 # The names that exporters invent for a weight that they have transposed or merged.
 _INVENTED_NAME = re.compile(r"onnx::\w+|val_\d+|\d+")
+_READERS_OF_TABLES = ("Add", "Sub", "Mul", "Div", "Where", "Expand", "Resize")
 _ATTRIBUTE_ELEMENTS = 64
 _Names = ChainMap[str, Slot]
 
@@ -83,9 +84,11 @@ class Translation:
 
     def _count_nodes(self) -> int:
         """Calls within calls multiply, so a small file may stand for any number of nodes."""
+        graphs: dict[Any, Any] = {None: self.model.graph}
+        graphs.update(self._functions)
         calls = {
             key: [_callee(node) for node in _all_nodes(graph)]
-            for key, graph in {**self._functions, None: self.model.graph}.items()
+            for key, graph in graphs.items()
         }
         sizes: dict[Any, int] = {}
         try:
@@ -249,10 +252,16 @@ def _within(scope: Scope, outer: Scope) -> Scope:
 
 
 def _name_weights(step: Step, scope: Scope | None) -> None:
+    """What an exporter computed ahead is a mask or a table, or else a weight in another form."""
     for slot in step.inputs:
-        if scope and slot.kind == "parameter" and _INVENTED_NAME.fullmatch(slot.name):
+        if slot.kind != "parameter" or not _INVENTED_NAME.fullmatch(slot.name):
+            continue
+        if step.op in _READERS_OF_TABLES:
+            slot.kind = "constant"
+        elif scope:
+            role = "bias" if len(slot.tensor.description.shape or ()) == 1 else "weight"
             slot.attrs["name_in_file"] = slot.name
-            slot.name = f"{scope[-1].path}.{step.op}_weight"
+            slot.name = f"{scope[-1].path}.{step.op}_{role}"
 
 
 def _dotted(name: str) -> str:

@@ -59,14 +59,17 @@ class Excerpt:
         for operation in plan:
             yield from self._write_node(operation, graph, inlined)
         if is_body:
+            unused = set(made)
             for slot in block.results:
                 # A body must make each of its results itself.
-                result = Slot(slot.name)
-                yield from self._write_node(identity(slot, result), graph, inlined)
+                result = slot if slot in unused else Slot(slot.name)
+                unused.discard(slot)
+                if result is not slot:
+                    yield from self._write_node(identity(slot, result), graph, inlined)
                 graph.output.add(name=self.name(result), type=types.get(slot))
         if not self._to_run:
             for slot in made:
-                if slot in types:
+                if slot in types and not (is_body and slot in block.results):
                     graph.value_info.add(name=self.name(slot), type=types[slot])
 
     def _write_node(self, operation: Operation, graph: Any, inlined: dict[Slot, Slot]) -> Task:

@@ -72,7 +72,7 @@ class ModelFile:
         for union in ("BuiltinOptions", "BuiltinOptions2"):
             kind = getattr(operator, f"{union}Type")()
             if table := self.member(union, kind, getattr(operator, union)()):
-                for field, key in _fields(type(table)):
+                for field, key in _fields(self._package, type(table).__name__):
                     options[key] = self._option(table, field)
         return options
 
@@ -136,9 +136,9 @@ def _names(package: str, enum: str) -> dict[int, str]:
 
 
 @cache
-def _fields(options: type) -> list[tuple[str, str]]:
+def _fields(package: str, options: str) -> list[tuple[str, str]]:
     return [
         (name, re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower())
-        for name, member in vars(options).items()
+        for name, member in vars(_class(package, options)).items()
         if inspect.isfunction(member) and name != "Init" and not name.endswith(_ACCESSOR_SUFFIXES)
     ]

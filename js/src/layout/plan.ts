@@ -14,7 +14,7 @@ export interface PortOffsets {
 export interface Part extends Size {
   /** Set on an open group. */
   ports: PortOffsets | null;
-  /** How much it counts in the choice of the main chain. */
+  /** How much it counts in the choice of the main chain. A part of no mass goes where there is room. */
   mass: number;
 }
 

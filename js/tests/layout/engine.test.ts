@@ -30,10 +30,10 @@ test("errors are reported, also those of a run that succeeded", async () => {
   expect((await render("digraph{a[label=<<b>x</i>>]}")).errors).not.toEqual([]);
 });
 
-test("without workers it runs on the main thread, and ignores an AMD loader", async () => {
+test("without workers it runs on the main thread, in a frame with an AMD loader too", async () => {
   const define = Object.assign(vi.fn(), { amd: true });
   vi.stubGlobal("define", define);
-  vi.stubGlobal("location", { href: "file:///page.html" });
+  vi.stubGlobal("document", { baseURI: "about:srcdoc" });
   const { engine, release } = leaseEngine(source);
   expect((await engine.render(TWO_NODES, signal)).output).toContain("edge a b");
   expect(define).not.toHaveBeenCalled();

@@ -15,9 +15,12 @@ export interface Backend {
 
 type VizModule = { instance(): Promise<Viz> };
 
-/** Offers the UMD script a CommonJS `exports`, so that it ignores an AMD `define` on the page. */
+/**
+ * Offers the UMD script a CommonJS `exports`, so that it ignores an AMD `define` on the page, and
+ * hides the page's address, against which it would resolve its own name: `about:srcdoc` throws.
+ */
 const asExpression = (source: string) =>
-  `((exports, module) => {\n${source}\n;return exports})({}, {})`;
+  `((exports, module, document, location) => {\n${source}\n;return exports})({}, {}, undefined, { href: "file:///" })`;
 
 const WORKER_LOOP = `.instance().then((viz) => {
   onmessage = ({ data }) => {

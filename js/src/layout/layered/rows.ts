@@ -1,6 +1,6 @@
 /** Puts each part in a row, and finds the chain that should run straight. */
 
-import { at } from "../../graph/collections";
+import { at, groupBy } from "../../graph/collections";
 import { WALL } from "../../graph/wiring";
 import type { Part, Plan } from "../plan";
 
@@ -12,7 +12,7 @@ export interface Rows {
   main: Set<number>;
 }
 
-type Skeleton = { parts: readonly Pick<Part, "mass">[]; wires: Plan["wires"] };
+type Skeleton = { parts: readonly (Pick<Part, "mass"> & Partial<Part>)[]; wires: Plan["wires"] };
 
 export function assignRows(plan: Skeleton): Rows {
   const order = flowOrder(plan);
@@ -47,6 +47,19 @@ export function assignRows(plan: Skeleton): Rows {
     if (readers.length && pull(part) >= 0) row[part] = Math.min(...readers) - 1;
   }
   for (const part of order) if (pull(part) <= 0) row[part] = earliest(part);
+
+  for (const part of order) {
+    if (at(plan.parts, part).mass || at(below, part).size) continue;
+    const others = groupBy(
+      order.filter((other) => other !== part),
+      (other) => at(row, other),
+    );
+    const roomy = [...others].filter(
+      ([index, [only, ...rest]]) =>
+        index >= at(row, part) && !rest.length && !at(plan.parts, only ?? part).ports,
+    );
+    if (roomy.length) row[part] = Math.min(...roomy.map(([index]) => index));
+  }
 
   const used = [...new Set(row)].sort((a, b) => a - b);
   const of = row.map((value) => used.indexOf(value) + 1);

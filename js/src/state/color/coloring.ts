@@ -157,7 +157,7 @@ function byMeasure(measure: Measure, graph: Graph, theme: Theme): Coloring {
       kind: "scale",
       ramp,
       ticks: [domain[0], unwarp((low + high) / 2), domain[1]].map(format),
-      note: `${measure.logarithmic ? "Log scale. " : ""}Folded: ${measure.folded}`,
+      note: `${measure.logarithmic ? "Log scale\n" : ""}Folded: ${measure.folded}`,
     },
     node: (node) => paint(measure.of(node)),
     group: (nodes) => paint(aggregate(measure, nodes)),
