@@ -163,7 +163,10 @@ def first_op(*roots: Root, where: Callable[[Node], object]) -> Node | None:
 def bodies_used(
     scope: Graph | Cluster, *, skip: Callable[[Cluster], object] | None = None
 ) -> list[Graph | Cluster]:
-    """`scope`, then the bodies that it runs, directly or not, nearest first."""
+    """`scope`, then the bodies that it runs, directly or not, nearest first.
+
+    A scope that runs itself is among those, and so is listed twice.
+    """
     graph = scope._graph if isinstance(scope, Cluster) else scope
     inside = set(scope.nodes)
     own_level = enclosing_body(scope) if isinstance(scope, Cluster) else None
@@ -173,7 +176,7 @@ def bodies_used(
             level = enclosing_body(node.cluster)
             user = scope if level is own_level and node in inside else level
             used.setdefault(user, []).extend(b for b in node.bodies if not (skip and skip(b)))
-    return list(walks.breadth_first([scope], lambda user: used.get(user, ())))
+    return [scope, *walks.breadth_first(used.get(scope, ()), lambda user: used.get(user, ()))]
 
 
 class _Visits:

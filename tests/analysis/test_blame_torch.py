@@ -21,6 +21,16 @@ def assigned_mask(x):
     return y
 
 
+class BadBackward(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.tanh() + 1
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad / 0
+
+
 def filled_in(x):
     y = torch.empty(2, 2).fill_(0)
     y[0] = x.log()
@@ -50,6 +60,7 @@ def filled_in(x):
         (lambda x: x + torch.tensor([0, -math.inf]), [1.0, 2.0], None),
         (lambda x: torch.where(x > 1, x, -math.inf), [1.0, 2.0], None),
         (lambda x: F.pad(x, (0, 1), value=-math.inf).log_softmax(0), [1.0, 2.0], None),
+        (lambda x: BadBackward.apply(x).cos() + x.sin(), [1.0], ("tanh", "backward")),
         (assigned_mask, [1.0, 2.0], None),
         (lambda x: x.masked_fill(x > 0, -math.inf).softmax(0), [1.0, 2.0], ("softmax", "forward")),
         (lambda x: x * 0, [-math.inf, 1.0], ("mul", "forward")),
@@ -57,6 +68,23 @@ def filled_in(x):
 )
 def test_blame(fn, x, expected):
     assert blamed(fn, x) == expected
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [
+        lambda h, hidden: h.masked_fill(hidden, -math.inf),
+        lambda h, hidden: torch.where(hidden, -math.inf, h),
+        lambda h, hidden: torch.where(~hidden, h, -math.inf),
+        lambda h, hidden: h.where(~hidden, torch.tensor(-math.inf)),
+    ],
+)
+def test_an_infinity_under_a_mask_is_not_blamed(mask):
+    def blame(hidden):
+        return gw.trace(lambda x: mask(x.log(), hidden), torch.tensor([0.0, 1.0])).find_nonfinite()
+
+    assert blame(torch.tensor([True, False])) is None
+    assert blame(torch.tensor([False, True])).node.op == "log"
 
 
 def test_the_message_holds_the_users_line():

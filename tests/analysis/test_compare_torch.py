@@ -77,6 +77,33 @@ def test_a_layer_inserted_into_a_sequential_renames_the_rest_but_shifts_nothing(
     assert result.first is None
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_renumbered_layers_are_known_by_their_weights(x, dtype):
+    def traced(*layers, dtype=torch.float32):
+        return gw.trace(copy.deepcopy(nn.Sequential(*layers)).to(dtype), x.to(dtype))
+
+    torch.manual_seed(0)
+    one, two, three, new = (nn.Sequential(nn.Linear(4, 4), nn.Tanh()) for _ in range(4))
+    original = traced(one, two, three)
+    shifted = gw.compare(original, traced(one, nn.Identity(), two, three, dtype=dtype))
+    assert statuses(shifted) == {"match"}
+
+    longer = gw.compare(original, traced(one, new, two, three, dtype=dtype))
+    added = [row.b for row in longer.rows if row.status == "added"]
+    assert {value.producer for value in added} == set(longer.b.find(cluster="1"))
+    assert longer.first.cluster.path == "1.0"
+    assert gw.compare(original, traced(one, three, two, dtype=dtype)).first.name == "1.0.weight"
+
+
+def test_an_overflow_that_is_absorbed_gives_way_to_a_later_difference():
+    def traced(dtype, factor):
+        return gw.trace(lambda x: (x**3).tanh() * factor, torch.tensor([50.0, 1.0], dtype=dtype))
+
+    original = traced(torch.float32, 1)
+    assert gw.compare(original, traced(torch.float16, 1)).first.op == "pow"
+    assert gw.compare(original, traced(torch.float16, 3)).first.op == "mul"
+
+
 def test_autocast_is_no_difference(x):
     with torch.autocast("cpu"):
         b = gw.trace(Net(lambda h: h.float()), x)

@@ -134,7 +134,8 @@ def test_recursion_is_no_cycle():
     assert names(order) == "n again one two x call"
     inside = search.topological_sort(g["again"], successors=search.into_bodies)
     assert names(inside) == "n again one two"
-    assert search.bodies_used(body) == [body]
+    assert search.bodies_used(body) == [body, body]
+    assert search.bodies_used(g) == [g, body]
 
 
 def test_bodies_used_are_found_through_other_bodies():

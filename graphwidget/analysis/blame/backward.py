@@ -11,7 +11,7 @@ from graphwidget.model.store import GraphStore
 # Ops whose derivative has a pole, at an operand or a result of zero or at the edge of their domain.
 _SINGULAR = frozenset(
     "sqrt rsqrt cbrt log log2 log10 log1p pow power integer_pow div divide true_divide reciprocal "  # noqa: SIM905
-    "norm vector_norm std hypot atan2 acos asin acosh atanh logit cdist xlogy".split()
+    "norm vector_norm std hypot atan2 acos asin acosh atanh logit cdist xlogy rdiv".split()
 )
 
 

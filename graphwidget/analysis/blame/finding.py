@@ -72,6 +72,8 @@ def _backward_finding(origin: BackwardOrigin, earlier: Node | None) -> Finding:
             f"The gradient of {_title(node)} has {counts} in the backward pass, though no op sent "
             "it any: it was handed in that way, or overflowed as its parts were summed."
         ]
+    if not is_leaf(node) and all(result._grad_tensor is None for result in node.outputs):
+        sentences.append("If it is part of a custom function, look at that function's backward.")
     if rivals:
         names = ", ".join(repr(rival.name) for rival in rivals[:LISTED_OPERANDS])
         sentences.append(f"The recording does not rule out its other readers: {names}.")
@@ -85,8 +87,9 @@ def _backward_finding(origin: BackwardOrigin, earlier: Node | None) -> Finding:
 def _with_context(node: Node, *sentences: str) -> str:
     parts = list(sentences)
     if node._inputs:
-        ranges = [_range(value) for value in node._inputs[:LISTED_OPERANDS]]
-        unlisted = len(node._inputs) - len(ranges)
+        operands = list(dict.fromkeys(node._inputs))
+        ranges = [_range(value) for value in operands[:LISTED_OPERANDS]]
+        unlisted = len(operands) - len(ranges)
         parts.append(f"Inputs: {'; '.join(ranges + [f'{unlisted} more'] * bool(unlisted))}.")
     if node.source is not None:
         parts.append(f"At {node.source}")

@@ -15,7 +15,7 @@ Clue = tuple[Value, Flaw]
 # Element by element, these can turn a finite number into an infinite one.
 _OVERFLOWING = frozenset(
     "add sub subtract mul multiply div divide true_divide truediv pow power square reciprocal "  # noqa: SIM905
-    "rsqrt exp exp2 expm1 sinh cosh log log2 log10 log1p to half cast astype".split()
+    "rsqrt exp exp2 expm1 sinh cosh log log2 log10 log1p to half cast astype rsub rdiv rpow".split()
 )
 
 
@@ -57,22 +57,38 @@ def _operands(value: Value, flaw: Flaw) -> list[Value]:
     if body is not None and body.owner is not None:
         # A body's argument comes from its op or, in a loop, from the turn before.
         return [*body.owner._inputs, *body._returned]
-    if plain_name(node) == "where" and len(node._inputs) == 3:
-        return _chosen_branches(value, flaw)
+    if (choice := _choice_of(node)) is not None:
+        return _chosen_branches(value, flaw, *choice)
     return [*node._inputs, *returned_by_bodies(node)]
 
 
-def _chosen_branches(value: Value, flaw: Flaw) -> list[Value]:
-    """The branches of a `where` whose flaw it did not discard."""
-    condition, *branches = value.producer._inputs
+def _choice_of(node: Node) -> tuple[Value, Value | None, Value | None] | None:
+    """The condition of an op that picks elements, and its branches. None is a plain number."""
+    op, inputs = plain_name(node), node._inputs
+    if op not in ("where", "masked_fill") or len(inputs) not in (2, 3):
+        return None
+    third = inputs[2] if len(inputs) == 3 else None
+    if op == "masked_fill":
+        return inputs[1], third, inputs[0]
+    if inputs[0].dtype != "bool":  # As in `x.where(condition, y)`.
+        return inputs[1], inputs[0], third
+    if third is not None or "other" in node._attrs:
+        return inputs[0], inputs[1], third
+    return (inputs[0], None, inputs[1]) if "input" in node._attrs else None
+
+
+def _chosen_branches(
+    value: Value, flaw: Flaw, condition: Value, *branches: Value | None
+) -> list[Value]:
+    """The branches whose flaw was not discarded."""
     picks, result = condition.data, value.data
     if picks is None or result is None or picks.dtype != bool or not _fits(condition, value):
-        return [condition, *branches]
+        return list(value.producer._inputs)
     flawed = np.isnan(result) if flaw == "nan" else np.isinf(result)
     return [
         branch
         for branch, chosen in zip(branches, (picks, ~picks), strict=True)
-        if (flawed & chosen).any()
+        if branch is not None and (flawed & chosen).any()
     ]
 
 

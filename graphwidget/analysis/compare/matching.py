@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
+from functools import cache, cached_property
 
 from graphwidget.analysis.compare.alignment import align
+from graphwidget.analysis.compare.renumbering import Renumbering
 from graphwidget.analysis.structure import is_leaf
 from graphwidget.model import Node
 from graphwidget.model.store import GraphStore
@@ -22,15 +24,15 @@ def match_nodes(a: GraphStore, b: GraphStore) -> dict[Node, Node]:
     if a is b:
         return {node: node for node in b.nodes}
     matcher = _Matcher(a, b)
-    matcher.pair_by(_chosen_name)
-    matcher.pair_by(lambda node: node.kind == "input" and (_path(node),))
-    for place in (_path, _anywhere):
+    matcher.pair_by(matcher.chosen_name)
+    matcher.pair_by(lambda node: node.kind == "input" and (matcher.path(node),))
+    for place in (matcher.path, _anywhere):
         matcher.pair_by_operands(place)
         matcher.pair_by_weights(place)
         matcher.pair_by_operands(place)
         matcher.pair_in_order(place, matcher.signature_in_context)
         matcher.pair_in_order(place, matcher.signature)
-        if place is _path:
+        if place is not _anywhere:
             matcher.pair_in_order(place, lambda node: node.op)
     matcher.pair_leaves_by_readers()
     return {node: matcher.twins[node] for node in b.nodes if node in matcher.twins}
@@ -113,6 +115,19 @@ class _Matcher:
                 if free and is_leaf(leaf_a) and is_leaf(leaf_b) and leaf_a.kind == leaf_b.kind:
                     self._pair(leaf_a, leaf_b)
 
+    def path(self, node: Node) -> Hashable:
+        return self._as_in_a(node.cluster.path, node) if node.cluster else ""
+
+    def chosen_name(self, node: Node) -> Hashable:
+        """A name that someone chose, as against one that a counter made."""
+        name = self._as_in_a(node.name, node)
+        if node.kind == "parameter":
+            return node.kind, name
+        if node.kind == "input":
+            return node.kind, node.name, self.path(node)
+        counted = _COUNTED.search(name) or f"{node.name}_1" in node._graph._by_name
+        return not counted and name != node.op and (node.op, name, self.path(node))
+
     def signature(self, node: Node) -> Hashable:
         if node not in self._signatures:
             attrs = [item for item in node._attrs.items() if item[0] not in _INCIDENTAL_ATTRS]
@@ -122,6 +137,13 @@ class _Matcher:
 
     def signature_in_context(self, node: Node) -> Hashable:
         return self.signature(node), tuple(value.producer.op for value in node._inputs)
+
+    @cached_property
+    def _translate(self) -> Callable[[str], str]:
+        return cache(Renumbering(self._a, self._b).translate)
+
+    def _as_in_a(self, path: str, node: Node) -> str:
+        return path if node._graph is self._a else self._translate(path)
 
     def _identity(self, node: Node) -> Hashable:
         """What stands for a node in both graphs: its version in `a`, or a loose leaf's shape."""
@@ -136,19 +158,5 @@ class _Matcher:
         self.twins[in_a], self.twins[in_b] = in_b, in_a
 
 
-def _path(node: Node) -> Hashable:
-    return node.cluster.path if node.cluster else ""
-
-
 def _anywhere(node: Node) -> Hashable:
     return ""
-
-
-def _chosen_name(node: Node) -> Hashable:
-    """A name that someone chose, as against one that a counter made."""
-    if node.kind == "parameter":
-        return node.kind, node.name
-    if node.kind == "input":
-        return node.kind, node.name, _path(node)
-    counted = _COUNTED.search(node.name) or f"{node.name}_1" in node._graph._by_name
-    return not counted and node.name != node.op and (node.op, node.name, _path(node))
