@@ -23,7 +23,7 @@ def watch(
     """Record every `every`-th training step of `model` into the view that this yields.
 
     `history` is the most steps to keep. `stop_on_nonfinite` ends the loop, with a
-    GraphWidgetError, at the first sampled step that has a NaN or Inf.
+    GraphWidgetError, at the first sampled step that has a NaN or Inf, before its update.
     """
     if not any(cls.__module__ == "torch.nn.modules.module" for cls in type(model).__mro__):
         raise InvalidTypeError(
@@ -48,8 +48,11 @@ def watch(
             raise GraphWidgetError(f"Stopped at step {frame.step}. {frame.finding.message}")
 
     try:
-        with sample_steps(model, every=every, max_bytes=max_bytes, on_step=show):
+        with sample_steps(
+            model, every=every, max_bytes=max_bytes, on_step=show, guards_weights=stop_on_nonfinite
+        ):
             yield view
     finally:
         # A saved notebook keeps the last state that was sent, and deltas alone are not enough.
-        view._publish_whole_history()
+        if view.comm is not None:
+            view._publish_whole_history()

@@ -12,8 +12,8 @@ from graphwidget.tensors import Stats, summarize
 from graphwidget.tensors.stats import CHUNK_ELEMENTS
 
 
-def assert_equals_numpy(array):
-    stats = summarize(array)
+def assert_equals_numpy(array, stats=None):
+    stats = stats or summarize(array)
     finite = array[np.isfinite(array)]
     wide = np.abs(finite.astype(complex)) if array.dtype.kind == "c" else finite.astype(float)
     counts = np.isnan(array).sum(), (np.isinf(array) & ~np.isnan(array)).sum(), (array == 0).sum()

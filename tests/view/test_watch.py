@@ -33,6 +33,7 @@ def test_the_loop_stops_at_the_first_nan_on_request():
         train(model, 10, poison_at=3)
     assert view.first_nonfinite.find_nonfinite().node.kind == "input"
     assert view.steps == (0, 1, 2, 3)
+    assert model.weight.isfinite().all()
 
 
 def test_a_closed_view_does_not_disturb_the_loop():

@@ -25,6 +25,7 @@ _KNOWN = {
     "new_tensor": ("input", "data"),
     "type": ("input", "dtype", "non_blocking"),
     "cuda": ("input", "device", "non_blocking"),
+    "deepcopy": ("input", "_memo"),
     "einsum": ("equation",),
 }
 _CONVERSION_TARGETS = {torch.dtype: "dtype", torch.device: "device", str: "device", int: "device"}

@@ -44,6 +44,11 @@ class BackwardPasses:
             if self._restorer is not None:
                 for leaf in self._gradients.leaves.values():
                     self._restorer.shield_grad(leaf.tensor)
+                for tensor in self._gradients.leaves_behind_entrances():
+                    self._restorer.shield_grad(tensor)
+                # A history from before the trace is the user's to free.
+                if self._gradients.entrances:
+                    kwargs = {**kwargs, "retain_graph": True}
         with self._listening(roots, leaves=self.listens_to_leaves):
             func(*args, **kwargs)
 
@@ -69,11 +74,8 @@ class BackwardPasses:
     def differentiate(self, loss: Any) -> None:
         """For `trace`: unlike `backward`, this runs no hook of an optimizer or of DDP."""
         gradients = self._gradients
-        # A history from before the recording is the user's to free.
-        retain = bool(gradients.entrances)
         if self.checkpoints.seen:  # They refuse to work under `autograd.grad`.
-            keywords = {"retain_graph": retain}
-            self.accumulate(torch.autograd.backward, (loss,), keywords, adds_roots=True)
+            self.accumulate(torch.autograd.backward, (loss,), {}, adds_roots=True)
             return
         with unobserved():
             self._start_accumulating([loss])
@@ -83,7 +85,7 @@ class BackwardPasses:
         if not targets:
             return
         with self._listening([loss], leaves=False):
-            wanted = [target for target, _ in targets]
+            wanted, retain = [target for target, _ in targets], bool(gradients.entrances)
             grads = torch.autograd.grad(loss, wanted, allow_unused=True, retain_graph=retain)
         with unobserved():
             for (_, values), grad in zip(targets, grads, strict=True):

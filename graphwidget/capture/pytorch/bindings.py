@@ -44,7 +44,7 @@ class Bindings:
         self._keeper = keeper
         self._gradients = gradients
         self._modules = modules
-        self._sources = SourceFinder("torch")
+        self._sources = SourceFinder("torch", "copy")
         self._first_autograd_node = torch._C._autograd._get_sequence_nr()
         self._table: dict[int, Binding] = {}
 
@@ -58,10 +58,11 @@ class Bindings:
             memory.values.append(value)
         return binding
 
-    def forget(self, tensor: Any) -> None:
-        """For a weight or buffer that was updated: its next use is a new node."""
+    def note_update(self, tensor: Any) -> None:
+        """For a write that makes no node: the next use of any view of it is a new node."""
         self._table.pop(id(tensor), None)
-        self._gradients.leaves.pop(id(tensor), None)
+        if (memory := self._keeper.memory_of(tensor)) is not None:
+            memory.last_update = memory.write_count = memory.write_count + 1
 
     def clear(self) -> None:
         self._table.clear()
@@ -85,6 +86,10 @@ class Bindings:
             return self._adopt(tensor, input_name).value
         memory = binding.memory
         if memory is not None and memory.write_count != binding.writes_seen:
+            if memory.last_update > binding.writes_seen:
+                if binding.value.producer.kind != "op":
+                    return self._adopt(tensor, input_name).value
+                return self._derive(tensor, "external_write", [binding.value], overwrites=0).value
             binding = self._catch_up(tensor, binding, memory)
         if not binding.followed and tensor.requires_grad:
             binding = self._follow_late(tensor, binding)
@@ -151,6 +156,8 @@ class Bindings:
                 memory.foreign, memory.exposed = False, True
             return self._derive(tensor, _function_name(node), self._sources_of(node))
 
+        if is_weight and input_name is None and not self._modules.owns(tensor):
+            self._modules.find_owner(tensor)
         owned_name = self._modules.qualified_name(tensor)
         kind: Kind = "constant"
         if is_weight and (owned_name or input_name is None):

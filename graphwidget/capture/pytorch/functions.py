@@ -26,6 +26,7 @@ class Role(Enum):
     AUTOGRAD_GRAD = auto()
     GET_GRAD = auto()
     SET_GRAD = auto()
+    SET_REQUIRES_GRAD = auto()
 
 
 class Function(NamedTuple):
@@ -46,14 +47,12 @@ def _names(text: str) -> frozenset[str]:
 
 _PASSIVE = _names(
     "size dim ndimension numel nelement stride storage_offset element_size is_contiguous "
-    "is_floating_point is_complex get_device requires_grad_ retain_grad register_hook "
+    "is_floating_point is_complex get_device retain_grad register_hook "
     "register_post_accumulate_grad_hook share_memory_ record_stream _is_view __len__ __hash__ "
     "__repr__ __format__ __dir__ __reduce_ex__ __setstate__ _set_grad_enabled"
 )
-_ESCAPES = _names(
-    "numpy data_ptr storage untyped_storage _typed_storage __array__ __dlpack__ "
-    "__cuda_array_interface__"
-)
+AS_ARRAY = _names("numpy __array__ __dlpack__ __cuda_array_interface__")
+_ESCAPES = AS_ARRAY | _names("data_ptr storage untyped_storage _typed_storage")
 _TENSOR_PROPERTIES = _names("T mT H mH data real imag")
 _RESHAPING_IN_PLACE = _names(
     "squeeze_ unsqueeze_ t_ transpose_ swapaxes_ swapdims_ as_strided_ detach_ set_ rename_ "
@@ -64,6 +63,7 @@ _ROLES = {
     torch.Tensor.backward: Role.BACKWARD,
     torch.autograd.backward: Role.BACKWARD,
     torch.autograd.grad: Role.AUTOGRAD_GRAD,
+    torch.Tensor.requires_grad_: Role.SET_REQUIRES_GRAD,
 }
 
 
@@ -89,6 +89,8 @@ _SIDE_EFFECTS: dict[str, Callable[[Arguments, Keywords], Iterable[Any]]] = {
     "embedding": _renormalized_weight,
     "embedding_bag": _renormalized_weight,
     "fused_moving_avg_obs_fake_quant": lambda args, _: args[3:7],
+    "_amp_update_scale_": lambda args, _: args[1:2],
+    "_amp_foreach_non_finite_check_and_unscale_": lambda args, _: args[1:2],
 }
 
 
@@ -126,6 +128,8 @@ def _classify_property(descriptor: Any, access: str) -> Function:
         return Function(name, Role.OP)
     if name in ("grad", "_grad"):
         return Function(name, Role.GET_GRAD if access == "__get__" else Role.SET_GRAD)
+    if access == "__set__" and name == "requires_grad":
+        return Function(name, Role.SET_REQUIRES_GRAD)
     if access == "__set__" and name == "data":
         return Function("set_data", Role.OP, in_place=True, changes_elements=False)
     if access == "__set__" and name in ("real", "imag"):

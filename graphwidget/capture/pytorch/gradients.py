@@ -82,8 +82,10 @@ class Gradients:
         node, base = tensor.grad_fn, tensor._base
         if node is None:
             if base is None or not base.requires_grad:
-                leaf = self.leaves.get(id(tensor)) or Leaf(tensor, [], tensor.grad is not None)
-                self.leaves[id(tensor)] = leaf
+                leaf = self.leaves.get(id(tensor))
+                # What the leaf held during an earlier backward pass has no part in later ones.
+                if leaf is None or leaf.values[-1]._grad_tensor is not None:
+                    leaf = self.leaves[id(tensor)] = Leaf(tensor, [], tensor.grad is not None)
                 leaf.values.append(value)
         elif base is None or storage_of(tensor) is None:
             self._add_tap(node, Tap(value, tensor.output_nr))
@@ -145,6 +147,17 @@ class Gradients:
                     yield node.variable
                 pending.extend(reversed(node.next_functions))
 
+    def leaves_behind_entrances(self) -> Iterator[Any]:
+        pending = [edge.node for edge in self.entrances.values()]
+        seen = set(pending)
+        while pending:
+            node = pending.pop()
+            if hasattr(node, "variable"):
+                yield node.variable
+            fresh = {following for following, _ in node.next_functions} - seen - {None}
+            seen |= fresh
+            pending += fresh
+
     def listen(self, roots: Iterable[Any], visit: Callable[[Any], None]) -> None:
         """Hook the autograd nodes behind `roots`, until `stop_listening`.
 
@@ -162,7 +175,7 @@ class Gradients:
                 if taps[0].value in self.entrances:
                     owner = None
             edges = node.next_functions
-            if owner is not None and self._probes.is_needed(owner):
+            if owner is not None and self._probes.is_needed(node, owner):
                 self._handles += self._probes.attach(node, owner, map(self._values_at, edges))
             for following, _ in edges:
                 if following is not None and following not in seen:

@@ -33,6 +33,8 @@ class Memory:
 
     weight = False
     write_count = 0
+    # The number of the last write that made no node, such as an optimizer's.
+    last_update = 0
 
     def __init__(self, storage: Any, foreign: bool) -> None:
         self.storage = weakref.ref(storage)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from graphwidget.capture.containers import join_path
-from graphwidget.capture.pytorch.variables import variable_name
+from graphwidget.capture.pytorch.variables import owner_of, variable_name
 from graphwidget.model import Node, Value
 
 
@@ -46,6 +46,8 @@ class ModuleTracker:
 
     def enter(self, module: Any, next_id: int, arguments: list[Value]) -> None:
         if id(module) not in self._names:
+            self.find_owner(module)
+        if id(module) not in self._names:
             self._register_stranger(module)
         names = self._names[id(module)]
         name = names[0]
@@ -57,6 +59,15 @@ class ModuleTracker:
     def leave(self, next_id: int) -> None:
         self.current.end_id = next_id
         self.current = self.current.parent or self.outside
+
+    def find_owner(self, part: Any) -> None:
+        """Learn the names of a model that is used without being called, as in `model.encode`."""
+        owner = owner_of(part) if self.current is self.outside else None
+        if owner is not None and id(owner) not in self._names:
+            self._register_stranger(owner)
+
+    def owns(self, tensor: Any) -> bool:
+        return id(tensor) in self._owned
 
     def qualified_name(self, tensor: Any) -> str | None:
         """For a parameter, a buffer, or another attribute of the running module."""

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch.autograd.function import BackwardCFunction
 
 from graphwidget.model import Graph, Node, Value
 from graphwidget.tensors.torch_arrays import has_numbers, local_part, unobserved
@@ -17,8 +18,8 @@ class NonfiniteProbes:
         self._probed: set[Node] = set()
         self._ranges: list[tuple[Node, Value, Any]] = []
 
-    def is_needed(self, op: Node) -> bool:
-        return any(len(value._consumers) > 1 for value in op._inputs)
+    def is_needed(self, node: Any, op: Node) -> bool:
+        return _spans_ops(node) or any(len(value._consumers) > 1 for value in op._inputs)
 
     def attach(self, node: Any, op: Node, edges: Iterable[list[Value]]) -> list[Any]:
         """Probe an autograd node of `op`. `edges` has the values that each of its edges feeds."""
@@ -27,7 +28,7 @@ class NonfiniteProbes:
             (position, value)
             for position, values in enumerate(edges)
             for value in values
-            if len(value._consumers) > 1 and op in value._consumers
+            if len(value._consumers) > 1 and (op in value._consumers or _spans_ops(node))
         ]
         return [node.register_hook(partial(self._on_sent, op, targets))] if targets else []
 
@@ -56,6 +57,11 @@ class NonfiniteProbes:
             for position, value in targets:
                 if sent[position] is not None and (bounds := _bounds(sent[position])) is not None:
                     self._ranges.append((op, value, bounds))
+
+
+def _spans_ops(node: Any) -> bool:
+    """An `autograd.Function` has one node for all of its ops, tagged with the last."""
+    return isinstance(node, BackwardCFunction)
 
 
 def _bounds(grad: Any) -> Any:

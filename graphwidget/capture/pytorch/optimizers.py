@@ -64,6 +64,10 @@ def steps_left_out(recorder: Recorder) -> Iterator[None]:
         recorder.paused = False
 
     def before(optimizer: Any, args: Arguments, kwargs: Keywords) -> Any:
+        if recorder.restorer is not None:
+            with unobserved():
+                recorder.restorer.save_optimizer(optimizer)
+        recorder.updates.start()
         pause(optimizer)
         closure = args[1] if len(args) > 1 else kwargs.get("closure")
         if not callable(closure):

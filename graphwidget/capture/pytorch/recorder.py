@@ -15,6 +15,7 @@ from graphwidget.capture.pytorch.bindings import Bindings
 from graphwidget.capture.pytorch.clusters import build_clusters
 from graphwidget.capture.pytorch.endings import Endings, Suspect
 from graphwidget.capture.pytorch.functions import (
+    AS_ARRAY,
     Arguments,
     Function,
     Keywords,
@@ -54,11 +55,11 @@ class Recorder:
         self.bindings = Bindings(graph, self.keeper, self.gradients, self.modules)
         self.endings = Endings(graph)
         self.backward = BackwardPasses(self.gradients, self.bindings, self.endings, restorer)
-        self.updates = WeightUpdates(self.keeper)
+        self.updates = WeightUpdates(graph, self.keeper, self.modules)
         # While paused, ops make no nodes, but what is kept is still saved from their writes.
         self.paused = False
         self.after_backward: Callable[[], None] | None = None
-        self._restorer = restorer
+        self.restorer = restorer
         self.progress: Progress | None = Progress("Recording", "ops")
 
     @contextmanager
@@ -91,7 +92,8 @@ class Recorder:
         """Call before an update of weights or buffers that makes no node."""
         for tensor in tensors:
             self._before_write(tensor)
-            self.bindings.forget(tensor)
+            self.bindings.note_update(tensor)
+            self.gradients.leaves.pop(id(tensor), None)
 
     def enter_module(self, module: Any, args: Arguments, keywords: Callable[[], Keywords]) -> None:
         if self.paused or self.backward.is_running or uncompiled(module) is not module:
@@ -140,11 +142,10 @@ class Recorder:
         role = function.role
         if role is Role.PASSIVE or self._is_materializing():
             return func(*args, **kwargs)
-        if role is Role.SET_GRAD:
-            if self._restorer is not None:
-                with unobserved():
-                    self._restorer.save_grad(args[0])
-            return func(*args)
+        if role is Role.SET_GRAD or role is Role.SET_REQUIRES_GRAD:
+            with unobserved():
+                self._before_setting(args[0], role)
+            return func(*args, **kwargs)
         if role is Role.GET_GRAD:
             grad = func(*args)
             self.updates.note_grad(args[0], grad)
@@ -155,7 +156,7 @@ class Recorder:
                 return self._differentiate(func, function, args, kwargs)
             if role is Role.ESCAPE:
                 with unobserved():
-                    self._before_escape(operands[0])
+                    self._before_escape(operands[0], function)
                 return func(*args, **kwargs)
             return self._run_op(func, function, args, kwargs, operands)
         except Exception as error:
@@ -175,6 +176,7 @@ class Recorder:
     def _differentiate(self, func: Any, function: Function, args: Any, kwargs: Keywords) -> Any:
         if function.role is Role.BACKWARD:
             self.backward.accumulate(func, args, kwargs, adds_roots=not self.paused)
+            self.updates.start()
             if self.after_backward is not None:
                 self.after_backward()
             return None
@@ -191,14 +193,15 @@ class Recorder:
     ) -> Any:
         written = written_tensors(function, args, kwargs)
         updated = tensors_in(function.side_effects(args, kwargs)) if function.side_effects else []
-        if self._restorer is not None and kwargs.get("generator") is not None:
-            self._restorer.save_generator(kwargs["generator"])
-        if self.paused or self.updates.includes(operands, written):
+        if self.restorer is not None and kwargs.get("generator") is not None:
+            self.restorer.save_generator(kwargs["generator"])
+        if self.paused or self.updates.includes(function.name, operands, written):
             with unobserved():
+                read = [b.value for b in map(self.bindings.find, operands) if b is not None]
                 self.update_unseen(written + updated)
             result = func(*args, **kwargs)
             if not self.paused:
-                self.updates.note_results(tensors_in((result,)))
+                self.updates.note_op(read, tensors_in((result,)))
             return result
 
         inputs, bypassed = None, []
@@ -222,7 +225,7 @@ class Recorder:
                 if written:
                     self._note_writes(node, function, operands, written)
                 for tensor in updated:
-                    self.bindings.forget(tensor)
+                    self.bindings.note_update(tensor)
         return result
 
     def _add_op(
@@ -264,28 +267,42 @@ class Recorder:
         memory = self.keeper.memory_of(tensor)
         if memory is not None:
             self.keeper.secure(memory)
-        if self._restorer is None:
+        if self.restorer is None:
             return
         binding = self.bindings.find(tensor)
         made_here = binding is not None and binding.value.producer.kind == "op"
         if not elements and not made_here:
-            self._restorer.save_layout(tensor)
+            self.restorer.save_layout(tensor)
         elif elements and (not made_here if memory is None else memory.foreign):
-            self._restorer.save_elements(tensor)
+            self.restorer.save_elements(tensor)
 
-    def _before_escape(self, tensor: Any) -> None:
-        # Weights are asked for their address too often to copy them each time.
-        if not isinstance(tensor, torch.nn.Parameter):
+    def _before_setting(self, tensor: Any, role: Role) -> None:
+        if self.restorer is None:
+            return
+        if role is Role.SET_GRAD:
+            self.restorer.save_grad(tensor)
+        elif self.modules.owns(tensor) or (
+            (binding := self.bindings.find(tensor)) and binding.value.producer.kind != "op"
+        ):
+            self.restorer.save_requires_grad(tensor)
+
+    def _before_escape(self, tensor: Any, function: Function) -> None:
+        memory = self.keeper.memory_of(tensor)
+        if memory is None:
+            return
+        is_weight = memory.weight or isinstance(tensor, torch.nn.Parameter)
+        if not is_weight:
             self.keeper.expose(tensor, foreign=True)
-            memory = self.keeper.memory_of(tensor)
-            if self._restorer is not None and memory and memory.foreign and not memory.weight:
-                self._restorer.save_elements(tensor)
+        # Weights are asked for their address too often to copy them each time.
+        if self.restorer and memory.foreign and (not is_weight or function.name in AS_ARRAY):
+            self.restorer.save_elements(tensor)
 
     def _finish(self, error: BaseException | None) -> None:
         with unobserved():
             self.gradients.finish()
             self.endings.finish(error, self.modules.outside)
             build_clusters(self.graph, self.modules)
+            self.updates.prune()
             self.bindings.clear()
             self.keeper.finish()
         note_graph(self.graph, self.keeper.kept_bytes)

@@ -3,15 +3,21 @@
 import operator
 import random
 from contextlib import ExitStack
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
+from torch.autograd.grad_mode import _unsafe_preserve_version_counter
 
+from graphwidget.capture.pytorch.functions import tensors_in
 from graphwidget.capture.pytorch.regions import Region
 from graphwidget.tensors.torch_arrays import has_numbers, local_part, storage_of, unobserved
 
 _ACCELERATORS = ("cuda", "xpu")
+_HOLDER_DEPTH = 6
+
+Table = dict[Any, Any]
 
 
 class Restorer:
@@ -21,7 +27,7 @@ class Restorer:
         self._undo = ExitStack()
         self._saved: dict[Any, Any] = {}
         self._grads: dict[int, Any] = {}
-        self._modules: list[tuple[Any, dict[str, Any], dict[str, Any]]] = []
+        self._modules: list[tuple[Any, Table, Table, Table]] = []
         self._undo.callback(_restore_modules, self._modules)
         self._undo.callback(random.setstate, random.getstate())
         self._undo.callback(np.random.set_state, np.random.get_state(legacy=False))
@@ -45,7 +51,33 @@ class Restorer:
                 for buffer in module.buffers(recurse=False):
                     self.save_elements(buffer)
         else:
-            self._modules.append((module, vars(module).copy(), module._buffers.copy()))
+            tables = (vars(module).copy(), module._buffers.copy(), module._parameters.copy())
+            self._modules.append((module, *tables))
+
+    def save_holders(self, item: Any, depth: int = _HOLDER_DEPTH) -> bool:
+        """Save the lists, dicts and objects that lead to a tensor, as a key-value cache does."""
+        if isinstance(item, torch.Tensor):
+            return True
+        if not depth or callable(item) or isinstance(item, ModuleType):
+            return False
+        table = item if isinstance(item, tuple | list | dict) else getattr(item, "__dict__", ())
+        if not table:
+            return False
+        if (key := ("holder", id(item))) not in self._saved:
+            self._saved[key] = False
+            entries = table.values() if isinstance(table, dict) else table
+            self._saved[key] = bool(sum(self.save_holders(entry, depth - 1) for entry in entries))
+            if self._saved[key] and type(table) in (list, dict):
+                self._undo.callback(_refill, table, table.copy())
+        return bool(self._saved[key])
+
+    def save_optimizer(self, optimizer: Any) -> None:
+        self._undo.callback(_refill, optimizer.state, dict(optimizer.state))
+        for state in optimizer.state.values():
+            if isinstance(state, dict):
+                self._undo.callback(_refill, state, state.copy())
+                for tensor in tensors_in(state.values()):
+                    self.save_elements(tensor)
 
     def save_generator(self, generator: Any) -> None:
         if id(generator) not in self._saved:
@@ -60,17 +92,27 @@ class Restorer:
         key = id(local) if storage is None else (id(storage), Region.of(local))
         if key not in self._saved:
             self._saved[key] = (local, storage)
+            if not local.is_inference():  # Or a backward pass that is pending would refuse it.
+                self._undo.enter_context(_unsafe_preserve_version_counter(local))
             self._undo.callback(_write_back, local.data, local.detach().clone())
-        if not tensor.requires_grad:
-            self._undo.callback(_drop_history, tensor if tensor._base is None else tensor._base)
+        base = tensor if tensor._base is None else tensor._base
+        if ("history", id(base)) not in self._saved:
+            self._saved["history", id(base)] = base
+            with torch.enable_grad():
+                heir = None if base.grad_fn is None else base.clone()
+            self._undo.callback(_restore_history, base, base.grad_fn, heir)
 
     def save_layout(self, tensor: Any) -> None:
         """Call before `tensor` is pointed at other memory, or reshaped in place."""
         if has_numbers(tensor):
             self._undo.callback(setattr, tensor, "data", tensor.data)
 
+    def save_requires_grad(self, tensor: Any) -> None:
+        if tensor.is_leaf:
+            self._undo.callback(_set_requires_grad, tensor, tensor.requires_grad)
+
     def save_grad(self, leaf: Any) -> None:
-        if id(leaf) not in self._grads and leaf.is_leaf:
+        if id(leaf) not in self._grads and (leaf.is_leaf or leaf.retains_grad):
             self._grads[id(leaf)] = leaf.grad
             self._undo.callback(_set_grad, leaf, leaf.grad)
 
@@ -81,16 +123,27 @@ class Restorer:
             leaf.grad = leaf.grad.clone()
 
 
-def _restore_modules(saved: list[tuple[Any, dict[str, Any], dict[str, Any]]]) -> None:
-    for module, attributes, buffers in saved:
+def _restore_modules(saved: list[tuple[Any, Table, Table, Table]]) -> None:
+    for module, attributes, buffers, parameters in saved:
+        # Weights that the call created stay, as a lazy module's do.
+        for name, weight in parameters.items():
+            if weight is not None and module._parameters.get(name, weight) is not weight:
+                module._parameters[name] = weight
         if module.training != attributes["training"]:
             module.training = attributes["training"]
         now = module._buffers
         if len(now) != len(buffers) or not all(map(operator.is_, now.values(), buffers.values())):
-            now.clear()
-            now.update(buffers)
+            _refill(now, buffers)
             # Other attributes may describe a buffer, as the length of a cached table does.
             vars(module).update(attributes)
+
+
+def _refill(table: Any, entries: Any) -> None:
+    if isinstance(table, list):
+        table[:] = entries
+    else:
+        table.clear()
+        table.update(entries)
 
 
 def _write_back(target: Any, elements: Any) -> None:
@@ -98,9 +151,20 @@ def _write_back(target: Any, elements: Any) -> None:
         target.copy_(elements)
 
 
-def _drop_history(tensor: Any) -> None:
-    if tensor.grad_fn is not None:
+def _restore_history(tensor: Any, history: Any, heir: Any) -> None:
+    """Take in-place ops out of a tensor's history. `heir` is a copy that has the old one."""
+    # PyTorch cannot give a new history to a detached tensor that retains its gradient.
+    if tensor.grad_fn is not history and not tensor.retains_grad:
         tensor.detach_()
+        if heir is not None:
+            with torch.enable_grad():
+                tensor.copy_(heir)
+
+
+def _set_requires_grad(tensor: Any, flag: bool) -> None:
+    if tensor.is_leaf and tensor.requires_grad != flag:
+        with torch.inference_mode(tensor.is_inference()):
+            tensor.requires_grad = flag
 
 
 def _set_grad(leaf: Any, grad: Any) -> None:

@@ -3,6 +3,7 @@
 import math
 import weakref
 from contextlib import ExitStack
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import torch
@@ -43,7 +44,7 @@ class Sample:
         self.recorder = Recorder(self.graph, model, max_bytes, None)
         self.recorder.backward.listens_to_leaves = False
         self.recorder.progress = None  # It would leave a line in the notebook for every step.
-        self.recorder.after_backward = self._after_backward
+        self.recorder.after_backward = self.take_gradients
         with ExitStack() as stack:
             stack.enter_context(usual_fast_paths())
             stack.enter_context(self.recorder.running())
@@ -67,14 +68,15 @@ class Sample:
     def close(self, error: BaseException | None = None) -> None:
         with unobserved():
             self.recorder.keeper.settle_weights()
+        if not self.is_complete:
+            self._find_nonfinite_loss()
         if error is None:
             self._stack.close()
         else:
             self._stack.__exit__(type(error), error, error.__traceback__)
 
     def has_finite_loss(self) -> bool:
-        stats = (root.stats for root in self._roots)
-        return not any(entry and (entry.nan or entry.inf) for entry in stats)
+        return all(map(_is_finite, self._roots))
 
     def weights_have_changed(self) -> bool:
         with unobserved():
@@ -89,6 +91,16 @@ class Sample:
             if step is not None and size:
                 value._update_ratio = math.nan if step.nan or step.inf else (step.norm or 0) / size
 
+    def _find_nonfinite_loss(self) -> None:
+        """A loop may give up at such a loss, before any backward pass says which value it is."""
+        if not all(self._modes.values()):
+            return
+        ops = (node for node in reversed(self.graph.nodes) if node.kind == "op")
+        scalars = (op.output for op in ops if op.output.shape == () and op._inputs)
+        if (loss := next(filterfalse(_is_finite, scalars), None)) is not None:
+            self._roots = [loss]
+            self.recorder.endings.add_root(loss)
+
     def _after_module(self, module: Any, _: Any, result: Any) -> None:
         if module in self._modes and not self.is_inside_model and not self.is_complete:
             with unobserved():
@@ -99,7 +111,8 @@ class Sample:
             if nodes:
                 self._results.append(weakref.ref(mark))
 
-    def _after_backward(self) -> None:
+    def take_gradients(self) -> None:
+        """Complete the step, if a backward pass has reached the model."""
         recorder = self.recorder
         with unobserved():
             leaves = [
@@ -108,8 +121,8 @@ class Sample:
                 if id(leaf.tensor) in self._model_weights and leaf.tensor.grad is not None
             ]
             # The pass may have been another model's, as a discriminator's is.
-            results = (value for call in recorder.modules.calls for value in call.returned)
-            if not leaves or not any(value._grad_tensor for value in results):
+            ops = (n for call in recorder.modules.calls for n in call.members if n.kind == "op")
+            if not leaves or not any(value._grad_tensor for op in ops for value in op.outputs):
                 return
             recorder.paused = True
             recorder.keeper.settle_weights()
@@ -121,6 +134,11 @@ class Sample:
                     for leaf in leaves
                     if has_numbers(local_part(leaf.tensor))
                 ]
+
+
+def _is_finite(value: Value) -> bool:
+    stats = value.stats
+    return stats is None or not (stats.nan or stats.inf)
 
 
 def _as_it_ran(weight: Any, value: Value) -> Any:

@@ -25,9 +25,14 @@ OnStep = Callable[[int, Graph], None]
 
 
 @contextmanager
-def sample_steps(model: Any, *, every: int, max_bytes: float, on_step: OnStep) -> Iterator[None]:
-    """Call `on_step` with the graph of steps 0, `every`, 2 × `every` and so on."""
-    sampler = _Sampler(model, every, checked_max_bytes(max_bytes), on_step)
+def sample_steps(
+    model: Any, *, every: int, max_bytes: float, on_step: OnStep, guards_weights: bool = False
+) -> Iterator[None]:
+    """Call `on_step` with the graph of steps 0, `every`, 2 × `every` and so on.
+
+    With `guards_weights`, a step with a NaN or Inf comes before its update instead of after it.
+    """
+    sampler = _Sampler(model, every, checked_max_bytes(max_bytes), on_step, guards_weights)
     error = None
     try:
         with quiet_global_hooks(), optimizer_steps(sampler.before_update, sampler.after_update):
@@ -42,11 +47,14 @@ def sample_steps(model: Any, *, every: int, max_bytes: float, on_step: OnStep) -
 
 
 class _Sampler:
-    def __init__(self, model: Any, every: int, max_bytes: int, on_step: OnStep) -> None:
+    def __init__(
+        self, model: Any, every: int, max_bytes: int, on_step: OnStep, guards_weights: bool
+    ) -> None:
         self._model = model
         self._every = every
         self._max_bytes = max_bytes
         self._on_step = on_step
+        self._guards_weights = guards_weights
         self._context = current_context()
         self._modules = set(model.modules())
         self._weights = {id(weight) for weight in model.parameters()}
@@ -58,6 +66,7 @@ class _Sampler:
         self._module_hook: Any = None
         self._backward_hook: Any = None
         self._has_optimizer = False
+        self._is_updating = False
         self._shares: weakref.WeakKeyDictionary[Any, frozenset[int]] = weakref.WeakKeyDictionary()
         self._updated: frozenset[int] = frozenset()
 
@@ -71,21 +80,31 @@ class _Sampler:
             self._module_hook = None
 
     def before_update(self, optimizer: Any, *_: Any) -> None:
-        if self._recording and self._recording.is_complete and not _is_in_backward():
+        if _is_in_backward():
+            return
+        owns_weights = bool(self._share_of(optimizer))
+        if owns_weights:
+            self._has_optimizer = self._is_updating = True
+            if self._recording and not self._recording.is_complete:
+                self._recording.take_gradients()  # They may be those of `autograd.grad`.
+        if self._recording and self._recording.is_complete:
             self._stop_recording()
+        guarded = self._guards_weights and owns_weights and not _is_skipping(optimizer)
+        if guarded and self._waiting is not None and self._waiting.graph.find_nonfinite():
+            self._deliver(self._waiting)
 
     def after_update(self, optimizer: Any) -> None:
         share = self._share_of(optimizer)
         # An optimizer may also run in a hook of the backward pass, for one weight at a time.
         if not share or _is_in_backward():
             return
-        self._has_optimizer = True
+        self._is_updating = False
         self._stop_counting_backward_passes()
         if self._recording is not None:
             self._stop_recording()
         sample = self._waiting
-        if sample is not None and getattr(optimizer, "found_inf", False):
-            return  # A fused optimizer skipped the step, at the word of a loss scaler.
+        if sample is not None and _is_skipping(optimizer):
+            return
         # Optimizers that divide the weights between them make one step together.
         if self._updated and self._updated.isdisjoint(share):
             self._updated |= share
@@ -124,6 +143,8 @@ class _Sampler:
             return
         if sample is not None and (sample.is_complete or sample.is_abandoned(uncompiled(module))):
             self._stop_recording()
+        if self._waiting is not None and self._is_updating:
+            return  # L-BFGS calls its closure again and again. The update starts from the first.
         if self._waiting is not None and self._has_ended(self._waiting):
             self._deliver(self._waiting)
         if self._recording is None and self._is_due():
@@ -140,6 +161,8 @@ class _Sampler:
             # scaler made the loop try again.
             if sample.is_complete:
                 self._waiting = sample
+            elif not sample.has_finite_loss():
+                self._deliver(sample)
 
     def _has_ended(self, sample: Sample) -> bool:
         if not self._has_optimizer and self._backward_hook is None:
@@ -177,6 +200,11 @@ class _Sampler:
         """Asked once at most, to tell accumulated gradients from a loop that never updates."""
         optimizers = (o for o in gc.get_objects() if issubclass(type(o), torch.optim.Optimizer))
         return any(hasattr(o, "param_groups") and self._share_of(o) for o in optimizers)
+
+
+def _is_skipping(optimizer: Any) -> bool:
+    """A fused optimizer is called even for the steps that a loss scaler tells it to skip."""
+    return bool(getattr(optimizer, "found_inf", False))
 
 
 def _is_in_backward() -> bool:

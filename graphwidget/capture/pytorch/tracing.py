@@ -32,10 +32,13 @@ def trace(call: Call) -> Graph:
         with unobserved():
             restorer = Restorer()
         stack.callback(restorer.restore)
+        for _, argument in call.named_arguments():
+            restorer.save_holders(argument)
         if call.backward:
             stack.enter_context(torch.inference_mode(False))
             stack.enter_context(torch.enable_grad())
             call = _made_differentiable(call, model)
+        call = _without_retained_grads(call, restorer)
         recorder = Recorder(graph, model, call.max_bytes, restorer)
         recorder.bindings.finds_inputs = False
         try:
@@ -109,6 +112,22 @@ def _made_differentiable(call: Call, model: Any) -> Call:
             for tensor in tensors
             if tensor.is_floating_point() or tensor.is_complex()
         }
+    return _with_stand_ins(call, copies)
+
+
+def _without_retained_grads(call: Call, restorer: Restorer) -> Call:
+    """The history of an argument that retains its gradient could not be put back."""
+    copies = {}
+    with unobserved():
+        for _, tensor in call.inputs(is_tensor):
+            if tensor.retains_grad:
+                restorer.save_grad(tensor)
+                with torch.enable_grad():
+                    copies[id(tensor)] = tensor.clone()
+    return _with_stand_ins(call, copies) if copies else call
+
+
+def _with_stand_ins(call: Call, copies: dict[int, Any]) -> Call:
     arguments = (call.args, call.kwargs)
     args, kwargs = replace_leaves(arguments, is_tensor, lambda t: copies.get(id(t), t))
     return dataclasses.replace(call, args=args, kwargs=kwargs)

@@ -1,46 +1,94 @@
 """Tells the upkeep of weights from the computation, so that it does not flood the picture."""
 
 import weakref
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 
 from graphwidget.capture.pytorch.keeping import Keeper
+from graphwidget.capture.pytorch.modules import ModuleTracker
+from graphwidget.model import Graph, Node, Value
 from graphwidget.tensors.torch_arrays import unobserved
+
+_HANDLES = ("data", "detach")
 
 
 class WeightUpdates:
-    """Clipping, zeroing and hand-written steps all start from a parameter's `.grad`."""
+    """An op is upkeep if it starts from a parameter's `.grad`, or writes a weight after backward.
 
-    def __init__(self, keeper: Keeper) -> None:
+    What only led up to such ops, as a weight's decay does, is known too late and is pruned.
+    """
+
+    def __init__(self, graph: Graph, keeper: Keeper, modules: ModuleTracker) -> None:
+        self._graph = graph
         self._keeper = keeper
+        self._modules = modules
         self._derived: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self._started = False
+        self._grads: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._first_id: int | None = None
+        self._spent: set[Node] = set()
+
+    def start(self) -> None:
+        """Call once there are gradients to update with."""
+        if self._first_id is None:
+            self._first_id = self._graph._next_id
 
     def note_grad(self, owner: Any, grad: Any) -> None:
-        if grad is not None and isinstance(owner, torch.nn.Parameter):
-            self.note_results([grad])
-            self._started = True
+        if grad is not None:
+            self.start()
+            self._grads[id(grad)] = grad
+            if isinstance(owner, torch.nn.Parameter):
+                self._derived[id(grad)] = grad
 
-    def note_results(self, tensors: list[Any]) -> None:
-        for tensor in tensors:
+    def note_op(self, operands: Iterable[Value], results: list[Any]) -> None:
+        """Call for an op that `includes` took."""
+        self._spent.update(value.producer for value in operands)
+        for tensor in results:
             self._derived[id(tensor)] = tensor
 
-    def includes(self, operands: list[Any], written: list[Any]) -> bool:
-        """Whether an op reads or writes gradients, and involves no activation."""
-        if not self._started:
+    def includes(self, op: str, operands: list[Any], written: list[Any]) -> bool:
+        if self._first_id is None:
             return False
-        derived = [id(tensor) in self._derived for tensor in operands]
-        if not any(derived):
-            return False
-        if any(id(tensor) in self._derived for tensor in written):
+        if op.startswith("_amp_") or any(map(self._is_kept_up, written)):
             return True
-        return all(
+        derived = [id(tensor) in self._derived for tensor in operands]
+        return any(derived) and all(
             is_derived or self._is_weight(tensor)
             for tensor, is_derived in zip(operands, derived, strict=True)
         )
+
+    def prune(self) -> None:
+        """Call when the graph has its outputs and clusters."""
+        if self._first_id is None:
+            return
+        results = {value.producer for value in self._graph.outputs}
+        outside = set(self._modules.outside.members)
+        doomed: dict[Node, None] = {}
+        for node in reversed(self._graph.nodes):
+            if node.id < self._first_id:
+                break
+            if node in results or (node.kind == "op" and node not in outside):
+                continue
+            unread = all(reader in doomed for value in node.outputs for reader in value._consumers)
+            if unread and (node in self._spent or _is_handle_on_a_leaf(node)):
+                doomed[node] = None
+                self._spent.update(value.producer for value in node._inputs)
+        if doomed:
+            self._graph.delete(*doomed)
+
+    def _is_kept_up(self, written: Any) -> bool:
+        if id(written) in self._derived or id(written) in self._grads:
+            return True
+        if self._modules.current is not self._modules.outside:
+            return False
+        return self._is_weight(written) or (written.requires_grad and written.is_leaf)
 
     def _is_weight(self, tensor: Any) -> bool:
         with unobserved():
             memory = self._keeper.memory_of(tensor)
         return isinstance(tensor, torch.nn.Parameter) or (memory is not None and memory.weight)
+
+
+def _is_handle_on_a_leaf(node: Node) -> bool:
+    return node.op in _HANDLES and node._inputs[0].producer.kind != "op"

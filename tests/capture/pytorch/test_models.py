@@ -95,6 +95,13 @@ def test_an_lstm():
     assert_equals(graph["weight_hh_l1"].output.grad, model.weight_hh_l1.grad)
 
 
+def test_an_embedding_that_renormalizes_its_rows_has_gradients():
+    model = seeded(lambda: nn.Embedding(10, 4, max_norm=0.5))
+    graph = gw.trace(model, IDS, backward=lambda y: y.square().sum())
+    model(IDS).square().sum().backward()
+    assert_equals(graph["weight"].output.grad, model.weight.grad)
+
+
 def encoder_layer():
     return nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
 

@@ -5,6 +5,7 @@ import gc
 import pickle
 import random
 import threading
+import types
 import weakref
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 
 import graphwidget as gw
 from tests.capture.pytorch.helpers import (
+    assert_close,
     assert_equals,
     installed,
     mlp,
@@ -21,6 +23,9 @@ from tests.capture.pytorch.helpers import (
     seeded,
     torch,
 )
+from tests.libraries import need
+
+checkpoint = need("torch.utils.checkpoint").checkpoint
 
 
 class Restless(nn.Module):
@@ -40,6 +45,9 @@ class Restless(nn.Module):
         self.averaged[:2].add_(x.mean())
         self.frozen.weight.data = self.frozen.weight.data * 2
         self.layers.eval()
+        self.layers[0].bias.data.numpy()[:] = 7
+        self.layers[0].weight.requires_grad = False
+        self.frozen.bias = nn.Parameter(self.frozen.bias + 1)
         noise = torch.rand(1, generator=self.generator) + random.random() + np.random.rand()
         return x @ (x if fail else x.T) + noise
 
@@ -48,6 +56,7 @@ def state_of(model, x):
     tensors = [x, *model.state_dict(keep_vars=True).values()]
     return (
         [(id(t), t.tolist(), t.requires_grad, t.grad is None or t.grad.tolist()) for t in tensors],
+        [t._version for t in tensors],
         [module.training for module in model.modules()],
         (torch.get_rng_state().tolist(), model.generator.get_state().tolist()),
         (random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2]),
@@ -78,6 +87,62 @@ def test_trace_undoes_a_whole_training_step():
 
     gw.trace(step, x)
     assert [(weight.tolist(), weight.grad.tolist()) for weight in model.parameters()] == before
+
+
+@pytest.mark.parametrize("fused", [False, True])
+@pytest.mark.parametrize("earlier_steps", [0, 1])
+def test_trace_leaves_an_optimizers_state(earlier_steps, fused):
+    def step(x):
+        model(x).sum().backward()
+        optimizer.step()
+
+    def state():
+        return [{key: t.tolist() for key, t in s.items()} for s in optimizer.state.values()]
+
+    model, x = mlp(), randn(2, 4)
+    optimizer = torch.optim.Adam(model.parameters(), fused=fused)
+    for _ in range(earlier_steps):
+        step(x)
+    before = state()
+    gw.trace(step, x)
+    assert state() == before
+
+
+def test_trace_leaves_its_arguments():
+    def step(x, cache):
+        cache.layers[0].keys = torch.cat([cache.layers[0].keys, x.requires_grad_()])
+        cache.layers.append(None)
+        cache.length += 1
+
+    x, keys = randn(1, 4), randn(2, 4)
+    cache = types.SimpleNamespace(layers=[types.SimpleNamespace(keys=keys)], length=2)
+    assert gw.trace(step, (x, cache))["cat"].output.shape == (3, 4)
+    assert (x.requires_grad, len(cache.layers), cache.length) == (False, 1, 2)
+    assert cache.layers[0].keys is keys
+
+
+@pytest.mark.parametrize(
+    ("function", "backward"),
+    [
+        (lambda h: h.relu_().sum(), True),
+        (lambda h: h[1:].mul_(3), False),
+        (lambda h: h.sin().sum(), True),
+        (lambda h: h.sin().sum().backward(), False),
+        (lambda h: checkpoint(torch.sin, h, use_reentrant=True).sum(), True),
+    ],
+)
+@pytest.mark.parametrize("retains", [False, True])
+def test_trace_leaves_the_history_of_an_argument(function, backward, retains):
+    x = randn(3, 4, grad=True)
+    h = x.sin()
+    if retains:
+        h.retain_grad()
+    pending = h.square().sum()
+    gw.trace(function, h, backward=backward)
+    assert x.grad is None
+    assert not retains or h.grad is None
+    (pending + h.sum()).backward()
+    assert_close(x.grad.numpy(), (2 * x.sin() + 1) * x.cos())
 
 
 def test_earlier_captures_do_not_change_a_later_one():

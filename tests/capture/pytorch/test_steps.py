@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import gc
 import io
@@ -224,6 +225,58 @@ def test_a_closure_is_recorded():
         for _ in range(2):
             optimizer.step(lambda: loss_at(model, 0).backward())
     assert [graph["0.weight"].output._update_ratio > 0 for graph in graphs.values()] == [True] * 2
+
+
+def test_the_many_passes_of_lbfgs_are_one_step():
+    def closure():
+        optimizer.zero_grad()
+        loss = loss_at(model, 0)
+        loss.backward()
+        return loss
+
+    model = mlp()
+    optimizer = torch.optim.LBFGS(model.parameters(), max_iter=3)
+    weight = model[0].weight.detach().clone()
+    graphs, watching = sampled(model)
+    with watching:
+        optimizer.step(closure)
+    assert list(graphs) == [0]
+    ratio = ((model[0].weight - weight).norm() / weight.norm()).item()
+    assert graphs[0]["0.weight"].output._update_ratio == pytest.approx(ratio)
+
+
+def test_gradients_that_the_loop_assigns_make_a_step():
+    model = mlp()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    graphs, watching = sampled(model)
+    with watching:
+        for step in range(2):
+            model[0].weight.grad = torch.autograd.grad(loss_at(model, step), model[0].weight)[0]
+            optimizer.step()
+    assert_equals(graphs[1]["0.weight"].output.grad, model[0].weight.grad)
+
+
+def test_a_model_may_return_an_object():
+    class Policy(nn.Linear):
+        def forward(self, x):
+            return torch.distributions.Normal(super().forward(x), 1.0)
+
+    model = Policy(4, 1)
+    graphs, watching = sampled(model)
+    with watching:
+        model(randn(2, 4)).log_prob(randn(2, 1)).sum().backward()
+    assert_equals(graphs[0]["weight"].output.grad, model.weight.grad)
+
+
+@pytest.mark.parametrize("raises", [False, True])
+def test_a_loop_that_gives_up_at_a_nan_loss_shows_that_step(raises):
+    model = mlp()
+    graphs, watching = sampled(model)
+    with contextlib.suppress(ArithmeticError), watching:
+        train(model, torch.optim.SGD(model.parameters()), 2)
+        if (-loss_at(model, 2)).log().isnan() and raises:
+            raise ArithmeticError
+    assert graphs[2].find_nonfinite().node.op == "log"
 
 
 def test_a_compiled_model_is_sampled():

@@ -171,6 +171,25 @@ def test_models_that_were_not_given_are_found():
     assert graph["encoder.2.bias"].kind == "parameter"
 
 
+def test_a_model_that_is_used_but_not_called_lends_its_names():
+    class Stack(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.scale = nn.Parameter(torch.ones(4))
+            self.layers = nn.ModuleList([nn.Linear(4, 4), nn.Linear(4, 4)])
+
+        def encode(self, x):
+            for layer in self.layers:
+                x = layer(x)
+            return x * self.scale
+
+    model = Stack()
+    graph = gw.trace(lambda x: model.encode(x), randn(2, 4))
+    assert list(graph.clusters) == ["layers", "layers.0", "layers.1"]
+    assert {node.name for node in graph if node.kind == "parameter"} == set(model.state_dict())
+    assert "layers.1.weight" in gw.trace(lambda x: x @ model.layers[1].weight, randn(2, 4))
+
+
 def test_a_recording_finds_its_inputs_and_outputs():
     model, criterion, targets = mlp(), nn.MSELoss(), randn(3, 2)
     with gw.record(model) as graph:

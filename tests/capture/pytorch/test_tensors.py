@@ -2,12 +2,17 @@
 
 import dataclasses
 import math
+from unittest import mock
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
 
 import graphwidget as gw
 from tests.capture.pytorch.helpers import randn, torch
+from tests.model.test_stats import assert_equals_numpy
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -78,6 +83,23 @@ def test_the_reductions_for_accelerators(kind, monkeypatch):
     assert list(dataclasses.astuple(stats)) == numpy_stats(as_numpy(tensor))
     if kind == "int64":
         assert stats.max == 2**53 + 1
+
+
+@given(
+    hnp.arrays(
+        st.sampled_from([np.float16, np.float32, np.int32, np.bool_]),
+        hnp.array_shapes(max_side=6),
+    ),
+    st.sampled_from([1, -1, 2]),
+)
+def test_statistics_equal_numpys_in_chunks_on_either_path(array, layout):
+    from graphwidget.tensors import torch_stats
+
+    array = array.T if layout == -1 else array[..., ::layout]
+    tensor = torch.from_numpy(array)
+    with mock.patch.multiple(torch_stats, CPU_CHUNK=7, DEVICE_CHUNK=7):
+        for start in (torch_stats.start_summary, torch_stats.start_device_summary):
+            assert_equals_numpy(array, start(tensor)())
 
 
 def test_the_reductions_for_accelerators_read_no_number_early():
