@@ -2,8 +2,7 @@
 
 import re
 
-from graphwidget.errors import GraphWidgetError
-from graphwidget.formats.dot.encoding import text_of
+from graphwidget.formats.encoding import start_of
 
 HEAD_BYTES = 1 << 16
 
@@ -50,8 +49,8 @@ def is_mindir(head: bytes) -> bool:
 
 
 def is_paddle(head: bytes) -> bool:
-    text = _text(head)
-    return text.lstrip().startswith("{") and bool(_PADDLE_MAGIC.search(text))
+    text = start_of(head)
+    return text.startswith("{") and bool(_PADDLE_MAGIC.search(text))
 
 
 def refusal(head: bytes) -> str | None:
@@ -65,13 +64,6 @@ def refusal(head: bytes) -> str | None:
             return f"it is no graph but {what}."
     if head[8:10] == b'{"' and head[5:8] == bytes(3):
         return "it is a safetensors file, which holds weights but no graph."
-    if _text(head).lstrip().lower().startswith(("<!doctype", "<html", "<?xml", "<svg")):
+    if start_of(head).lower().startswith(("<!doctype", "<html", "<?xml", "<svg")):
         return "it is no graph but a web page or a picture."
     return None
-
-
-def _text(head: bytes) -> str:
-    try:
-        return text_of(head)
-    except GraphWidgetError:
-        return ""

@@ -33,8 +33,9 @@ def write_svg(
     details: bool = False,
     style: str | None = None,
     constants: bool = True,
+    timeout: float = 120,
 ) -> None:
     # It imports pydot, which reading has no use for.
     from graphwidget.formats.dot.svg import svg_from
 
-    path.write_bytes(svg_from(document_of(graph, depth, details, style, constants)))
+    path.write_bytes(svg_from(document_of(graph, depth, details, style, constants), timeout))

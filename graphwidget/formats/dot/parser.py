@@ -1,12 +1,11 @@
 """The DOT grammar. Nested subgraphs live on a list, not on Python's stack."""
 
-from collections.abc import Iterator
-
 from graphwidget.errors import GraphWidgetError
 from graphwidget.formats.dot.document import Document
-from graphwidget.formats.dot.encoding import text_of
+from graphwidget.formats.dot.expansion import Expansion
 from graphwidget.formats.dot.statements import End, NodeList, Statements
 from graphwidget.formats.dot.tokens import KEYWORDS, DotSyntaxError, syntax_error, tokens
+from graphwidget.formats.encoding import start_of
 from graphwidget.model import DotAttrs
 from graphwidget.progress import Progress
 
@@ -14,19 +13,24 @@ _NAMES = ("word", "string")
 _SUBGRAPH_STARTS = ("{", "subgraph")
 
 
-def parse(text: str) -> Iterator[Document]:
-    """Each graph of a text. There is at least one."""
+def parse(text: str) -> tuple[Document, int]:
+    """The first graph of a text, and the number of graphs in it.
+
+    Edges are multiplied out last, so that a fault anywhere in the text is found quickly.
+    """
     parser = _Parser(text)
     with Progress("Reading DOT", "characters", len(text)) as progress:
-        yield parser.graph(progress)
+        first, count = parser.graph(progress), 1
         while parser.at_another_graph():
-            yield parser.graph(progress)
+            parser.graph(progress)
+            count += 1
+    return first.finish(), count
 
 
 def starts_as_dot(source: str | bytes) -> bool:
     """Whether the text opens a graph, whatever follows."""
     try:
-        _Parser(text_of(source)).header()
+        _Parser(start_of(source)).header()
     except GraphWidgetError:
         return False
     return True
@@ -40,6 +44,7 @@ class _Parser:
         self._next = tokens(text).__next__
         self._kind, self._value, self._offset = self._next()
         self._reported = 0
+        self._expansion = Expansion()
         self._arrow = "->"
         # For each open subgraph: the ends before it in its statement, and where it starts.
         self._open: list[tuple[list[End], int]] = []
@@ -53,9 +58,9 @@ class _Parser:
         name = self._name("a name") if self._kind in _NAMES else ""
         if self._kind != "{":
             raise self._unexpected("'{'")
-        return Statements(name, directed=directed, strict=strict)
+        return Statements(name, self._expansion, directed=directed, strict=strict)
 
-    def graph(self, progress: Progress) -> Document:
+    def graph(self, progress: Progress) -> Statements:
         self._statements = self.header()
         self._open = [([], self._offset)]
         self._advance()
@@ -63,7 +68,7 @@ class _Parser:
             self._statement()
             progress.advance(self._offset - self._reported)
             self._reported = self._offset
-        return self._statements.finish()
+        return self._statements
 
     def at_another_graph(self) -> bool:
         self._accept(";")

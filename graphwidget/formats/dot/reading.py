@@ -6,9 +6,9 @@ from typing import Any
 from graphwidget.errors import GraphWidgetError, InvalidTypeError
 from graphwidget.formats.dot.as_written import graph_as_written
 from graphwidget.formats.dot.dumps import graph_of_dump
-from graphwidget.formats.dot.encoding import text_of
 from graphwidget.formats.dot.parser import parse, starts_as_dot
 from graphwidget.formats.dot.tokens import DotSyntaxError
+from graphwidget.formats.encoding import text_of
 from graphwidget.input_limits import check_limit
 from graphwidget.model import Graph
 
@@ -56,12 +56,10 @@ def graph_of(obj: object) -> Graph | None:
 def read_source(source: str | bytes, *, as_written: bool) -> Graph:
     """Errors give the cause alone: the caller knows where the text came from."""
     check_limit("text_bytes", len(source))
-    documents = parse(text_of(source))
-    document = next(documents)
-    others = sum(1 for _ in documents)
+    document, count = parse(text_of(source))
     graph = graph_as_written(document) if as_written else graph_of_dump(document)
-    if others:
-        graph.notes.append(f"This is the first of {others + 1:,} graphs in the DOT text.")
+    if count > 1:
+        graph.notes.append(f"This is the first of {count:,} graphs in the DOT text.")
     return graph
 
 

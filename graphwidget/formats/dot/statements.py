@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from itertools import pairwise, product
 
-from graphwidget.errors import GraphWidgetError
 from graphwidget.formats.dot.document import Document, Edge, Subgraph
+from graphwidget.formats.dot.expansion import Expansion
 from graphwidget.input_limits import check_limit
 from graphwidget.model import DotAttrs
 from graphwidget.progress import Progress
@@ -14,9 +14,6 @@ from graphwidget.progress import Progress
 NodeList = list[tuple[str, str]]
 """Names, each with its port or an empty string."""
 End = NodeList | Subgraph
-
-# What one attribute or mention counts for, beyond its text, against the limit on text.
-ENTRY_BYTES = 16
 
 
 @dataclass(slots=True)
@@ -32,7 +29,7 @@ class _Scope:
 class Statements:
     """Receives a graph's statements in order; `finish` returns the document."""
 
-    def __init__(self, name: str, *, directed: bool, strict: bool) -> None:
+    def __init__(self, name: str, expansion: Expansion, *, directed: bool, strict: bool) -> None:
         self._document = Document(Subgraph(name), directed, strict)
         self._scopes = [_Scope(self._document.root, defaults={"node": {}, "edge": {}})]
         self._rank: dict[str, int] = {}
@@ -40,7 +37,7 @@ class Statements:
         self._bundles: list[tuple[NodeList, NodeList, DotAttrs, DotAttrs]] = []
         self._edge_count = 0
         self._subgraph_count = 0
-        self._expanded_bytes = 0
+        self._expansion = expansion
 
     def open_subgraph(self, name: str | None) -> None:
         check_limit("nesting", len(self._scopes))
@@ -49,7 +46,7 @@ class Statements:
         if scope is None:
             self._subgraph_count += 1
             check_limit("nodes", self._subgraph_count)
-            self._charge(outer.subgraph.attrs)
+            self._expansion.copy_attrs(outer.subgraph.attrs)
             scope = _Scope(Subgraph(name or "", outer.subgraph.attrs))
             outer.subgraph.children.append(scope.subgraph)
             if name is not None:
@@ -87,7 +84,7 @@ class Statements:
         """Apply a node statement, which has one end, or an edge statement."""
         if len(ends) == 1:
             if isinstance(ends[0], list):
-                self._charge(attrs, len(ends[0]) - 1)
+                self._expansion.copy_attrs(attrs, len(ends[0]) - 1)
                 for name, _ in ends[0]:
                     self._document.nodes[name].update(attrs)
             return
@@ -96,11 +93,12 @@ class Statements:
             count = len(tails) * len(heads)
             self._edge_count += count
             check_limit("edges", self._edge_count)
-            self._charge(defaults, count)
-            self._charge(attrs, count)
+            self._expansion.copy_attrs(defaults, count)
+            self._expansion.copy_attrs(attrs, max(count - 1, 0))
             if count > 1:
                 for side, copies in ((tails, len(heads)), (heads, len(tails))):
-                    self._spend((copies - 1) * sum(len(name) + len(port) for name, port in side))
+                    size = sum(len(name) + len(port) for name, port in side)
+                    self._expansion.add((copies - 1) * size)
             if count:
                 self._bundles.append((tails, heads, defaults, attrs))
 
@@ -142,13 +140,13 @@ class Statements:
             return
         earlier = document.edges[index].attrs
         if "key" not in attrs or attrs["key"] == earlier.get("key"):
-            self._charge(earlier)
+            self._expansion.copy_attrs(earlier)
             document.edges[index] = _edge(tail, head, earlier, attrs)
 
     def _nodes_of(self, end: End) -> NodeList:
         if isinstance(end, list):
             return end
-        self._spend(ENTRY_BYTES * sum(1 + len(inner.members) for inner, _ in end.walk()))
+        self._expansion.list_nodes(end)
         return [(name, "") for name in sorted(set(end.mentions()), key=self._rank.__getitem__)]
 
     def _override_defaults(self, kind: str, attrs: DotAttrs) -> None:
@@ -157,23 +155,8 @@ class Statements:
 
     def _merged(self, inherited: DotAttrs, attrs: DotAttrs) -> DotAttrs:
         merged = {**inherited, **attrs}
-        self._charge(merged)
+        self._expansion.copy_attrs(merged)
         return merged
-
-    def _charge(self, attrs: DotAttrs, copies: int = 1) -> None:
-        if attrs and copies:
-            size = sum(map(len, attrs)) + sum(map(len, attrs.values()))
-            self._spend(copies * (size + ENTRY_BYTES * len(attrs)))
-
-    def _spend(self, size: int) -> None:
-        """Defaults and subgraphs multiply a short text just as `{...} -> {...}` does."""
-        self._expanded_bytes += size
-        try:
-            check_limit("text_bytes", self._expanded_bytes)
-        except GraphWidgetError as error:
-            raise GraphWidgetError(
-                f"with its defaults and subgraphs written out, {error}"
-            ) from None
 
 
 def _edge(tail: tuple[str, str], head: tuple[str, str], base: DotAttrs, attrs: DotAttrs) -> Edge:

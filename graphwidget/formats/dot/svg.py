@@ -1,13 +1,15 @@
 """A picture from the Graphviz on this machine, with nothing in it that links, loads or runs."""
 
 import re
+import shutil
+import sys
 import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pydot
 
-from graphwidget.errors import GraphWidgetError
+from graphwidget.errors import GraphWidgetError, InvalidValueError
 from graphwidget.formats.dot.document import Document
 from graphwidget.formats.dot.printing import text_from
 from graphwidget.model import DotAttrs, Html
@@ -37,15 +39,28 @@ _MISSING = (
     "https://graphviz.org/download/. Saving as .html, and the view's download button, need nothing."
 )
 
+_TIMED_OUT = 124
+# pydot waits for as long as its program runs, so the program keeps the time itself.
+_WITH_DEADLINE = f"""
+import subprocess, sys
+try:
+    sys.exit(subprocess.run(sys.argv[2:], timeout=float(sys.argv[1])).returncode)
+except subprocess.TimeoutExpired:
+    sys.exit({_TIMED_OUT})
+"""
+_LONGEST_WAIT = 1e6
 
-def svg_from(document: Document) -> bytes:
+
+def svg_from(document: Document, timeout: float) -> bytes:
     """Changes `document`: Graphviz must never see the names of files that a stranger chose."""
+    if not isinstance(timeout, int | float) or not timeout > 0:
+        raise InvalidValueError(f"timeout must be a positive number of seconds, got {timeout!r}.")
     for subgraph, entering in document.root.walk():
         if entering:
             subgraph.attrs = _harmless(subgraph.attrs)
     document.nodes = {name: _harmless(attrs) for name, attrs in document.nodes.items()}
     document.edges = [edge._replace(attrs=_harmless(edge.attrs)) for edge in document.edges]
-    return _inert(_run_graphviz(text_from(document)))
+    return _inert(_run_graphviz(text_from(document), timeout))
 
 
 def _harmless(attrs: DotAttrs) -> DotAttrs:
@@ -60,15 +75,21 @@ def _harmless(attrs: DotAttrs) -> DotAttrs:
     return kept
 
 
-def _run_graphviz(text: str) -> str:
+def _run_graphviz(text: str, timeout: float) -> str:
+    if (dot := shutil.which("dot")) is None:
+        raise GraphWidgetError(_MISSING)
+    timed = ["-I", "-S", "-c", _WITH_DEADLINE, str(float(min(timeout, _LONGEST_WAIT)))]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "graph.dot").write_bytes(text.encode())
-        try:
-            output, messages, process = pydot.call_graphviz(
-                "dot", ["-Tsvg", "graph.dot"], folder, encoding="utf-8", errors="replace"
-            )
-        except FileNotFoundError:
-            raise GraphWidgetError(_MISSING) from None
+        arguments = [*timed, str(Path(dot).absolute()), "-Tsvg", "graph.dot"]
+        output, messages, process = pydot.call_graphviz(
+            sys.executable, arguments, folder, encoding="utf-8", errors="replace"
+        )
+    if process.returncode == _TIMED_OUT:
+        raise GraphWidgetError(
+            f"Graphviz did not lay out the graph within {timeout:g} seconds. "
+            "Save it as .html, or give save a depth= that folds it or a longer timeout=."
+        )
     if process.returncode:
         lines = messages.splitlines()
         cause = next((line for line in lines if line.startswith("Error")), " ".join(lines))

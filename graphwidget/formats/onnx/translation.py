@@ -87,8 +87,7 @@ class Translation:
         graphs: dict[Any, Any] = {None: self.model.graph}
         graphs.update(self._functions)
         calls = {
-            key: [_callee(node) for node in _all_nodes(graph)]
-            for key, graph in graphs.items()
+            key: [_callee(node) for node in _all_nodes(graph)] for key, graph in graphs.items()
         }
         sizes: dict[Any, int] = {}
         try:

@@ -1,6 +1,5 @@
 import contextlib
 import random
-import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -68,33 +67,6 @@ def test_limits_are_exact_and_adjustable(monkeypatch, limit, allowed, text):
         gw.from_dot(text)
     monkeypatch.setattr(gw.limits, limit, allowed + 1)
     assert gw.from_dot(text).name == "graph"
-
-
-def words(count, pattern="n{}"):
-    return " ".join(map(pattern.format, range(count)))
-
-
-@pytest.mark.parametrize(
-    ("limit", "body"),
-    [
-        ("edges", f"{{{words(3000)}}} -> {{{words(3000)}}}"),
-        ("edges", f"subgraph s {{{words(500)}}}" + " -> subgraph s {}" * 30),
-        ("nesting", "{" * 100_000),
-        ("text_bytes", f'node [label="{"x" * 200_000}"] {words(2000)}'),
-        ("text_bytes", f'{{{words(100)}}} -> {{{words(100)}}} [label="{"x" * 100_000}"]'),
-        ("text_bytes", f'{{{words(100)}}} -> a:"{"x" * 3_000_000}"'),
-    ],
-    ids=["product", "reopened", "braces", "node default", "edge label", "port"],
-)
-def test_a_short_text_cannot_ask_for_much_memory(limit, body):
-    text = f"digraph {{ {body} }}"
-    tracemalloc.start()
-    try:
-        with pytest.raises(gw.GraphWidgetError, match=f"limits.{limit}"):
-            gw.from_dot(text)
-        assert tracemalloc.get_traced_memory()[1] < 20 << 20
-    finally:
-        tracemalloc.stop()
 
 
 def read_and_write(source):

@@ -60,6 +60,17 @@ def test_what_graphviz_refuses_is_our_error(tmp_path):
         gw.from_dot("graph { a [label=<<b>x</i>>] }").save(tmp_path / "out.svg")
 
 
+@needs_graphviz
+def test_a_layout_that_would_take_hours_is_given_up(tmp_path):
+    nodes = " ".join(f"n{i}" for i in range(150))
+    graph = gw.from_dot(f"digraph {{ {{{nodes}}} -> {{{nodes}}} }}")
+    with pytest.raises(gw.GraphWidgetError, match=r"within 0\.2 seconds.*depth="):
+        graph.save(tmp_path / "out.svg", timeout=0.2)
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(gw.GraphWidgetError, match="positive number"):
+        graph.save(tmp_path / "out.svg", timeout=0)
+
+
 def test_without_graphviz_it_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     (tmp_path / "out.svg").write_text("old")

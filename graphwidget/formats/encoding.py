@@ -1,4 +1,4 @@
-"""DOT files as people save them: any common encoding, any line ends."""
+"""Text files as people save them: any common encoding, any line ends."""
 
 import codecs
 import re
@@ -24,6 +24,13 @@ def text_of(source: str | bytes) -> str:
     """The decoded text, with plain newlines and no byte order mark."""
     text = source if isinstance(source, str) else _decode(source)
     return text.lstrip("\ufeff").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def start_of(source: str | bytes) -> str:
+    """Good enough to tell a format by, even if the bytes end in the middle of a character."""
+    if isinstance(source, bytes):
+        source = source.decode(_evident_encoding(source) or "utf-8", "replace")
+    return text_of(source).lstrip()
 
 
 def _evident_encoding(data: bytes) -> str | None:
