@@ -1,6 +1,8 @@
 import copy
 import functools
 import math
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -87,7 +89,31 @@ def imports_inside(x, y):
     return first + rows[1], numpy.asarray(x).T
 
 
+def after(write):
+    def f(x, y):
+        product = np.where(x > 1, np.inf, x * y)
+        write(product)
+        return product
+
+    return f
+
+
+def in_threads(x, y):
+    total = x.copy()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda i: np.add(total[i], y[i], out=total[i]), range(len(x))))
+    return total
+
+
 BOTH_REACH_THE_RESULT = {
+    "shuffle": after(lambda a: np.random.default_rng(0).shuffle(a)),
+    "permuted": after(lambda a: np.random.default_rng(0).permuted(a, axis=0, out=a)),
+    "overwrite_input": after(lambda a: np.median(a, overwrite_input=True)),
+    "nan_to_num": after(lambda a: np.nan_to_num(a, False, posinf=1)),
+    "byteswap": after(lambda a: a.byteswap(True)),
+    "objects": lambda x, y: np.frompyfunc(max, 2, 1)(x, y).astype(float),
+    "pickle": lambda x, y: pickle.loads(pickle.dumps(x)) * y,
+    "threads": in_threads,
     "ufuncs": lambda x, y: np.maximum.accumulate(np.hypot(x, y)) // 2**-x,
     "functions": lambda x, y: np.einsum("ij,kj->ik", np.concatenate([x, x]), np.where(y > 0, y, 0)),
     "methods": lambda x, y: x.T.dot(y.clip(0).astype("float64")).reshape(-1).cumsum(),
@@ -210,6 +236,7 @@ def test_a_training_step_leaves_weights_and_random_state_alone():
 
         def step(self, x):
             self.cache = (x @ self.w, np.random.rand(2), x.sum(dtype=float))
+            self.later = np.random.default_rng(2)
             self.w -= self.rng.normal(size=self.w.shape)
             self.b = self.b + 1
             return self.w
@@ -218,7 +245,26 @@ def test_a_training_step_leaves_weights_and_random_state_alone():
     g = gw.trace(model.step, X)
     np.testing.assert_equal((model.w, model.b, np.random.get_state()[1:3]), (W1, B1, state))
     assert [type(array) for array in model.cache] == [np.ndarray, np.ndarray, np.float64]
+    assert type(model.rng) is type(model.later) is np.random.Generator
     assert_close(g.outputs[0].data, model.step(X))
+
+
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState])
+def test_a_generator_draws_and_shuffles_as_in_a_plain_run(make):
+    def f(x, rng):
+        noisy = rng.normal(x)
+        rng.shuffle(noisy)
+        return noisy
+
+    rng = make(0)
+    g = gw.trace(f, (X, rng))
+    assert [node.op for node in g.nodes] == ["input", "normal", "shuffle"]
+    np.testing.assert_array_equal(g.outputs[0].data, f(X, rng))
+
+
+def test_a_shuffle_that_would_go_wrong_is_refused():
+    with pytest.raises(gw.GraphWidgetError, match=r"shuffle at .*default_rng"):
+        gw.trace(lambda x: np.random.RandomState(0).shuffle(x), X)
 
 
 def test_a_numpy_function_itself_can_be_traced():

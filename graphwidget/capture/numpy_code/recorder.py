@@ -11,18 +11,10 @@ import numpy as np
 from graphwidget.capture.numpy_code.call_stack import CallStack
 from graphwidget.capture.numpy_code.memory import Memory, root_of
 from graphwidget.capture.numpy_code.stand_ins import Traced, TracedArray, is_traced, real_of
+from graphwidget.capture.numpy_code.writes import written_by
 from graphwidget.capture.op_recording import Recording
-from graphwidget.capture.operands import attributes, map_operands, operands_in, parameter_names
+from graphwidget.capture.operands import attributes, map_operands, operands_in
 from graphwidget.model import Kind, Node, Value
-
-# Calls that write to their first argument and return nothing.
-_WRITERS = frozenset(
-    (
-        *("copyto", "put", "place", "putmask", "fill_diagonal", "put_along_axis", "shuffle"),
-        *("fill", "itemset", "setfield"),
-    )
-)
-_WRITING_METHODS = tuple(getattr(np.ndarray, name) for name in ("sort", "partition", "resize"))
 
 
 def is_array(item: Any) -> bool:
@@ -40,6 +32,7 @@ class Recorder:
         self._recording = recording
         self._undo = undo
         self._thread: int | None = threading.get_ident()
+        self._other_threads = threading.Lock()
         self._traced: weakref.WeakValueDictionary[int, Traced] = weakref.WeakValueDictionary()
         self._memories: weakref.WeakValueDictionary[int, Memory] = weakref.WeakValueDictionary()
         # Stand-ins whose real objects the code holds too, and may bring back.
@@ -80,7 +73,8 @@ class Recorder:
         operands = operands_in((tuple(args), dict(kwargs)), self._is_operand)
         inputs = [self.value_of(operand) for operand in operands]
         attrs = attributes(function, args, kwargs, self._is_operand)
-        targets = [self._pin_plain(t) for t in _targets(op, function, args, kwargs, writes)]
+        written = args[0] if writes else written_by(op, function, args, kwargs)
+        targets = [self._pin_plain(array) for array in operands_in(written, is_array)]
         for target in targets:
             self._save(target)
         touched: dict[int, Traced] = {}
@@ -101,6 +95,8 @@ class Recorder:
         outputs = {id(t._real): t for t in targets}
         new = [real for real in made if self._lookup(real) is None]
         outputs.update({id(real): self._wrap(real) for real in new})
+        if isinstance(result, np.ndarray) and not made:  # An array of Python objects.
+            self._exposed.update(dict.fromkeys(inputs))
         if outputs:
             node = self._add(op, inputs, list(outputs.values()), attrs)
             if targets:
@@ -138,11 +134,7 @@ class Recorder:
     def expose(self, traced: Traced) -> None:
         """Note that code which cannot be followed is given the real array."""
         if self._is_following([traced]):
-            self._exposed[self.value_of(traced)] = None
-            self._save(traced)
-            self._pin(traced._real)
-            if traced._memory is not None:
-                traced._memory.expose()
+            self._expose(traced)
 
     def to_python(self, op: str, traced: Traced, number: Any) -> Any:
         """Only a float can be known again, by its identity, and only until it is computed with."""
@@ -156,8 +148,20 @@ class Recorder:
                 self._last_float = number
         return number
 
+    def _expose(self, traced: Traced) -> None:
+        self._exposed[self.value_of(traced)] = None
+        self._save(traced)
+        self._pin(traced._real)
+        if traced._memory is not None:
+            traced._memory.expose()
+
     def _is_following(self, arrays: list[Traced]) -> bool:
+        if self._thread is None:
+            return False
         if self._thread != threading.get_ident():
+            with self._other_threads:
+                for traced in arrays:
+                    self._expose(self._pin_plain(traced))
             return False
         if self._touched is not None:
             self._touched.update({id(traced): traced for traced in arrays})
@@ -254,14 +258,3 @@ class Recorder:
                 if traced._memory is memory and traced._value is None:
                     self._introduce(traced)
             self._undo.callback(np.copyto, memory.root, memory.root.copy())
-
-
-def _targets(
-    op: str, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any], writes: bool
-) -> list[Any]:
-    """The arrays that a call writes to."""
-    in_place = op == "nan_to_num" and kwargs.get("copy") is False
-    if writes or in_place or op in _WRITERS or op.endswith(".at") or function in _WRITING_METHODS:
-        return operands_in(tuple(args[:1] or [*kwargs.values()][:1]), is_array)[:1]
-    by_position = dict(zip(parameter_names(function), args, strict=False))
-    return operands_in(kwargs.get("out", by_position.get("out")), is_array)

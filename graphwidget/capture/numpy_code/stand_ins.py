@@ -1,12 +1,10 @@
-"""What the traced code holds in place of arrays, scalars and the `numpy` module.
+"""What the traced code holds in place of arrays and scalars.
 
 They are no subclasses of ndarray: NumPy reads those without asking, and an edge would go missing.
 """
 
 from __future__ import annotations
 
-import functools
-import math
 import operator
 import types
 from collections.abc import Callable, Iterator
@@ -22,8 +20,6 @@ if TYPE_CHECKING:
     from graphwidget.model import Value
 
 _VIEWS = frozenset(("T", "mT", "real", "imag"))
-_FACTS = frozenset(("ndim", "shape", "size", "isscalar", "iscomplexobj", "result_type"))
-_MODULES = frozenset(("numpy", "numpy.linalg", "numpy.fft", "numpy.random", "math"))
 
 
 class Traced:
@@ -53,8 +49,8 @@ class Traced:
         if name == "flat":
             return _Flat(self)
         found = getattr(self._real, name)
-        if name in ("item", "tolist"):
-            return lambda *args: self._recorder.to_python(name, self, found(*args))
+        if name in ("item", "tolist", "tobytes"):
+            return lambda *args, **kw: self._recorder.to_python(name, self, found(*args, **kw))
         if name in ("data", "ctypes", "base"):
             self._recorder.expose(self)
         if not isinstance(found, types.BuiltinMethodType | types.MethodType):
@@ -95,6 +91,7 @@ class Traced:
         return self.__copy__()
 
     def __reduce_ex__(self, protocol: Any) -> Any:
+        self._recorder.expose(self)
         return self._real.__reduce_ex__(protocol)
 
 
@@ -140,39 +137,6 @@ class _Flat:
             array.flat[index] = new
 
         self._array._recorder.apply("setitem", assign, (self._array, index, new), {}, writes=True)
-
-
-class TracedModule:
-    """`numpy` or `math`, for the calls that no array is asked about, such as `np.zeros(3)`."""
-
-    def __init__(self, recorder: Recorder, module: types.ModuleType) -> None:
-        self.__recorder = recorder
-        self.__module = module
-
-    def __getattr__(self, name: str) -> Any:
-        found = traced_name(self.__recorder, getattr(self.__module, name))
-        setattr(self, name, found)
-        return found
-
-
-def traced_name(recorder: Recorder, item: Any) -> Any:
-    """The stand-in for a module or function of NumPy or `math`, or else `item` itself."""
-    if isinstance(item, types.ModuleType):
-        return TracedModule(recorder, item) if item.__name__ in _MODULES else item
-    if not callable(item) or isinstance(item, type | np.ufunc) or not hasattr(item, "__name__"):
-        return item
-    is_math = getattr(item, "__self__", None) is math
-    module = getattr(item, "__module__", None) or type(getattr(item, "__self__", None)).__module__
-    if item.__name__ in _FACTS or not (is_math or module.partition(".")[0] == "numpy"):
-        return item
-
-    @functools.wraps(item)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if is_math and not any(is_traced(arg) for arg in args):
-            return item(*args, **kwargs)
-        return recorder.apply(item.__name__, item, args, kwargs)
-
-    return call
 
 
 def is_traced(item: Any) -> bool:

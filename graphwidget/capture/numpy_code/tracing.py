@@ -4,6 +4,7 @@ import functools
 import random
 import sys
 import types
+import warnings
 from contextlib import ExitStack
 from typing import Any
 
@@ -11,13 +12,16 @@ import numpy as np
 
 from graphwidget.capture.call import Call, by_name
 from graphwidget.capture.containers import outputs_of, replace_leaves, replace_named_leaves
+from graphwidget.capture.numpy_code.namespaces import is_traced_generator, traced_name
 from graphwidget.capture.numpy_code.recorder import Recorder, is_array, is_result
-from graphwidget.capture.numpy_code.stand_ins import is_traced, real_of, traced_name
+from graphwidget.capture.numpy_code.stand_ins import is_traced, real_of
 from graphwidget.capture.op_recording import WEIGHT_ARGUMENTS, Recording
 from graphwidget.capture.variables import Variable, is_library, package_of, reachable
 from graphwidget.errors import GraphWidgetError, InvalidValueError
 from graphwidget.model import Graph, Kind
 from graphwidget.tensors.numpy_arrays import LIBRARY
+
+_SHUFFLING = "you are shuffling a 'TracedArray'"
 
 
 def trace(call: Call) -> Graph:
@@ -34,6 +38,11 @@ def trace(call: Call) -> Graph:
         try:
             _run(call, recording, recorder, undo)
         except Exception as error:
+            if isinstance(error, UserWarning) and str(error).startswith(_SHUFFLING):
+                raise GraphWidgetError(
+                    f"trace cannot follow the shuffle at {recording.sources.of_error(error)}. "
+                    "Make its generator with np.random.default_rng, or before the call."
+                ) from None
             if not call.keep_errors or isinstance(error, GraphWidgetError):
                 raise
             _fail(recording, recorder, error)
@@ -67,6 +76,9 @@ def _run(call: Call, recording: Recording, recorder: Recorder, undo: ExitStack) 
     if type(fn) is functools.partial:
         args = [_with_stand_ins(recorder, name, arg) for name, arg in by_name(fn.func, fn.args)]
         fn = functools.partial(fn.func, *args, **fn.keywords)
+    # A generator that has no stand-in would shuffle the rows of one into copies of each other.
+    undo.enter_context(warnings.catch_warnings())
+    warnings.filterwarnings("error", _SHUFFLING)
     recorder.stack.base = sys._getframe()
     result = call.run(traced_name(recorder, fn), lambda name, _: arguments[name])
     for name, array in outputs_of(result, lambda a: is_result(a) or type(a) is float):
@@ -82,7 +94,7 @@ def _stand_in_for(variable: Variable, recorder: Recorder, undo: ExitStack) -> No
         undo.callback(setattr, value.bit_generator, "state", value.bit_generator.state)
     elif isinstance(value, np.random.RandomState):
         undo.callback(value.set_state, value.get_state())
-    elif is_array(value) or isinstance(value, tuple):
+    if is_array(value) or isinstance(value, tuple):
         _swap(variable, _with_stand_ins(recorder, name, value), undo)
     elif not isinstance(value, type):
         recorder.stack.object_names.setdefault(id(value), name)
@@ -117,7 +129,9 @@ def _is_array_or_closed(item: Any) -> bool:
 def _remove_stored_stand_ins(call: Call) -> None:
     """Code such as `self.cache = h` leaves a stand-in where a real array belongs."""
     for _, value, assign in reachable([call.fn, call.args, call.kwargs], is_array):
-        if assign is not None and (is_traced(value) or isinstance(value, tuple)):
+        if assign is not None and is_traced_generator(value):
+            assign(value.real_generator)
+        elif assign is not None and (is_traced(value) or isinstance(value, tuple)):
             real = replace_leaves(value, lambda item: not isinstance(item, tuple), real_of)
             if real is not value:
                 assign(real)
