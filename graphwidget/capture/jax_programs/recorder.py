@@ -63,6 +63,8 @@ class _Recorder:
         try:
             with self._undo:
                 loss = self._forward()
+            # A custom rule may close over tracers, which are plain arrays from here on.
+            self._trace.close()
             if loss is not None:
                 self._backward(loss)
         except Exception as error:

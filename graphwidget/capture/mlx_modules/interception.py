@@ -55,12 +55,14 @@ def stand_in(recorder: Recorder, item: Any) -> Any:
         inner = _inner_function(item)
         is_users = not str(getattr(inner, "__module__", "")).startswith("mlx.")
         if is_users and _only_calls(item, inner):
-            return inner
+            return inner if _is_compiled(item) else _checkpointed(recorder, inner)
         return _recorded(recorder, getattr(item, "__name__", "function"), item)
     if type(item) is not _FUNCTION or item.__name__.startswith(_NO_OPS):
         return item
-    if item.__name__ in ("compile", "checkpoint"):
+    if item.__name__ == "compile":
         return lambda fun, *_, **__: fun
+    if item.__name__ == "checkpoint":
+        return lambda fun: _checkpointed(recorder, fun)
     if item.__name__ not in _TRANSFORMS:
         return _recorded(recorder, item.__name__, item)
     return lambda *args, **kwargs: _recorded(recorder, item.__name__, item(*args, **kwargs))
@@ -70,6 +72,14 @@ def _recorded(recorder: Recorder, op: str, function: Any, writes: bool = False) 
     @functools.wraps(function, assigned=("__name__", "__doc__"), updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         return recorder.apply(op, function, args, kwargs, writes)
+
+    return call
+
+
+def _checkpointed(recorder: Recorder, function: Any) -> Any:
+    @functools.wraps(function, updated=())
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return recorder.checkpoint(function, *args, **kwargs)
 
     return call
 
@@ -92,6 +102,15 @@ def _only_calls(transformed: Any, inner: Any) -> bool:
         transformed(**{"no such parameter": None})
     except (TypeError, ValueError) as error:
         return "unexpected keyword" in str(error)
+    return False
+
+
+def _is_compiled(transformed: Any) -> bool:
+    """Unlike `checkpoint`, `compile` refuses an argument that is no array or constant."""
+    try:
+        transformed(object(), **{"no such parameter": None})
+    except (TypeError, ValueError) as error:
+        return "[compile]" in str(error)
     return False
 
 

@@ -49,6 +49,8 @@ class Recorder:
         self._unread: list[Slot] = []
         self._recent: deque[Slot] = deque(maxlen=8)
         self._saved: set[int] = set()
+        # Inside a checkpoint: its arguments, and what it has made of them.
+        self._within_reach: set[Slot] | None = None
         # While a call runs: the arrays that its callbacks read from their closures.
         self._touched: dict[int, Any] | None = None
 
@@ -66,6 +68,18 @@ class Recorder:
             yield self._touched
         finally:
             self._touched = outer
+
+    def checkpoint(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call `function` as `mx.checkpoint` does: what it closes over gets no gradient."""
+        if not self.is_following():
+            return function(*args, **kwargs)
+        with self.paused():
+            given = {*map(self._operand, operands_in((args, kwargs), is_array))}
+        outer, self._within_reach = self._within_reach, given
+        try:
+            return function(*args, **kwargs)
+        finally:
+            self._within_reach = None if outer is None else outer | given
 
     def announce(self, kind: Kind, name: str, array: Any) -> None:
         """Say what to call an array of the user, should the function turn out to read it."""
@@ -92,7 +106,7 @@ class Recorder:
             return function(*args, **kwargs)
         with self.paused() as touched:
             operands = operands_in((args, kwargs), is_array)
-            inputs = [self.slot_of(array) for array in operands]
+            inputs = [self._operand(array) for array in operands]
             values = [slot.value for slot in inputs if slot.value is not None]
             attrs = attributes(function, args, kwargs, is_array)
             template = map_operands((args, kwargs), is_array, lambda _: _OPERAND)
@@ -137,6 +151,16 @@ class Recorder:
         self._remember(array, slot)
         return slot
 
+    def _operand(self, array: Any) -> Slot:
+        slot = self.slot_of(array)
+        if self._within_reach is None or slot in self._within_reach or not slot.active:
+            return slot
+        if self._tape is not None and slot.value is not None:
+            self._recording.note(
+                f"A checkpoint closes over {slot.value.name}, so MLX sends it no gradient there."
+            )
+        return Slot(slot.value, slot.array)
+
     def _knows(self, array: Any) -> bool:
         return id(array) in self._slots or id(array) in self._announced
 
@@ -170,6 +194,8 @@ class Recorder:
         for value, array in zip(node.outputs, made, strict=True):
             outputs.append(Slot(value, copy.copy(array), flows and is_floating(array)))
             self._remember(array, outputs[-1])
+        if self._within_reach is not None:
+            self._within_reach.update(outputs)
         if self._tape is not None and any(slot.active for slot in outputs):
             self._tape.steps.append(Step(node, inputs, outputs, pullback))
 

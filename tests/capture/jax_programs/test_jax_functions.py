@@ -59,6 +59,21 @@ def test_values_and_gradients_equal_jaxs_own(name, wrap):
     np.testing.assert_allclose(g.inputs[0].grad, vjp(2 * result)[0], rtol=1e-3, atol=1e-4)
 
 
+def test_a_custom_rule_may_close_over_a_traced_value():
+    def f(x, y):
+        mask = y > 0
+
+        @jax.custom_vjp
+        def gate(a):
+            return a
+
+        gate.defvjp(lambda a: (a, None), lambda _, grad: (grad * mask,))
+        return gate(x).sum()
+
+    g = gw.trace(f, (jnp.asarray(X), jnp.asarray(Y)), backward=True)
+    assert_close(g["x"].output.grad, Y > 0)
+
+
 def test_a_custom_rule_is_one_op_whose_body_has_no_gradient():
     g = gw.trace(lambda x: clip_gradient(x).sum(), X, backward=True)
     [body] = only(g, "clip_gradient").bodies

@@ -157,3 +157,23 @@ def test_a_lazy_graph_through_a_compiled_function_is_whole():
     assert {"Matmul", "Transpose", "Exp"} <= ancestors(value)
     assert value.shape == (5, 5)
     assert pending_primitives({"result": result})
+
+
+@pytest.mark.parametrize("made_before", [False, True])
+def test_what_a_checkpoint_closes_over_has_mlxs_gradient_not_the_true_one(made_before):
+    held = {}
+
+    def block(a):
+        return mx.tanh(a) * held["y"]
+
+    early = mx.checkpoint(block)
+
+    def f(x, y):
+        held["y"] = y
+        return ((early if made_before else mx.checkpoint(block))(x) + y).sum()
+
+    x, y = mx.array(X), mx.array(Y)
+    g = gw.trace(f, (x, y), backward=True)
+    for value, expected in zip(g.inputs, mx.grad(f, (0, 1))(x, y), strict=True):
+        assert_close(value.grad, np.array(expected))
+    assert "closes over y" in g.notes[0]
