@@ -49,6 +49,18 @@ def _primitive_call(args: tuple[Any, ...], _: Mapping[str, Any]) -> OpCall:
     return OpCall(_op_name(name), tuple(operands), getattr(primitive, "init_attrs", {}))
 
 
+def _wrap_grad(wrappers: Wrappers) -> None:
+    """`mindspore.grad` hands the executor the function's result first, and its arguments later."""
+    ended: list[Any] = []
+
+    def end(args: tuple[Any, ...], _: Mapping[str, Any]) -> OpCall:
+        ended[:] = args[2:3]
+        return OpCall("end_graph", (), {})
+
+    wrappers.method(type(executor), "end_graph", end)
+    wrappers.method(type(executor), "grad", lambda args, _: OpCall("grad", (*ended, *args[6:]), {}))
+
+
 class _MindSpore(Framework):
     package = "mindspore"
     library = LIBRARY
@@ -93,6 +105,7 @@ class _MindSpore(Framework):
                 elif name.endswith("Functional_"):
                     wrappers.method(kind, "__call__", named(_op_name(name), skip=1))
         wrappers.method(type(executor), "run_op_async", _primitive_call)
+        _wrap_grad(wrappers)
         for name, method in list(vars(core.TensorPy).items()):
             if isinstance(method, types.MethodDescriptorType) and not _NO_OPS.fullmatch(name):
                 wrappers.method(core.TensorPy, name, named(_op_name(name)))

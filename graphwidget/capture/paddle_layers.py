@@ -10,7 +10,7 @@ from paddle.jit.dy2static.program_translator import ProgramTranslator
 
 from graphwidget.capture.call import Call
 from graphwidget.capture.eager import Framework, Wrappers, trace_with
-from graphwidget.capture.eager.wrapping import named
+from graphwidget.capture.eager.wrapping import OpCall, named
 from graphwidget.errors import InvalidValueError
 from graphwidget.model import Graph
 from graphwidget.tensors.paddle_arrays import LIBRARY
@@ -65,6 +65,9 @@ class _Paddle(Framework):
         )
         for method, op in _METHODS.items():
             wrappers.method(paddle.Tensor, method, named(op))
+        wrappers.method(
+            paddle.base.core.eager, "run_partial_grad", lambda args, _: OpCall("grad", args[:3], {})
+        )
         wrappers.attribute(paddle.Tensor, "data")
         wrappers.exits(paddle.Tensor, "numpy", "item", "tolist")
         wrappers.unheard(paddle.Tensor, "__bool__", "__str__", "__repr__", "__format__")

@@ -1,5 +1,7 @@
 """What Paddle's and MindSpore's recorders must do beyond the contract: their tensors mutate."""
 
+import copy
+
 import numpy as np
 
 import graphwidget as gw
@@ -22,6 +24,10 @@ class EagerContract(RecorderContract):
 
     def weight_gradients(self, model, x):
         """By name, the library's own gradients of the sum of the squared result."""
+        raise NotImplementedError
+
+    def grad_of(self, fn, x):
+        """The gradient of a scalar function, from and to the library's tensors."""
         raise NotImplementedError
 
     def test_rows_assigned_from_two_inputs_both_reach_the_output(self):
@@ -92,6 +98,20 @@ class EagerContract(RecorderContract):
         bias = g["model.fc2.bias"].output
         assert len(bias.consumers) == 2
         assert_close(bias.grad, 2 * g.clusters["model"].outputs[0].data.sum(0))
+
+    def test_a_deep_copy_keeps_its_edge(self):
+        [result] = gw.trace(lambda x: self.ops.tanh(copy.deepcopy(x)), self.array(X)).outputs
+        assert_close(result.data, np.tanh(X))
+        assert "x" in ancestors(result)
+
+    def test_a_gradient_that_the_function_takes_is_an_op(self):
+        def f(x, y):
+            return self.grad_of(lambda a: (self.ops.tanh(a) * y).sum(), x)
+
+        [result] = gw.trace(f, (self.array(X), self.array(Y))).outputs
+        assert_close(result.data, (1 - np.tanh(X) ** 2) * Y)
+        assert result.producer.op == "grad"
+        assert {"x", "y"} <= ancestors(result)
 
     def test_a_detour_through_numpy_is_noted(self):
         g = gw.trace(lambda x: self.array(self.to_numpy(x) * 2) + x, self.array(X))

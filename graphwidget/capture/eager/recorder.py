@@ -209,9 +209,9 @@ class Recorder:
 
     def _save(self, tensor: Any) -> None:
         """Have the end of the call undo a write. A needless one would upset the user's autograd."""
-        if id(tensor) not in self._saved and self._framework.library.has_numbers(tensor):
+        if id(tensor) not in self._saved and (before := self._numbers(tensor)):
             self._saved.add(id(tensor))
-            before, put_back = self._numbers(tensor), self._framework.saved(tensor)
+            put_back = self._framework.saved(tensor)
             self._restore.callback(lambda: self._numbers(tensor) == before or put_back())
 
     def _numbers(self, tensor: Any) -> bytes:

@@ -105,7 +105,9 @@ class Wrappers:
             lambda listener, args, kwargs, run: listener.run_op(reading(args, kwargs), run),
         )
 
-    def _wrapped(self, function: Callable[..., Any], hear: Callable[..., Any]) -> Callable[..., Any]:
+    def _wrapped(
+        self, function: Callable[..., Any], hear: Callable[..., Any]
+    ) -> Callable[..., Any]:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             listener = self._listener
             if listener is None or self._is_paused or threading.get_ident() != self._thread:

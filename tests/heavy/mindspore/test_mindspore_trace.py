@@ -59,6 +59,9 @@ class TestMindSpore(EagerContract):
         library = repr(ms.Tensor.__add__), os.environ.get("MS_JIT"), ms.get_rng_state().tolist()
         return weights, cells, library
 
+    def grad_of(self, fn, x):
+        return ms.grad(fn)(x)
+
     def stateful(self):
         return nn.SequentialCell(nn.Dense(3, 3), nn.BatchNorm1d(3), nn.Dropout(p=0.5)).set_train()
 

@@ -61,6 +61,10 @@ class TestPaddle(EagerContract):
         paddle.set_rng_state(random_state)
         return weights, layers, draw, repr(paddle._C_ops.matmul), repr(paddle.Tensor.__add__)
 
+    def grad_of(self, fn, x):
+        x.stop_gradient = False
+        return paddle.grad(fn(x), x)[0]
+
     def stateful(self):
         return nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1D(3), nn.Dropout(0.5))
 
