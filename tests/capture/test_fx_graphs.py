@@ -75,6 +75,35 @@ def test_an_exported_branch_has_its_bodies():
     assert [value.name for value in g.inputs] == ["x"]
 
 
+class Writing(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.act = nn.ReLU(inplace=True)
+
+    def forward(self, x, y):
+        h = x * 2
+        before = h.sin()
+        h[0].add_(y[0])
+        self.act(h)
+        return {"before": before, "after": h.max(1).values}
+
+
+@pytest.mark.parametrize("is_exported", [False, True])
+def test_what_follows_a_write_reads_it(is_exported):
+    args = torch.tensor(X), torch.tensor(X)
+    if is_exported:
+        program = torch.export.export(Writing(), args)
+    else:
+        program = torch.fx.symbolic_trace(Writing())
+        ShapeProp(program).propagate(*args)
+    g = graph_of(program)
+    assert g.output_names == ("before", "after")
+    before, after = g.outputs
+    assert "y" not in ancestors(before)
+    assert {"x", "y", "relu_" if is_exported else "act"} <= ancestors(after)
+    assert after is only(g, "max").outputs[0]
+
+
 @pytest.mark.parametrize("kind", ["graph", "module", "exported"])
 def test_trace_with_inputs_gives_values_and_gradients(kind, net, exported):
     traced = torch.fx.symbolic_trace(net)

@@ -46,7 +46,7 @@ class Recorder:
     def value_of(self, tensor: Any) -> Value:
         binding = self._bindings.find(tensor) or self._adopt(tensor)
         if writes := binding.memory.writes[binding.writes_seen :]:
-            node = self._add("view_write", [binding.value, *writes], [tensor], {})
+            node = self._add("view_update", [binding.value, *writes], [tensor], {})
             node.overwrites = 0
             return node.output
         if self.gradients:

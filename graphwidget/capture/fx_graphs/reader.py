@@ -1,10 +1,6 @@
-"""`torch.fx` graphs and `torch.export` programs, read without running them."""
+"""The graph of an fx graph or an exported program, read without running it."""
 
-import functools
-import inspect
 import operator
-import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,35 +8,22 @@ import torch
 
 from graphwidget.capture.budget import DEFAULT_MAX_BYTES, Budget
 from graphwidget.capture.containers import outputs_of
+from graphwidget.capture.fx_graphs.memories import Memories
+from graphwidget.capture.fx_graphs.nodes import (
+    is_node,
+    op_name,
+    picked_result,
+    source_of,
+    type_of,
+    types_of,
+    views_first_operand,
+    writes_first_operand,
+)
 from graphwidget.capture.operands import attributes, operands_in
 from graphwidget.capture.scopes import Scope, ScopeClusters
-from graphwidget.errors import InvalidValueError
-from graphwidget.model import Cluster, Graph, Kind, Source, Value
-from graphwidget.tensors import Description, Tensor
+from graphwidget.model import Cluster, Graph, Kind, Value
 
-_FRAME = re.compile(r'File "([^"]+)", line (\d+), in [^\n]*(?:\n +(?!File ")([^\n]*))?')
 _CHECKS = ("_assert", "sym_constrain", "_guards_fn")
-
-
-def module_of(program: Any) -> Any:
-    """A module that runs an fx graph or an exported program."""
-    if isinstance(program, torch.export.ExportedProgram):
-        return _unflattened(program)
-    if program.owning_module is None:
-        raise InvalidValueError("This fx graph belongs to no module. Wrap it in a GraphModule.")
-    return program.owning_module
-
-
-def _unflattened(program: Any) -> Any:
-    """Unlike `program.module()`, this has the submodules. It lacks the arguments' names."""
-    module = torch.export.unflatten(program)
-    names = program.module_call_graph[0].signature.forward_arg_names or ()
-    parameters = [
-        inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names
-    ]
-    module.forward = functools.partial(module.forward)
-    module.forward.__signature__ = inspect.Signature(parameters)
-    return module
 
 
 def read_program(program: Any) -> Graph:
@@ -48,26 +31,28 @@ def read_program(program: Any) -> Graph:
     fx_graph = program if is_bare else program.graph
     module = fx_graph.owning_module
     reader = _Reader("graph" if is_bare else type(program).__name__)
-    names = None
+    names: list[str] = []
     if isinstance(program, torch.export.ExportedProgram):
         signature = program.graph_signature
         held = {**program.constants, **program.state_dict}
         for spec in signature.input_specs:
             if spec.target is not None:
                 reader.lifted[spec.arg.name] = spec.target, held.get(spec.target)
-        names = [spec.target for spec in signature.output_specs]
+        names = [*_result_names(program)]
     outputs = reader.read(fx_graph, module, ())
     for position, (name, value) in enumerate(outputs):
-        written = names[position] if names and len(names) == len(outputs) else None
-        is_alone = names is not None and len(outputs) == 1
-        reader.graph._add_output(value, written or ("output" if is_alone else name))
+        reader.graph._add_output(value, names[position] if len(names) == len(outputs) else name)
     reader.clusters.finish()
     reader.graph.notes.append("This program has not run. For values, use trace with its inputs.")
     return reader.graph
 
 
-def _is_node(item: Any) -> bool:
-    return isinstance(item, torch.fx.Node)
+def _result_names(program: Any) -> Iterator[str]:
+    """What an exported program writes back, and then its own results by path."""
+    yield from (spec.target for spec in program.graph_signature.output_specs if spec.target)
+    tree = program.call_spec.out_spec
+    numbered = tree.unflatten(range(tree.num_leaves))
+    yield from (name for name, _ in outputs_of(numbered, lambda item: isinstance(item, int)))
 
 
 class _Reader:
@@ -79,6 +64,7 @@ class _Reader:
         self._budget = Budget(DEFAULT_MAX_BYTES)
         self._weights: dict[int, Value] = {}
         self._values: dict[Any, tuple[Value, ...]] = {}
+        self._memories = Memories(self.graph)
         self._calls: dict[str, Scope] = {}
 
     def read(self, fx_graph: Any, module: Any, outer: tuple[Scope, ...]) -> list[tuple[str, Value]]:
@@ -86,12 +72,12 @@ class _Reader:
         results = []
         for node in fx_graph.nodes:
             if node.op == "output":
-                for name, result in outputs_of(node.args[0], _is_node):
+                for name, result in outputs_of(node.args[0], is_node):
                     results += [(name, value) for value in self._read(result, module, None)]
             elif node.op == "placeholder" and (outer or node.name not in self.lifted):
                 cluster = self.clusters.cluster_for(outer)
                 added = self.graph._add_node(
-                    "input", "input", (), _types_of(node), name=node.name, cluster=cluster
+                    "input", "input", (), types_of(node), name=node.name, cluster=cluster
                 )
                 self._bind(node, added.outputs)
             elif node.op.startswith("call") and not self._is_plumbing(node):
@@ -100,17 +86,15 @@ class _Reader:
 
     def _is_plumbing(self, node: Any) -> bool:
         """Picking one result of an op, or a check that export inserted."""
-        if node.target is operator.getitem and isinstance(node.args[1], int):
-            source = node.args[0]
-            if isinstance(_example_of(source), list | tuple) and source in self._values:
-                self._values[node] = (self._values[source][node.args[1]],)
-                return True
-        return not node.users and _op_name(node).startswith(_CHECKS)
+        if (position := picked_result(node)) is not None and node.args[0] in self._values:
+            self._values[node] = (self._values[node.args[0]][position],)
+            return True
+        return not node.users and op_name(node).startswith(_CHECKS)
 
     def _add_op(self, node: Any, module: Any, outer: tuple[Scope, ...]) -> None:
         scopes = (*outer, *(() if outer else self._scopes_of(node, module)))
         args, kwargs = _ordinary(node.args), _ordinary(node.kwargs)
-        operands = operands_in((args, kwargs), _is_node)
+        operands = operands_in((args, kwargs), is_node)
         programs = {x: _attribute(module, x.target) for x in operands if x.op == "get_attr"}
         bodies = [
             self._add_body(operand.target, program, scopes)
@@ -119,8 +103,9 @@ class _Reader:
         ]
         cluster = self.clusters.cluster_for(scopes)
         inputs = [value for operand in operands for value in self._read(operand, module, cluster)]
-        op = _op_name(node)
-        if node.op == "call_module" and (called := _attribute(module, node.target)) is not None:
+        op = op_name(node)
+        called = _attribute(module, node.target) if node.op == "call_module" else None
+        if called is not None:
             op = type(called).__name__
             for name, weight in (*called.named_parameters(), *called.named_buffers()):
                 inputs.append(self._weight(f"{node.target}.{name}", weight, cluster))
@@ -128,13 +113,16 @@ class _Reader:
         if schema is not None:
             names = (argument.name for argument in schema.arguments)
             args, kwargs = (), {**dict(zip(names, args, strict=False)), **kwargs}
-        attrs = attributes(node.target, args, kwargs, _is_node)
+        attrs = attributes(node.target, args, kwargs, is_node)
         added = self.graph._add_node(
-            "op", op, inputs, _types_of(node), name=node.name, cluster=cluster, attrs=attrs
+            "op", op, inputs, types_of(node), name=node.name, cluster=cluster, attrs=attrs
         )
-        added.source = _source_of(node)
-        if inputs and op.endswith("_") and not op.endswith("__") and op not in ("and_", "or_"):
+        added.source = source_of(node)
+        if inputs and writes_first_operand(node, called):
             added.overwrites = 0
+            self._memories.write(inputs[0], added.output)
+        elif inputs and views_first_operand(node):
+            self._memories.share(inputs[0], added.outputs)
         self.graph._attach_bodies(added, bodies)
         self._bind(node, added.outputs)
 
@@ -158,7 +146,7 @@ class _Reader:
             held = held if is_lifted else _attribute(module, name)
             is_program = isinstance(held, torch.fx.GraphModule)
             self._values[node] = () if is_program else (self._weight(name, held, cluster),)
-        return self._values[node]
+        return tuple(self._memories.current(value, cluster) for value in self._values[node])
 
     def _weight(self, name: str, held: Any, cluster: Cluster | None) -> Value:
         if held is not None and id(held) in self._weights:
@@ -168,7 +156,7 @@ class _Reader:
         if has_numbers:
             tensor = self._budget.hold(held, held.numel() * held.element_size())
         else:
-            tensor = _type_of(held)
+            tensor = type_of(held)
         node = self.graph._add_node(kind, kind, (), [tensor], name=name, cluster=cluster)
         self._weights[id(held)] = node.output
         return node.output
@@ -198,43 +186,3 @@ def _ordinary(item: Any) -> Any:
 
 def _attribute(module: Any, path: str) -> Any:
     return None if module is None else operator.attrgetter(path)(module)
-
-
-def _op_name(node: Any) -> str:
-    target = getattr(node.target, "overloadpacket", node.target)
-    return target if isinstance(target, str) else str(getattr(target, "__name__", target))
-
-
-def _example_of(node: Any) -> Any:
-    meta = getattr(node, "meta", {})
-    for key in ("val", "example_value", "tensor_meta"):
-        if key in meta:
-            # The TensorMetadata of ShapeProp is a named tuple, yet stands for one tensor.
-            return _Shaped(meta[key]) if hasattr(meta[key], "memory_format") else meta[key]
-    return None
-
-
-class _Shaped:
-    def __init__(self, metadata: Any) -> None:
-        self.shape, self.dtype = metadata.shape, metadata.dtype
-
-
-def _types_of(node: Any) -> list[Tensor]:
-    example = _example_of(node)
-    return [_type_of(x) for x in (example if isinstance(example, list | tuple) else [example])]
-
-
-def _type_of(example: Any) -> Tensor:
-    if not (hasattr(example, "shape") and hasattr(example, "dtype")):
-        is_size = isinstance(example, torch.SymInt | int)
-        return Tensor(Description((), "int64") if is_size else Description())
-    shape = tuple(size if isinstance(size, int) else str(size) for size in example.shape)
-    device = str(example.device) if hasattr(example, "device") else None
-    return Tensor(Description(shape, str(example.dtype).removeprefix("torch."), device))
-
-
-def _source_of(node: Any) -> Source | None:
-    for file, line, text in reversed(_FRAME.findall(node.stack_trace or "")):
-        if not file.startswith(torch.__path__[0] + os.sep):
-            return Source(file, int(line), text.strip())
-    return None
