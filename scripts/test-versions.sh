@@ -2,6 +2,7 @@
 # The core tests, with no framework: on the oldest Python with the lowest versions that
 # pyproject.toml admits, and on the newest Python with the latest.
 set -eu
+unset GRAPHWIDGET_REQUIRE_LIBRARIES
 lowest=$(sed -n '/^dependencies = \[/,/^\]/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' pyproject.toml)
 
 run() {

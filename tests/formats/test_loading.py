@@ -30,6 +30,12 @@ def test_content_decides_where_the_suffix_misleads(tmp_path, name):
     )
 
 
+@pytest.mark.parametrize("indent", ["", " "])
+def test_a_long_text_is_recognized_wherever_its_head_ends(tmp_path, indent):
+    (tmp_path / "graph").write_text(f"{indent}graph {{ {'é' * 40_000} }}", encoding="utf-8-sig")
+    assert len(gw.load(tmp_path / "graph")) == 1
+
+
 def test_each_sample_file_is_claimed_by_its_own_format_alone(sample_files):
     claimed = 0
     for path in sample_files.glob("*/*"):
@@ -45,6 +51,7 @@ def test_each_sample_file_is_claimed_by_its_own_format_alone(sample_files):
         (b"", "is empty"),
         *((pickle.dumps({"a": 1}, protocol), "pickle") for protocol in (0, 1, 2, 5)),
         (zipped("model/data.pkl"), "pickle"),
+        (zipped("model/archive_format"), "torch.export.load"),
         (zipped("x.npy"), "no .gw file"),
         (gzip.compress(b"digraph {}", mtime=0), "unpack"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),

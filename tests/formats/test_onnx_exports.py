@@ -39,10 +39,13 @@ class Net(nn.Module):
         self.h = nn.ModuleList([Layer(), Layer()])
         self.cell = nn.Sequential(nn.Linear(4, 4), nn.Sigmoid())
         self.heads = nn.ModuleDict({"a": nn.Linear(4, 2)})
+        self.residual = nn.ModuleList([nn.Linear(4, 4), nn.Linear(4, 4)])
 
     def forward(self, x):
         for layer in self.h:
             x = layer(x)
+        for layer in self.residual:
+            x = x * layer(x)
         return self.heads["a"](self.cell(self.cell(x)))
 
 

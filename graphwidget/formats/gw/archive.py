@@ -87,6 +87,11 @@ class Archive:
 
     def _check_members(self, file_size: int) -> None:
         if GRAPH_MEMBER not in self._members:
+            if any(name.endswith("/archive_format") for name in self._members):
+                raise GraphWidgetError(
+                    "it is a torch.export archive, which may hold pickles. "
+                    "If you trust it, use gw.GraphView(torch.export.load(path))."
+                )
             if any(name.endswith((".pkl", ".pickle")) for name in self._members):
                 raise GraphWidgetError(PICKLE_REFUSAL)
             raise GraphWidgetError(f"it is a zip file, but no .gw file: it has no {GRAPH_MEMBER}.")

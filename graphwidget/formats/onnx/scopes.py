@@ -1,11 +1,13 @@
 """The module behind each node, as exporters record it in names and in metadata."""
 
 import re
+from collections import Counter
 from collections.abc import Container, Sequence
 from typing import Any
 
 from graphwidget.formats.onnx.fields import text
 from graphwidget.formats.program import Level, Scope, nested_scope
+from graphwidget.formats.program.scopes import shared_scope
 from graphwidget.model import Source
 
 _Chain = tuple[str, ...]
@@ -26,7 +28,30 @@ def scopes_of(nodes: Sequence[Any], weights: Container[str]) -> list[Scope | Non
         elif scope is None and "/" in name:
             scope = nested_scope(name.partition(";")[0].split("/")[:-1])
         scopes.append(scope)
-    return scopes
+    scattered = _scattered_containers(scopes)
+    return [scope and _without(scattered, scope) for scope in scopes]
+
+
+def _scattered_containers(scopes: Sequence[Scope | None]) -> set[Scope]:
+    """Those with other ops between their modules, which no one cluster can hold."""
+    runs: Counter[Scope] = Counter()
+    previous: Scope = ()
+    for scope in (scope for scope in scopes if scope is not None):
+        entered = range(len(shared_scope(previous, scope)), len(scope))
+        runs.update(scope[: depth + 1] for depth in entered if scope[depth].is_container)
+        previous = scope
+    return {container for container, count in runs.items() if count > 1}
+
+
+def _without(containers: set[Scope], scope: Scope) -> Scope:
+    levels, prefix = [], ""
+    for depth, level in enumerate(scope):
+        if level.is_container and scope[: depth + 1] in containers:
+            prefix += f"{level.label}."
+        else:
+            levels.append(level._replace(label=prefix + level.label))
+            prefix = ""
+    return tuple(levels)
 
 
 def source_of(node: Any) -> Source | None:
@@ -49,7 +74,8 @@ def _with_module(scope: Scope, path: str, class_name: str | None, call: int) -> 
     if not path.startswith(outer) or not path.removeprefix(outer).strip("."):
         return (*scope, Level(path, path, class_name, call))
     *around, module = nested_scope(path.removeprefix(outer).split("."), scope)
-    return (*around, module._replace(class_name=class_name, call=call))
+    containers = (level._replace(is_container=True) for level in around[len(scope) :])
+    return (*scope, *containers, module._replace(class_name=class_name, call=call))
 
 
 class _RecordedModules:

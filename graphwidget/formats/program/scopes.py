@@ -12,6 +12,8 @@ class Level(NamedTuple):
     class_name: str | None = None
     call: int = 0
     """Tells apart the calls of one module, where the file does."""
+    is_container: bool = False
+    """It holds modules, as a ModuleList does, but is never called itself."""
 
 
 Scope = tuple[Level, ...]
