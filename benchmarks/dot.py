@@ -1,11 +1,12 @@
-"""Reading DOT, against pydot's parser, and reading and writing at scale. Times are CPU time."""
+"""Reading DOT, beside pydot's parser."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import partial
 
 import pydot
 
 import graphwidget as gw
+from benchmarks.timing import Row, medians, ratio_row
 
 
 def residual_chain(nodes: int) -> str:
@@ -21,33 +22,13 @@ def residual_chain(nodes: int) -> str:
     return "\n".join([*lines, "}"])
 
 
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
-def measure() -> list[tuple[str, str, str]]:
-    """Rows of work, figure and target."""
-    small, large = residual_chain(1_000), residual_chain(100_000)
-    ours = seconds(lambda: gw.from_dot(small))
-    theirs = seconds(lambda: pydot.graph_from_dot_data(small), repeats=1)
-    reading = seconds(lambda: gw.from_dot(large), repeats=1)
-    writing = seconds(gw.from_dot(large).to_dot, repeats=1)
-    return [
-        (
-            "Read DOT, 1,000 nodes",
-            f"{ours * 1000:.0f} ms, {theirs / ours:.0f} times as fast as pydot ({theirs:.1f} s)",
-            "50 times",
-        ),
-        ("Read DOT, 100,000 nodes", f"{reading:.1f} s", "linear"),
-        ("Write DOT, 100,000 nodes", f"{writing:.1f} s", "linear"),
-    ]
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(*row, sep=" | ")
+def dot() -> Iterator[Row]:
+    text = residual_chain(1_000)
+    readers = {
+        "ours": partial(gw.from_dot, text),
+        "pydot": partial(pydot.graph_from_dot_data, text),
+    }
+    times = medians(readers, rounds=3)
+    yield ratio_row("Read 1,000 nodes: pydot ÷ ours", times["pydot"], times["ours"], "s", "≥ 50")
+    sizes = {f"{n}": partial(gw.from_dot, residual_chain(n)) for n in (100_000, 10_000)}
+    yield ratio_row("Read 100,000 ÷ 10,000 nodes", *medians(sizes, 3).values(), "s", "≤ 12")

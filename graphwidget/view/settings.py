@@ -57,15 +57,15 @@ class ViewSettings(anywidget.AnyWidget):
     _colouring: Any = None
     _wanted_output = 0
 
-    def toggle(self, cluster: str | Cluster) -> None:
+    def toggle(self, path: str | Cluster) -> None:
         """Fold an open cluster, or open a folded one together with those around it."""
-        target = self.graph._cluster(cluster)
+        target = self.graph._cluster(path)
         if target.path not in self.open_clusters:
             self._reveal(target)
             return
         opening = self._opening
         with self.hold_sync():
-            self.open_clusters = [path for path in self.open_clusters if path != target.path]
+            self.open_clusters = [other for other in self.open_clusters if other != target.path]
             self._opening = opening and _opening([*opening["folded"], target.path])
 
     def focus(self, target: Node | Value | Cluster | int | str) -> None:

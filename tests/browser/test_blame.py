@@ -88,7 +88,7 @@ def test_narrow_floats_and_sparse_tensors_show_their_true_elements(show):
 
 
 def test_a_large_weight_is_labelled_live_until_it_changes(show):
-    model = torch.nn.Linear(1024, 1024)
+    model = torch.nn.Linear(1024, 2048)
     g = gw.trace(model, torch.ones(1, 1024))
     original = digits(model.weight[0, 0].detach().numpy())
     inspector = inspect(show(g), "weight")

@@ -52,6 +52,8 @@ def test_the_exported_page(firefox, tmp_path):
     find(f"{jobs.BLOCK}[aria-expanded=true]")
     assert len(firefox.find_elements(By.CSS_SELECTOR, "[data-edge]")) == 3
     click(jobs.H)
-    find("[aria-label=Index]").send_keys(Keys.BACK_SPACE * 10, "[5, 6]", Keys.ENTER)
+    # Marionette types a whole text in one task, which gives the page no turn before Enter.
+    for keys in (Keys.BACK_SPACE * 10 + "[5, 6]", Keys.ENTER):
+        find("[aria-label=Index]").send_keys(keys)
     inspector = find("[data-inspector]")
     assert wait.until(lambda _: "-46.125" in inspector.get_property("textContent"))

@@ -11,11 +11,12 @@ export function Banner(props: {
   below?: ComponentChildren;
   children?: ComponentChildren;
 }) {
+  const isFault = props.tone === "danger" || props.tone === "nan";
   return (
     <div class="gw-banner" data-banner={props.kind} data-tone={props.tone}>
       <div class="gw-banner-row">
         <Icon name={props.icon} />
-        <div class="gw-banner-text" role={props.tone === "danger" ? "alert" : "status"}>
+        <div class="gw-banner-text" role={isFault ? "alert" : "status"}>
           {props.title && <b>{props.title} </b>}
           {props.children}
         </div>

@@ -1,0 +1,26 @@
+"""`python -m benchmarks [PART ...]` prints a table of ratios for each part."""
+
+import os
+import sys
+
+from benchmarks.capture import memory, peers, speed
+from benchmarks.dot import dot
+from benchmarks.imports import imports
+from benchmarks.large_graphs import llama, scale, shapes
+from benchmarks.notebook import notebook
+from benchmarks.watching import watch
+
+PARTS = {
+    part.__name__: part
+    for part in (speed, peers, memory, notebook, llama, scale, shapes, watch, dot, imports)
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - PARTS.keys():
+        sys.exit(f"No part named {', '.join(sorted(unknown))}. The parts are {', '.join(PARTS)}.")
+    # For the kernels and other processes that the parts start.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    for name in sys.argv[1:] or PARTS:
+        print(f"\n## {name}\n\n| Work | Figure | Target |\n|---|---|---|", flush=True)
+        for row in PARTS[name]():
+            print("| " + " | ".join(row) + " |", flush=True)

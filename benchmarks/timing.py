@@ -1,0 +1,51 @@
+"""How the benchmarks take their measurements."""
+
+import gc
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple
+
+MB = 1 << 20
+
+
+class Row(NamedTuple):
+    work: str
+    figure: str
+    target: str = ""
+
+
+def ratio_row(work: str, top: float, bottom: float, unit: str, target: str = "") -> Row:
+    return Row(work, f"{top / bottom:.2f} ({top:.3g} / {bottom:.3g} {unit})", target)
+
+
+def medians(contenders: dict[str, Callable[[], Any]], rounds: int = 11) -> dict[str, float]:
+    """CPU seconds, taken in turns after one round of warming up. Freeing a result is not timed."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds + 1):
+        for name, work in contenders.items():
+            gc.collect()
+            start = time.process_time()
+            result = work()
+            times[name].append(time.process_time() - start)
+            del result
+    return {name: statistics.median(values[1:]) for name, values in times.items()}
+
+
+def in_turns(
+    contenders: dict[Any, Callable[[], dict[str, float]]], rounds: int = 3
+) -> dict[Any, dict[str, float]]:
+    """The median of each figure that the contenders measure for themselves."""
+    runs = [{name: work() for name, work in contenders.items()} for _ in range(rounds)]
+    return {
+        name: {key: statistics.median(run[name][key] for run in runs) for key in runs[0][name]}
+        for name in contenders
+    }
+
+
+def alone(work: Callable[..., Any], *args: Any) -> Any:
+    """Run in a fresh process, whose memory holds nothing else."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *args).result()
