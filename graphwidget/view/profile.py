@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from graphwidget.tensors.stats import SMALLEST_MASK
+
 BINS = 48
 CHUNK_ELEMENTS = 1 << 20
 LARGEST_FINITE = {"float16": 65504.0, "float64": float(np.finfo(np.float64).max)}
 FLOAT32_LIMIT = float(np.finfo(np.float32).max)
-# Older models mask with -1e4 or -1e9 rather than with the dtype's limit.
-SMALLEST_FILL = 9e3
 
 
 def profile(array: NDArray[Any], dtype: str | None) -> dict[str, Any]:
@@ -83,7 +83,7 @@ def _mask_bound(flat: NDArray[Any], dtype: str | None) -> float:
         (float(c.min(where=np.abs(c) < near_limit, initial=0.0)) for _, c in _chunks(flat)),
         default=0.0,
     )
-    if lowest > -SMALLEST_FILL:
+    if lowest > -SMALLEST_MASK:
         return near_limit
     # A fill stands alone: every other element is about equal to it, or tiny beside it.
     gap = -lowest / 50

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphwidget.tensors.stats import CHUNK_ELEMENTS
+from graphwidget.tensors.stats import CHUNK_ELEMENTS, SMALLEST_MASK
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _FLOAT16_MAX = float(np.finfo(np.float16).max)
-# The mildest mask in use is -10,000, which bf16 rounds to -9,984.
-_SMALLEST_MASK = 9_900.0
 
 
 @dataclass
@@ -42,7 +40,7 @@ def distance(a: NDArray[Any], b: NDArray[Any]) -> Distance:
     with np.errstate(all="ignore"):
         for x, y, gap in _chunks(a, b):
             peak = max(_peak(x), _peak(y)) if np.isfinite(gap).all() else math.inf
-            if peak >= _SMALLEST_MASK:
+            if peak >= SMALLEST_MASK:
                 counts = ~_same_special(x, y, lone=a.size == 1)
                 x, y, gap = x[counts], y[counts], gap[counts]
                 if not np.isfinite(gap).all():
@@ -82,7 +80,11 @@ def _same_special(x: NDArray[Any], y: NDArray[Any], lone: bool) -> NDArray[np.bo
 
 
 def _is_mask(x: NDArray[Any], lone: bool) -> NDArray[np.bool_]:
-    """Near a dtype's limit or, in an array, near a big power of ten, and negative."""
+    """Near a dtype's limit or, in an array, near a big power of ten, and negative.
+
+    Stricter than the inspector's guess, which greys out any lone outlier: here, that could be the
+    very difference that is looked for.
+    """
     depth = -x.astype(np.float64)
     mask: NDArray[np.bool_] = (
         (depth >= 1e305)
@@ -91,7 +93,7 @@ def _is_mask(x: NDArray[Any], lone: bool) -> NDArray[np.bool_]:
     )
     if not lone:
         exponent = np.log10(depth)
-        mask |= (depth >= _SMALLEST_MASK) & (np.abs(exponent - np.round(exponent)) < 0.004)
+        mask |= (depth >= SMALLEST_MASK) & (np.abs(exponent - np.round(exponent)) < 0.004)
     return mask
 
 

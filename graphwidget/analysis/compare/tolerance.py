@@ -7,6 +7,7 @@ from graphwidget.analysis.structure import is_leaf, plain_name, returned_by_bodi
 from graphwidget.model import Value
 from graphwidget.model.store import GraphStore
 from graphwidget.tensors import Stats
+from graphwidget.tensors.stats import SMALLEST_MASK
 
 
 class Precision(NamedTuple):
@@ -79,7 +80,7 @@ def default_rtol(value: Value, precision: Precision) -> float:
 
 def _typical(terms: Value, stats: Stats | None, per: Value) -> float:
     """The norm of the share of `terms` that goes into one element of `per`."""
-    if stats is None or not stats.norm or stats.inf or (stats.min or 0) < -9_900:
+    if stats is None or not stats.norm or stats.inf or (stats.min or 0) < -SMALLEST_MASK:
         return 0.0
     is_mean = plain_name(per.producer) == "mean" and terms in per.producer._inputs
     return stats.norm / math.sqrt(_size(terms) if is_mean else max(_size(per), 1))

@@ -78,7 +78,8 @@ class _Replay(TorchFunctionMode):
             return func(*args, **kwargs)
         written = written_tensors(function, args, kwargs)
         with unobserved():
-            bypassed = [self._gradients.views_before_write(tensor) for tensor in written]
+            overwritten = written if function.changes_elements else []
+            bypassed = [self._gradients.views_before_write(tensor) for tensor in overwritten]
         result = func(*args, **kwargs)
         results = written + new_results(result, tensors_in((*args, *kwargs.values())))
         with unobserved():

@@ -79,8 +79,13 @@ class Gradients:
 
     def follow(self, tensor: Any, value: Value, *, through_base: bool = False) -> None:
         """Give `value` the gradient that `tensor`, as it is now, will receive."""
-        node, base = tensor.grad_fn, tensor._base
-        if node is None:
+        base = tensor._base
+        # Asking a written view for its node makes one, which would reorder the backward pass.
+        if through_base and base is not None and base.grad_fn and storage_of(tensor) is not None:
+            tap = Tap(value, base.output_nr, Region.of(tensor), Region.of(base))
+            self._add_tap(base.grad_fn, tap)
+            self._through_base.add(value)
+        elif (node := tensor.grad_fn) is None:
             if base is None or not base.requires_grad:
                 leaf = self.leaves.get(id(tensor))
                 # What the leaf held during an earlier backward pass has no part in later ones.
@@ -89,10 +94,6 @@ class Gradients:
                 leaf.values.append(value)
         elif base is None or storage_of(tensor) is None:
             self._add_tap(node, Tap(value, tensor.output_nr))
-        elif through_base and base.grad_fn is not None:
-            tap = Tap(value, base.output_nr, Region.of(tensor), Region.of(base))
-            self._add_tap(base.grad_fn, tap)
-            self._through_base.add(value)
         else:
             self._add_tap(node, Tap(value, tensor.output_nr, Region.of(tensor)))
 

@@ -15,7 +15,6 @@ from graphwidget.capture.pytorch.bindings import Bindings
 from graphwidget.capture.pytorch.clusters import build_clusters
 from graphwidget.capture.pytorch.endings import Endings, Suspect
 from graphwidget.capture.pytorch.functions import (
-    AS_ARRAY,
     Arguments,
     Function,
     Keywords,
@@ -30,6 +29,7 @@ from graphwidget.capture.pytorch.functions import (
 )
 from graphwidget.capture.pytorch.garbage import collect_old_graphs, note_graph
 from graphwidget.capture.pytorch.gradients import Gradients
+from graphwidget.capture.pytorch.guards import Guards
 from graphwidget.capture.pytorch.interception import Interceptor, module_calls
 from graphwidget.capture.pytorch.keeping import Keeper
 from graphwidget.capture.pytorch.modules import ModuleTracker, uncompiled
@@ -60,6 +60,7 @@ class Recorder:
         self.paused = False
         self.after_backward: Callable[[], None] | None = None
         self.restorer = restorer
+        self._guards = Guards(self.keeper, self.bindings, self.modules, restorer)
         self.progress: Progress | None = Progress("Recording", "ops")
 
     @contextmanager
@@ -91,7 +92,7 @@ class Recorder:
     def update_unseen(self, tensors: list[Any]) -> None:
         """Call before an update of weights or buffers that makes no node."""
         for tensor in tensors:
-            self._before_write(tensor)
+            self._guards.before_write(tensor)
             self.bindings.note_update(tensor)
             self.gradients.leaves.pop(id(tensor), None)
 
@@ -144,11 +145,13 @@ class Recorder:
             return func(*args, **kwargs)
         if role is Role.SET_GRAD or role is Role.SET_REQUIRES_GRAD:
             with unobserved():
-                self._before_setting(args[0], role)
+                self._guards.before_setting(args[0], role)
             return func(*args, **kwargs)
         if role is Role.GET_GRAD:
             grad = func(*args)
-            self.updates.note_grad(args[0], grad)
+            if grad is not None:
+                with unobserved():
+                    self._after_reading_grad(args[0], grad)
             return grad
         operands = tensors_in((*args, *kwargs.values()) if kwargs else args)
         try:
@@ -156,7 +159,7 @@ class Recorder:
                 return self._differentiate(func, function, args, kwargs)
             if role is Role.ESCAPE:
                 with unobserved():
-                    self._before_escape(operands[0], function)
+                    self._guards.before_escape(operands[0], function)
                 return func(*args, **kwargs)
             return self._run_op(func, function, args, kwargs, operands)
         except Exception as error:
@@ -208,11 +211,12 @@ class Recorder:
         if written or updated:
             with unobserved():
                 inputs = [self.bindings.value_of(tensor) for tensor in operands]
-                bypassed = [self.gradients.views_before_write(tensor) for tensor in written]
+                if function.changes_elements:
+                    bypassed = [self.gradients.views_before_write(tensor) for tensor in written]
                 for tensor in written:
-                    self._before_write(tensor, elements=function.changes_elements)
+                    self._guards.before_write(tensor, elements=function.changes_elements)
                 for tensor in updated:
-                    self._before_write(tensor)
+                    self._guards.before_write(tensor)
         result = func(*args, **kwargs)
 
         results = written + new_results(result, operands)
@@ -231,7 +235,7 @@ class Recorder:
     def _add_op(
         self, op: str, inputs: list[Value], results: list[Any], attrs: Any, bypassed: list[Any]
     ) -> Node:
-        """The first results, one for each entry of `bypassed`, were written in place."""
+        """The first results, one for each entry of `bypassed`, had their elements overwritten."""
         memories, kept = [], []
         for tensor in results:
             memories.append(self.keeper.memory_of(tensor, False))
@@ -263,39 +267,17 @@ class Recorder:
         for tensor in written:
             self.bindings.note_write(tensor, elements=function.changes_elements)
 
-    def _before_write(self, tensor: Any, *, elements: bool = True) -> None:
-        memory = self.keeper.memory_of(tensor)
-        if memory is not None:
-            self.keeper.secure(memory)
-        if self.restorer is None:
+    def _after_reading_grad(self, owner: Any, grad: Any) -> None:
+        """A gradient that goes back into the computation, as an attack's does, gets its edges."""
+        is_upkeep = isinstance(owner, torch.nn.Parameter) and not grad.requires_grad
+        self.updates.note_grad(grad, is_upkeep=is_upkeep)
+        leaf = self.gradients.leaves.get(id(owner))
+        if is_upkeep or self.paused or self.backward.is_running or self.bindings.find(grad):
             return
-        binding = self.bindings.find(tensor)
-        made_here = binding is not None and binding.value.producer.kind == "op"
-        if not elements and not made_here:
-            self.restorer.save_layout(tensor)
-        elif elements and (not made_here if memory is None else memory.foreign):
-            self.restorer.save_elements(tensor)
-
-    def _before_setting(self, tensor: Any, role: Role) -> None:
-        if self.restorer is None:
-            return
-        if role is Role.SET_GRAD:
-            self.restorer.save_grad(tensor)
-        elif self.modules.owns(tensor) or (
-            (binding := self.bindings.find(tensor)) and binding.value.producer.kind != "op"
-        ):
-            self.restorer.save_requires_grad(tensor)
-
-    def _before_escape(self, tensor: Any, function: Function) -> None:
-        memory = self.keeper.memory_of(tensor)
-        if memory is None:
-            return
-        is_weight = memory.weight or isinstance(tensor, torch.nn.Parameter)
-        if not is_weight:
-            self.keeper.expose(tensor, foreign=True)
-        # Weights are asked for their address too often to copy them each time.
-        if self.restorer and memory.foreign and (not is_weight or function.name in AS_ARRAY):
-            self.restorer.save_elements(tensor)
+        if leaf is not None and self.backward.roots:
+            self.keeper.expose(grad, foreign=False)  # Autograd adds to it in place.
+            inputs = [self.backward.roots[-1], leaf.values[-1]]
+            self.updates.note_op(self._add_op("grad", inputs, [grad], None, []).outputs, [])
 
     def _finish(self, error: BaseException | None) -> None:
         with unobserved():

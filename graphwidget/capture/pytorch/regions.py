@@ -34,6 +34,11 @@ class Region(NamedTuple):
             size > 1 and not step for size, step in zip(self.shape, self.stride, strict=True)
         )
 
+    def once(self) -> "Region":
+        """Without the repeats of an expanded axis, which PyTorch refuses to copy into."""
+        axes = zip(self.shape, self.stride, strict=True)
+        return self._replace(shape=tuple(size if step else min(size, 1) for size, step in axes))
+
     def overlaps(self, other: "Region") -> bool:
         """Exact, so that a write to one column is no write to its neighbour."""
         if 0 in self.shape or 0 in other.shape:
@@ -64,5 +69,5 @@ def cut(grad: Any, base: Region, view: Region, only: Region | None = None) -> An
     if only is None:
         base.within(storage).copy_(grad)
     else:
-        only.within(storage).copy_(cut(grad, base, only))
+        only.once().within(storage).copy_(cut(grad, base, only.once()))
     return view.within(storage)

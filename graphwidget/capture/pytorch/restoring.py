@@ -2,6 +2,8 @@
 
 import operator
 import random
+import sys
+import traceback
 from contextlib import ExitStack
 from types import ModuleType
 from typing import Any
@@ -13,6 +15,7 @@ from torch.autograd.grad_mode import _unsafe_preserve_version_counter
 from graphwidget.capture.pytorch.functions import tensors_in
 from graphwidget.capture.pytorch.regions import Region
 from graphwidget.tensors.torch_arrays import has_numbers, local_part, storage_of, unobserved
+from graphwidget.tensors.torch_tensors import same_bits
 
 _ACCELERATORS = ("cuda", "xpu")
 _HOLDER_DEPTH = 6
@@ -24,6 +27,7 @@ class Restorer:
     """The methods that are given a tensor expect `unobserved` to hold."""
 
     def __init__(self) -> None:
+        self.is_running = False
         self._undo = ExitStack()
         self._saved: dict[Any, Any] = {}
         self._grads: dict[int, Any] = {}
@@ -50,7 +54,7 @@ class Restorer:
             with unobserved():
                 for buffer in module.buffers(recurse=False):
                     self.save_elements(buffer)
-        else:
+        elif not (self.is_running and _is_in_functional_call()):
             tables = (vars(module).copy(), module._buffers.copy(), module._parameters.copy())
             self._modules.append((module, *tables))
 
@@ -60,7 +64,8 @@ class Restorer:
             return True
         if not depth or callable(item) or isinstance(item, ModuleType):
             return False
-        table = item if isinstance(item, tuple | list | dict) else getattr(item, "__dict__", ())
+        is_container = isinstance(item, tuple | list | dict)
+        table: Any = item if is_container else getattr(item, "__dict__", ())
         if not table:
             return False
         if (key := ("holder", id(item))) not in self._saved:
@@ -84,7 +89,7 @@ class Restorer:
             self._saved[id(generator)] = generator
             self._undo.callback(generator.set_state, generator.get_state())
 
-    def save_elements(self, tensor: Any) -> None:
+    def save_elements(self, tensor: Any, *, surely_written: bool = True) -> None:
         local = local_part(tensor)
         if not has_numbers(local):
             return
@@ -94,7 +99,10 @@ class Restorer:
             self._saved[key] = (local, storage)
             if not local.is_inference():  # Or a backward pass that is pending would refuse it.
                 self._undo.enter_context(_unsafe_preserve_version_counter(local))
-            self._undo.callback(_write_back, local.data, local.detach().clone())
+            place = local.data if storage is None else Region.of(local).once().within(storage)
+            self._undo.callback(_restore_shape, local, local.data)
+            target = local if local.is_sparse else place
+            self._undo.callback(_write_back, target, place.clone(), surely_written)
         base = tensor if tensor._base is None else tensor._base
         if ("history", id(base)) not in self._saved:
             self._saved["history", id(base)] = base
@@ -123,6 +131,12 @@ class Restorer:
             leaf.grad = leaf.grad.clone()
 
 
+def _is_in_functional_call() -> bool:
+    """Whether modules hold borrowed weights for now, which PyTorch itself will take back."""
+    frames = traceback.walk_stack(sys._getframe())
+    return any(frame.f_globals.get("__name__") == "torch.nn.utils.stateless" for frame, _ in frames)
+
+
 def _restore_modules(saved: list[tuple[Any, Table, Table, Table]]) -> None:
     for module, attributes, buffers, parameters in saved:
         # Weights that the call created stay, as a lazy module's do.
@@ -146,9 +160,17 @@ def _refill(table: Any, entries: Any) -> None:
         table.update(entries)
 
 
-def _write_back(target: Any, elements: Any) -> None:
-    with torch.inference_mode(target.is_inference()):
-        target.copy_(elements)
+def _write_back(target: Any, elements: Any, surely_written: bool) -> None:
+    # Memory that was only handed out may be a file that is mapped read-only.
+    if surely_written or not same_bits(target, elements):
+        with torch.inference_mode(target.is_inference()), torch.no_grad():
+            target.copy_(elements)
+
+
+def _restore_shape(tensor: Any, earlier: Any) -> None:
+    if not tensor.is_nested and tensor.shape != earlier.shape:  # A kernel resized it.
+        with torch.inference_mode(tensor.is_inference()):
+            tensor.data = earlier
 
 
 def _restore_history(tensor: Any, history: Any, heir: Any) -> None:

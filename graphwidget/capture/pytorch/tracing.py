@@ -38,9 +38,10 @@ def trace(call: Call) -> Graph:
             stack.enter_context(torch.inference_mode(False))
             stack.enter_context(torch.enable_grad())
             call = _made_differentiable(call, model)
-        call = _without_retained_grads(call, restorer)
+        call = _with_ordinary_tensors(call, restorer)
         recorder = Recorder(graph, model, call.max_bytes, restorer)
         recorder.bindings.finds_inputs = False
+        restorer.is_running = True
         try:
             with recorder.running(), steps_left_out(recorder):
                 _run(call, recorder)
@@ -115,12 +116,12 @@ def _made_differentiable(call: Call, model: Any) -> Call:
     return _with_stand_ins(call, copies)
 
 
-def _without_retained_grads(call: Call, restorer: Restorer) -> Call:
-    """The history of an argument that retains its gradient could not be put back."""
+def _with_ordinary_tensors(call: Call, restorer: Restorer) -> Call:
+    """Copies those that autograd refuses, and those whose history could not be put back."""
     copies = {}
     with unobserved():
         for _, tensor in call.inputs(is_tensor):
-            if tensor.retains_grad:
+            if tensor.retains_grad or (call.backward and tensor.is_inference()):
                 restorer.save_grad(tensor)
                 with torch.enable_grad():
                     copies[id(tensor)] = tensor.clone()

@@ -34,15 +34,13 @@ class WeightUpdates:
         if self._first_id is None:
             self._first_id = self._graph._next_id
 
-    def note_grad(self, owner: Any, grad: Any) -> None:
-        if grad is not None:
-            self.start()
-            self._grads[id(grad)] = grad
-            if isinstance(owner, torch.nn.Parameter):
-                self._derived[id(grad)] = grad
+    def note_grad(self, grad: Any, *, is_upkeep: bool) -> None:
+        """Writing any `.grad` is upkeep. `is_upkeep` says that reading this one is too."""
+        self.start()
+        (self._derived if is_upkeep else self._grads)[id(grad)] = grad
 
     def note_op(self, operands: Iterable[Value], results: list[Any]) -> None:
-        """Call for an op that `includes` took."""
+        """Call for an op that `includes` took. Its operands are pruned unless others read them."""
         self._spent.update(value.producer for value in operands)
         for tensor in results:
             self._derived[id(tensor)] = tensor

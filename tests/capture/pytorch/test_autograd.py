@@ -222,6 +222,13 @@ def test_modes(mode):
     assert graphs[1]["0.weight"].output.grad.any()
 
 
+def test_backward_on_a_batch_from_inference_mode():
+    model = nn.Linear(4, 1)
+    with torch.inference_mode():
+        graph = gw.trace(model, randn(3, 4), backward=lambda y: y.sum())
+    assert_close(graph["weight"].output.grad, randn(3, 4).sum(0, keepdim=True))
+
+
 def test_a_sparse_gradient():
     table, ids = nn.Embedding(6, 2, sparse=True), torch.tensor([1, 1, 4])
     graph = traced(table, ids)

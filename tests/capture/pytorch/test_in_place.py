@@ -88,6 +88,27 @@ def test_reshaping_in_place():
     assert [node.output.shape for node in graph] == [(3,), (3,), (1, 3), (3, 1), (3, 1)]
 
 
+def test_reshaping_a_view_in_place_is_no_write_to_its_base():
+    def function(x):
+        base = x * 2
+        view = base[1:]
+        return 10 * view.sum() + 3 * view.unsqueeze_(0).sum() + 100 * base.sum()
+
+    graph = gw.trace(function, randn(4, 3, grad=True), backward=True)
+    assert_equals(graph["getitem"].output.grad, torch.full((3, 3), 13.0))
+    assert_equals(graph["unsqueeze_"].output.grad, torch.full((1, 3, 3), 3.0))
+
+
+def test_a_write_through_an_expanded_view():
+    def function(x):
+        base = x * 2
+        base[:1].expand(5, 3)[0] = 0
+        return base.sum()
+
+    graph = gw.trace(function, randn(2, 3, grad=True), backward=True)
+    assert graph["x"].output.grad.tolist() == [[0, 0, 0], [2, 2, 2]]
+
+
 def test_writes_after_the_recording_change_nothing():
     x = randn(3, grad=True)
     original = x.detach().clone()
@@ -119,6 +140,7 @@ VIEWS = [
     lambda t: t[len(t) // 2 :],
     lambda t: t[:, ::2],
     lambda t: t.view_as(t),
+    lambda t: t.diagonal().unsqueeze(0),
 ]
 FRESH = [lambda t, u: t * 1.5 + u.sum(), lambda t, u: t - u.mean(), lambda t, u: t.clone().sin()]
 WRITES = [
@@ -127,6 +149,7 @@ WRITES = [
     lambda t, u: t.clamp_(min=0.1),
     lambda t, u: t.__setitem__(0, u.mean()),
     lambda t, u: t.copy_(u.sum().expand_as(t)),
+    lambda t, u: t.masked_fill_(t > 0, 0.3),
 ]
 STEPS = [*VIEWS, *FRESH, *WRITES]
 programs = st.lists(
@@ -160,8 +183,9 @@ class Oracle(torch.overrides.TorchFunctionMode):
         if isinstance(tensor, torch.Tensor):
             self.values.append(tensor.detach().clone())
             is_view = tensor._base is not None and tensor is not args[0]
-            self.probes.append(None if is_view else torch.zeros_like(tensor, requires_grad=True))
-            if not is_view:
+            has_probe = tensor.is_floating_point() and not is_view
+            self.probes.append(torch.zeros_like(tensor, requires_grad=True) if has_probe else None)
+            if has_probe:
                 tensor.add_(self.probes[-1])
         return result
 
@@ -181,6 +205,16 @@ def test_random_programs_give_pytorchs_values_and_gradients(program):
             assert_close(node.output.grad, probe.grad)
     assert_close(graph["x"].output.grad, x.grad)
     assert_edges_carry_the_numbers(graph)
+
+
+@settings(max_examples=60)
+@given(programs)
+def test_recording_a_random_program_changes_no_bit_of_its_gradient(program):
+    x = randn(4, 3, grad=True)
+    (plain,) = torch.autograd.grad(run(program, x), x)
+    with gw.record():
+        run(program, x).backward()
+    assert torch.equal(x.grad, plain)
 
 
 def assert_edges_carry_the_numbers(graph):

@@ -145,6 +145,36 @@ def test_trace_leaves_the_history_of_an_argument(function, backward, retains):
     assert_close(x.grad.numpy(), (2 * x.sin() + 1) * x.cos())
 
 
+def test_trace_does_not_keep_borrowed_weights():
+    model = nn.Sequential(nn.BatchNorm1d(4))
+    own = model.state_dict(keep_vars=True)
+    borrowed = {name: tensor.detach().clone() for name, tensor in own.items()}
+    gw.trace(lambda x: torch.func.functional_call(model, borrowed, x), randn(3, 4))
+    assert all(tensor is own[name] for name, tensor in model.state_dict(keep_vars=True).items())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_trace_restores_buffers_that_a_kernel_resized():
+    observer = torch.ao.quantization.default_fused_per_channel_wt_fake_quant()
+    before = {name: tensor.tolist() for name, tensor in observer.named_buffers()}
+    gw.trace(observer, randn(3, 4))
+    assert {name: tensor.tolist() for name, tensor in observer.named_buffers()} == before
+
+
+@pytest.mark.parametrize("convert", [torch.Tensor.to_sparse, lambda x: x.expand(2, 3)])
+def test_trace_restores_odd_arguments(convert):
+    x = convert(torch.ones(3))
+    gw.trace(lambda x: x.zero_(), x)
+    assert x.to_dense().eq(1).all()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_trace_does_not_write_to_a_read_only_file(tmp_path):
+    np.save(tmp_path / "x.npy", np.ones(3))
+    x = torch.from_numpy(np.load(tmp_path / "x.npy", mmap_mode="r"))
+    assert gw.trace(lambda x: x * x.numpy().max(), x).outputs[0].data.tolist() == [1, 1, 1]
+
+
 def test_earlier_captures_do_not_change_a_later_one():
     def summary(graph):
         return [(n.name, n.cluster and n.cluster.path, n.output.data.tolist()) for n in graph]

@@ -63,6 +63,20 @@ def test_a_plain_tensor_as_a_weight_has_each_steps_own_gradient(update):
         assert_close(value.grad, 2 * x.T @ (x @ torch.tensor(value.data)))
 
 
+def test_a_gradient_that_goes_back_into_the_computation_has_edges():
+    model, x = mlp(), randn(2, 4, grad=True)
+    with gw.record(model) as graph:
+        model(x).sum().backward()
+        first = x.grad.clone()
+        model(x + 0.1 * x.grad.sign()).sum().backward()
+    assert [value.producer.op for value in graph["sign"].inputs[0].producer.inputs] == [
+        "sum",
+        "input",
+    ]
+    assert_equals(graph["sign"].inputs[0].data, first)
+    assert len(graph.inputs) == 1
+
+
 def test_a_scaler_and_an_average_are_left_out_but_a_metric_stays():
     model, average, x = mlp(), mlp(), randn(2, 4)
     optimizer, scaler = torch.optim.SGD(model.parameters()), torch.amp.GradScaler("cpu")
