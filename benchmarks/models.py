@@ -51,7 +51,6 @@ def llama(layers: int) -> Case:
         num_hidden_layers=layers,
         num_attention_heads=128,
         num_key_value_heads=8,
-        use_cache=False,
         attn_implementation="eager",
     )
     with torch.device("meta"):
