@@ -46,10 +46,22 @@ class ModuleCalls:
         """Follow `root` and its descendants. A root without a name gets no cluster."""
         for path, module in self._named_modules(root):
             self._known.setdefault(id(module), (join_path(name, path) if path else name, module))
-            kind = type(module)
-            if callable(module) and kind not in self._patched:
-                self._patched.add(kind)
-                patch(kind, "__call__", self._wrapped(kind.__call__), self._undo)
+            if callable(module):
+                self._follow(type(module))
+
+    def watch_subclasses(self, base: type) -> None:
+        """Follow modules that the call has yet to make. The outermost is named by its class."""
+        pending = [base]
+        while pending:
+            kind = pending.pop()
+            pending += kind.__subclasses__()
+            if "__call__" in vars(kind):
+                self._follow(kind)
+
+    def _follow(self, kind: type) -> None:
+        if kind not in self._patched:
+            self._patched.add(kind)
+            patch(kind, "__call__", self._wrapped(kind.__call__), self._undo)
 
     def _wrapped(self, method: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(method)
@@ -73,7 +85,7 @@ class ModuleCalls:
         return call
 
     def _label(self, module: Any) -> str:
-        for _, paths in reversed(self._callers):
+        for _, paths in self._callers[::-1]:
             if paths.get(id(module)):
                 return paths[id(module)]
         return self._known.get(id(module), (type(module).__name__, module))[0]

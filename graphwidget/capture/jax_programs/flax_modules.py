@@ -18,9 +18,10 @@ from graphwidget.errors import InvalidTypeError
 from graphwidget.model import Kind, Value
 
 
-def is_nnx_module(item: Any) -> bool:
+def is_nnx_object(item: Any) -> bool:
+    """A module, or another holder of variables, such as an optimizer or `Rngs`."""
     nnx = sys.modules.get("flax.nnx")
-    return nnx is not None and isinstance(item, nnx.Module)
+    return nnx is not None and isinstance(item, getattr(nnx, "Pytree", nnx.Object))
 
 
 def bound_variables(item: Any) -> Any:
@@ -52,6 +53,11 @@ class FlaxModules:
                     set_array(node, convert(kind, join_path(name, _dotted(path)), array))
         self._nnx_calls.watch(name, twin)
         return twin
+
+    def follow_nnx(self) -> None:
+        """Also the modules that come out of `nnx.merge`."""
+        if nnx := sys.modules.get("flax.nnx"):
+            self._nnx_calls.watch_subclasses(nnx.Module)
 
     def follow_linen(self, fn: Any) -> None:
         """Linen's own scopes name methods too, and tell neither classes nor results."""
@@ -102,8 +108,9 @@ class FlaxModules:
 
 
 def _nnx_modules(root: Any) -> Iterator[tuple[str, Any]]:
-    nodes = sys.modules["flax.nnx"].iter_graph(root)
-    return ((_dotted(path), node) for path, node in nodes if is_nnx_module(node))
+    nnx = sys.modules["flax.nnx"]
+    nodes = nnx.iter_graph(root)
+    return ((_dotted(path), node) for path, node in nodes if isinstance(node, nnx.Module))
 
 
 def _dotted(path: tuple[Any, ...]) -> str:

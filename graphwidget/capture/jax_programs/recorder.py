@@ -17,7 +17,7 @@ from graphwidget.capture.jax_programs.bodies import HANDLERS
 from graphwidget.capture.jax_programs.flax_modules import (
     FlaxModules,
     bound_variables,
-    is_nnx_module,
+    is_nnx_object,
 )
 from graphwidget.capture.jax_programs.gradients import is_finite
 from graphwidget.capture.jax_programs.interpreter import Interpreter
@@ -92,6 +92,7 @@ class _Recorder:
             jax.config.update("jax_traceback_filtering", "off")
         enter(versions.own_jit_cache())
         enter(versions.set_current_trace(self._trace))
+        self._flax.follow_nnx()
         self._flax.follow_linen(call.fn)
         self._follow_outer_variables()
         result = call.run(self._traced_callable(call.fn), self._traced_argument)
@@ -121,7 +122,7 @@ class _Recorder:
         self.recording.graph._add_output(value, name)
 
     def _follow_outer_variables(self) -> None:
-        """Name the arrays that the function closes over, and stand in for its NNX modules.
+        """Name the arrays that the function closes over, and stand in for its NNX objects.
 
         These stay plain arrays: a jitted function would keep a tracer in its cache.
         """
@@ -132,17 +133,17 @@ class _Recorder:
 
         twins: dict[int, Any] = {}
         roots = [self._call.fn, self._call.backward]
-        variables = reachable(roots, lambda item: is_array(item) or is_nnx_module(item))
+        variables = reachable(roots, lambda item: is_array(item) or is_nnx_object(item))
         for name, value, _ in (Variable("", self._call.fn, None), *variables):
             for path, array in named_arrays(bound_variables(value), name):
                 announce("parameter", path, array)
         for variable in variables:
             name, value, _ = variable
-            if is_nnx_module(value) and variable.assign is not None:
+            if is_nnx_object(value) and variable.assign is not None:
                 if id(value) not in twins:
                     twins[id(value)] = self._flax.copy_nnx(name, value, announce)
                 variable.swap(twins[id(value)], self._undo)
-            elif is_array(value) or (is_custom_node(value) and not is_nnx_module(value)):
+            elif is_array(value) or (is_custom_node(value) and not is_nnx_object(value)):
                 for path, array in named_arrays(value, name):
                     kind: Kind = "parameter" if equations.is_floating(array) else "constant"
                     announce(kind, path or "constant", array)
@@ -153,7 +154,7 @@ class _Recorder:
         if type(fn) is functools.partial:
             args = [self._traced("parameter", name, arg) for name, arg in by_name(fn.func, fn.args)]
             return functools.partial(self._traced_callable(fn.func), *args, **fn.keywords)
-        return self._traced("parameter", "", fn) if is_custom_node(fn) or is_nnx_module(fn) else fn
+        return self._traced("parameter", "", fn) if is_custom_node(fn) or is_nnx_object(fn) else fn
 
     def _traced_argument(self, name: str, argument: Any) -> Any:
         # Beside arrays a float is a setting, and alone it is what `jax.grad(f)(2.0)` takes.
@@ -170,7 +171,7 @@ class _Recorder:
             return self._trace.wrap(self._leaves.add(kind, name, array))
 
         def convert(path: str, item: Any) -> Any:
-            if is_nnx_module(item):
+            if is_nnx_object(item):
                 return self._flax.copy_nnx(path, item, tracer)
             if isinstance(item, np.integer | np.bool_):  # Likely a size or a flag.
                 return item
@@ -179,11 +180,11 @@ class _Recorder:
             return jax.tree_util.tree_map_with_path(
                 lambda keys, leaf: self._traced(kind, join_path(path, path_text(keys)), leaf),
                 item,
-                is_leaf=is_nnx_module,
+                is_leaf=is_nnx_object,
             )
 
         def stops(item: Any) -> bool:
-            return is_array(item) or is_nnx_module(item) or is_custom_node(item)
+            return is_array(item) or is_nnx_object(item) or is_custom_node(item)
 
         return replace_named_leaves(tree, stops, convert, name)
 

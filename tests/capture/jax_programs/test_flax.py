@@ -98,3 +98,28 @@ def test_nnx_state_is_left_alone_however_the_model_is_reached(way):
     assert_close(g[f"{prefix}layers.0.kernel"].output.grad, expected["layers"][0]["kernel"][...])
     [layers] = (cluster for cluster in g.clusters.values() if cluster.label == "layers")
     assert [(c.label, c.class_name) for c in layers.children] == [("0", "Linear"), ("1", "Linear")]
+
+
+def test_a_training_step_may_close_over_its_optimizer_and_random_keys():
+    optax = need("optax")
+    rngs = nnx.Rngs(0)
+    model = nnx.Linear(3, 3, rngs=rngs)
+    optimizer = nnx.Optimizer(model, optax.sgd(0.1), wrt=nnx.Param)
+
+    def step(x):
+        x = nnx.Dropout(0.5)(x, rngs=rngs)
+        optimizer.update(model, nnx.grad(lambda model: model(x).sum())(model))
+        return model.kernel[...]
+
+    before = [numbers_in(item) for item in (model, optimizer, rngs)]
+    g = gw.trace(step, X)
+    assert [numbers_in(item) for item in (model, optimizer, rngs)] == before
+    assert_close(g.outputs[0].data, step(X))
+
+
+def test_a_module_that_is_merged_inside_the_function_has_its_clusters():
+    rngs = nnx.Rngs(0)
+    definition, state = nnx.split(nnx.Sequential(nnx.Linear(3, 3, rngs=rngs)))
+    g = gw.trace(lambda params, x: nnx.merge(definition, params)(x), (state, X))
+    assert g.outputs[0].producer.cluster.path == "Sequential.layers.0"
+    assert "__wrapped__" not in vars(nnx.Linear.__call__)
