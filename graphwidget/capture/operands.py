@@ -51,6 +51,7 @@ def _holds_only_arrays(arg: Any, is_array: IsLeaf) -> bool:
 
 def parameter_names(function: Any) -> tuple[str, ...]:
     """Those of a function's positional parameters, where it tells them."""
+    function = getattr(function, "__wrapped__", function)
     # The cache would keep the object of a bound method or the cells of a closure alive.
     is_bound = not inspect.ismodule(getattr(function, "__self__", inspect))
     if is_bound or getattr(function, "__closure__", None) or not hasattr(function, "__name__"):
@@ -72,6 +73,8 @@ def _names(function: Any) -> tuple[str, ...]:
 def _documented_names(function: Any) -> tuple[str, ...]:
     """A compiled function often states its signature in its docstring's first line."""
     heading = (function.__doc__ or "").strip().partition("\n")[0]
+    if heading.startswith("a."):  # How NumPy writes a method.
+        heading = heading[2:].replace("(", "(a, ", 1)
     try:
         definition: Any = ast.parse(f"def {heading}: ...").body[0]
     except SyntaxError:

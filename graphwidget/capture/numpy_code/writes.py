@@ -21,7 +21,9 @@ def written_by(
     op: str, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> tuple[Any, Any]:
     """The operand that a call changes in place, and what it was given as `out`. Either is None."""
-    named = {**dict(zip(parameter_names(function), args, strict=False)), **kwargs}
+    # Some methods state no signature, and share that of the function of their name.
+    names = parameter_names(function) or parameter_names(vars(np).get(op))
+    named = {**dict(zip(names, args, strict=False)), **kwargs}
     in_place = (
         op in _WRITERS
         or op.endswith(".at")
