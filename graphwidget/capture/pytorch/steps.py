@@ -161,7 +161,7 @@ class _Sampler:
             # scaler made the loop try again.
             if sample.is_complete:
                 self._waiting = sample
-            elif not sample.has_finite_loss():
+            elif not sample.has_finite_loss() and sample.graph.find_nonfinite():
                 self._deliver(sample)
 
     def _has_ended(self, sample: Sample) -> bool:
