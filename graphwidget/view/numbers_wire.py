@@ -21,7 +21,7 @@ def encode_numbers(frame: Frame, *, read_deferred: bool) -> tuple[bytes, list[Te
     own = encode_summaries(_slots(frame.values), read_deferred=read_deferred)
     body, pending, comparison = own.body, own.pending, None
     if frame.comparison is not None:
-        partners = [row and row.a for row in frame.compared_rows]
+        partners = [row.a if row else None for row in frame.compared_rows]
         others = encode_summaries(_slots(partners), read_deferred=read_deferred)
         comparison = _comparison(frame.comparison, frame.compared_rows)
         comparison.update(summaries=others.header, bodyStart=len(body))

@@ -118,7 +118,7 @@ class GraphView(ViewSettings):
             self.graph._unlisten(self._on_edit)
             self._frame = self._comparison = self._colouring = None
             self._kept = History()
-            emptied = {"_numbers": b"", "_structure": {}, "_history": None}
+            emptied: dict[str, Any] = {"_numbers": b"", "_structure": {}, "_history": None}
             self._trait_values.update(emptied, graph=Graph(), color_by="op")
 
     def get_state(self, key: Any = None, drop_defaults: bool = False) -> dict[str, Any]:
@@ -141,7 +141,8 @@ class GraphView(ViewSettings):
     @traitlets.validate("graph")
     def _take_graph(self, proposal: Any) -> Graph:
         """Encodes here rather than in an observer, so that a failure leaves the old graph."""
-        subject, frame = proposal["value"], self._frame
+        subject: object = proposal["value"]
+        frame = self._frame
         if frame and frame.step is not None and subject is frame.graph:
             return frame.graph
         graph, comparison = resolve(subject)

@@ -84,5 +84,5 @@ def views_first_operand(node: Any) -> bool:
     if node.target is getattr:
         return node.args[1] in ("T", "mT", "H", "mH", "real", "imag", "data")
     packet = None if node.op == "call_module" else getattr(torch.ops.aten, op_name(node), None)
-    overloads = getattr(packet, "overloads", list)()
+    overloads: list[str] = getattr(packet, "overloads", list)()
     return any(getattr(packet, name).is_view for name in overloads)
