@@ -16,11 +16,13 @@ export function buildTree(graph: Graph, options: TreeOptions): Tree {
   const values = options.showValues && !graph.dot ? placeValues(graph, root, nodes) : new Map();
   const links = linksBetween(nodes, values);
   if (!graph.dot && !options.only && setAside(graph, groups, links)) groups = settle(root);
+  // Before sections come between a container and its blocks.
+  for (const group of graph.dot ? [] : groups) group.repeat = repeatOf(group);
   if (cutIntoSections(groups, links, graph.dot)) groups = settle(root);
 
   const byKey = new Map<string, Item>();
   for (const group of groups) {
-    if (!graph.dot) group.repeat = repeatOf(group);
+    if (!graph.dot && group.role === "section") group.repeat = repeatOf(group);
     for (const child of group.children) byKey.set(child.key, child);
   }
   for (const { name, value } of graph.outputs) {

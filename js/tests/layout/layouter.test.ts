@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { allKeys, type Item, itemOfNode } from "../../src/graph";
+import { allKeys, type GroupItem, type Item, itemOfNode } from "../../src/graph";
 import { chooseOpening, locate, type Measure } from "../../src/layout";
-import type { Direction, Graph } from "../../src/protocol";
+import type { Direction, Graph, GraphValue } from "../../src/protocol";
 import { checkScene, flatten, layOut, measure, newComposer, requestFor, treeOf } from "./checks";
 import { Builder, experts, residualChain, transformer } from "./graphs";
 
@@ -194,3 +194,21 @@ describe("the opening view", () => {
     expect(opening(graph, 600)).toContain("c:transformer.h.7.attn");
   });
 });
+
+test("a list of 256 experts is named as one, and its sections read from left to right", async () => {
+  const b = new Builder();
+  const x = b.input();
+  const results: GraphValue[] = [];
+  b.module("experts", "ModuleList", () => {
+    for (let i = 0; i < 256; i++)
+      results.push(b.module(`${i}`, "Expert", () => b.op("gelu", b.op("matmul", x))));
+    return x;
+  });
+  const scene = await layOut(b.finish(b.op("stack", ...results)));
+  const list = scene.tree.byKey.get("c:experts") as GroupItem;
+  expect(list.repeat).toEqual({ count: 256, name: "Expert" });
+  const lefts = results.map(
+    ({ producer }) => locate(scene, itemOfNode(scene.tree, producer) as Item).x,
+  );
+  expect(lefts).toEqual(lefts.toSorted((a, b) => a - b));
+}, 60_000);

@@ -144,7 +144,8 @@ function mainChain({ parts, wires }: Skeleton, order: number[], row: number[]): 
     }
     mass[part] = before + at(parts, part).mass;
     const total = at(mass, part) + (exits.has(part) ? WALL_MASS : 0);
-    if (total > heaviest) [heaviest, last] = [total, part];
+    // Among equals the first, since the main chain is drawn leftmost.
+    if (total > heaviest || (total === heaviest && part < last)) [heaviest, last] = [total, part];
   }
   const chain = new Set<number>();
   const exit = exits.get(last);
