@@ -46,8 +46,8 @@ class Tool(NamedTuple):
 
 TOOLS = {
     "ours": Tool(
-        "import graphwidget as gw",
-        "display(gw.GraphView(gw.trace(model, x)))",
+        "from graphwidget import GraphView, trace",
+        "display(GraphView(trace(model, x)))",
         ".graphwidget[data-state=ready]",
         our_toggles,
     ),

@@ -57,7 +57,9 @@ function build() {
   write("page.js", page);
   write("licenses.txt", licenceTexts());
   write("digest.txt", digest);
-  write("loader.js", bundle("loader.ts", "esm", { BUILD_DIGEST: JSON.stringify(digest) }));
+  const define = { BUILD_DIGEST: JSON.stringify(digest) };
+  write("carrier.js", bundle("carrier.ts", "esm", define));
+  write("loader.js", bundle("loader.ts", "esm", define));
 }
 
 build();

@@ -23,7 +23,7 @@ def read_asset(name: str) -> bytes:
 class AssetCarrier(anywidget.AnyWidget):
     """Never displayed. It belongs to no cell, so it outlives any output and a reload."""
 
-    _esm = "export default {};"
+    _esm = traitlets.Unicode().tag(sync=True)
     digest = traitlets.Unicode().tag(sync=True)
     app = traitlets.Bytes().tag(sync=True)
     engine = traitlets.Bytes().tag(sync=True)
@@ -38,6 +38,9 @@ def shared_carrier() -> AssetCarrier:
     digest = read_asset("digest.txt").decode()
     if _carrier is None or _carrier.comm is None or _carrier.digest != digest:
         _carrier = AssetCarrier(
-            digest=digest, app=read_asset("app.js.gz"), engine=read_asset("engine.js.gz")
+            _esm=read_asset("carrier.js").decode(),
+            digest=digest,
+            app=read_asset("app.js.gz"),
+            engine=read_asset("engine.js.gz"),
         )
     return _carrier

@@ -50,6 +50,8 @@ class GraphView(ViewSettings):
         for name in traits.keys() - known:
             raise InvalidTypeError(f"GraphView has no trait {name!r}.{suggestion(name, known)}")
 
+        # First, so that the page starts its engine while the graph is encoded.
+        carrier = shared_carrier()
         self.graph = Graph() if graph is None else graph
         self._choose_opening()
         self.set_trait("direction", page.own_direction(self.graph))
@@ -60,7 +62,7 @@ class GraphView(ViewSettings):
             setattr(self, name, traits.pop(name))
         if not HOT_RELOAD:
             self._esm = read_asset("loader.js").decode()
-        super().__init__(_assets=shared_carrier(), **traits)
+        super().__init__(_assets=carrier, **traits)
         self._comm_id = self.model_id
         self.on_msg(self._on_request)
 

@@ -2,32 +2,15 @@
 
 import { batch, effect } from "@preact/signals";
 import { render } from "preact";
-import edgeStyles from "./canvas/edges.css";
-import emphasisStyles from "./canvas/emphasis.css";
 import { measureOf } from "./canvas/measure";
-import pictureStyles from "./canvas/picture.css";
 import { ASSUMED_WIDTH, createStage } from "./canvas/stage";
 import type { Host } from "./host/host";
-import { panelStyles } from "./panels";
 import { createFullScreen } from "./panels/shell/full-screen";
-import overlayStyles from "./panels/shell/overlays.css";
 import { Shell } from "./panels/shell/shell";
-import shellStyles from "./panels/shell/shell.css";
 import { createStore, type ViewStore } from "./state/view-store";
-import baseStyles from "./theme/base.css";
+import { addStyles } from "./styles";
 import { followHostTheme } from "./theme/host-theme";
-import tokens from "./theme/tokens.css";
 
-const STYLES = [
-  tokens,
-  baseStyles,
-  shellStyles,
-  overlayStyles,
-  pictureStyles,
-  edgeStyles,
-  emphasisStyles,
-  panelStyles,
-].join("");
 /** Narrower views dock the inspector below the picture. */
 const NARROW = 720;
 /** In milliseconds: a view that has no size by then is hidden, and is laid out all the same. */
@@ -86,11 +69,11 @@ function onKeyDown(event: KeyboardEvent, store: ViewStore, leaveFullScreen: () =
 export function mount(element: HTMLElement, host: Host): () => void {
   const lifetime = new AbortController();
   const { signal } = lifetime;
-  const style = Object.assign(document.createElement("style"), { textContent: STYLES });
   const view = Object.assign(document.createElement("div"), { className: "graphwidget" });
   view.setAttribute("data-lm-suppress-shortcuts", "true");
   element.classList.add("gw-holder");
-  element.append(style, view);
+  addStyles(element, signal);
+  element.append(view);
 
   const store = createStore(host, measureOf, signal);
   const stage = createStage(store, signal);
@@ -118,7 +101,6 @@ export function mount(element: HTMLElement, host: Host): () => void {
     stopReflecting();
     render(null, view);
     view.remove();
-    style.remove();
     element.classList.remove("gw-holder");
   };
 }

@@ -4,6 +4,17 @@ import { mount } from "./app";
 import { followSelection } from "./host/follow-selection";
 import { kernelHost } from "./host/kernel-host";
 import type { Loaded, WidgetModel } from "./host/widget-model";
+import { leaseEngine } from "./layout/engine/engine";
+import { type Bytes, gunzipText } from "./protocol/packet";
+import { addSharedStyles } from "./styles";
+
+/** How long the engine waits for its first view. */
+const STANDBY_MS = 5000;
+
+export function prepare(engine: Bytes): void {
+  setTimeout(leaseEngine(() => gunzipText(engine)).release, STANDBY_MS);
+  addSharedStyles();
+}
 
 export function start(el: HTMLElement, model: WidgetModel, loaded: Loaded, unmounted: AbortSignal) {
   const host = kernelHost(model, loaded, unmounted);

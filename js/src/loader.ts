@@ -3,26 +3,15 @@
  * fetches the app and the engine from the widget that all views share.
  */
 
+import { carriedBy, loadAssets } from "./assets";
 import type { HistoryDelta, WidgetModel } from "./host/widget-model";
-import type * as App from "./kernel-entry";
-import { type Bytes, gunzipText } from "./protocol/packet";
-
-declare const BUILD_DIGEST: string;
-
-interface Assets {
-  app: typeof App;
-  engine: Bytes;
-}
+import type { Bytes } from "./protocol/packet";
 
 const CARRIER_WAIT_MS = 3000;
-const cacheKey = Symbol.for(`graphwidget ${BUILD_DIGEST}`);
-const cache = globalThis as { [cacheKey]?: Promise<Assets> };
 
 async function fromCarrier(model: WidgetModel): Promise<Bytes[]> {
   const id = (model.get("_assets") as string).replace("IPY_MODEL_", "");
-  const carrier = await model.widget_manager?.get_model(id);
-  if (carrier?.get("digest") !== BUILD_DIGEST) throw new Error("no carrier of this build");
-  return [carrier.get("app"), carrier.get("engine")] as Bytes[];
+  return carriedBy(await model.widget_manager?.get_model(id));
 }
 
 /** For hosts without a widget manager, and for hot reload. */
@@ -37,24 +26,6 @@ async function fetchAssets(model: WidgetModel): Promise<Bytes[]> {
   const carried = fromCarrier(model);
   const late = new Promise<never>((_, reject) => setTimeout(reject, CARRIER_WAIT_MS));
   return Promise.race([carried, late]).catch(() => Promise.any([carried, fromKernel(model)]));
-}
-
-async function importAssets([app, engine]: Bytes[]): Promise<Assets> {
-  if (!app || !engine) throw new Error("the kernel did not send the page's code");
-  const url = URL.createObjectURL(new Blob([await gunzipText(app)], { type: "text/javascript" }));
-  try {
-    return { app: await import(url), engine };
-  } finally {
-    URL.revokeObjectURL(url);
-  }
-}
-
-/** Only the import is shared: a view whose kernel is gone must not hold up the others. */
-async function loadAssets(model: WidgetModel): Promise<Assets> {
-  if (cache[cacheKey]) return cache[cacheKey];
-  const packed = await fetchAssets(model);
-  cache[cacheKey] ??= importAssets(packed);
-  return cache[cacheKey];
 }
 
 export default () => {
@@ -79,7 +50,7 @@ export default () => {
       notice.dataset.state = "loading";
       notice.style.height = `${model.get("height")}px`;
       notice.textContent = "Loading the graph…";
-      loadAssets(model)
+      loadAssets(() => fetchAssets(model))
         .then(({ app, engine }) => {
           if (unmounted.signal.aborted) return;
           app.start(el, model, { engine, historyPackets }, unmounted.signal);

@@ -1,13 +1,13 @@
 /** The host of a view whose tensors live in a kernel. */
 
 import { effect, signal } from "@preact/signals";
-import type { Profile, Settings, TensorAddress } from "../protocol";
+import type { Profile, TensorAddress } from "../protocol";
 import { readArray } from "../protocol/arrays";
 import { asBytes, type Bytes, entry, gunzipText } from "../protocol/packet";
 import { Frames } from "./frames";
 import type { Host } from "./host";
 import { type Reply, RequestQueue } from "./request-queue";
-import { assignSettings, SETTING_NAMES, settingsSignals } from "./settings-signals";
+import { syncSettings } from "./settings-sync";
 import type { HistoryDelta, Loaded, WidgetModel } from "./widget-model";
 
 const KERNEL_GONE = "The kernel that held these numbers is gone.";
@@ -18,22 +18,10 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
     unmounted.addEventListener("abort", () => model.off(event, callback));
   };
 
-  const settings = settingsSignals((name) => model.get(name));
-  let writing = false;
-  for (const name of SETTING_NAMES) {
-    // Read them all, so that traits which Python changed together arrive together.
-    listen(`change:${name}`, () => {
-      if (writing) return;
-      assignSettings(settings, Object.fromEntries(SETTING_NAMES.map((n) => [n, model.get(n)])));
-    });
-  }
-  function update(patch: Partial<Settings>): void {
-    writing = true;
-    for (const [name, value] of Object.entries(patch)) model.set(name, value);
-    writing = false;
+  const connection = signal<"kernel" | "closed">("kernel");
+  const { settings, update } = syncSettings(model, listen, unmounted, () => {
     if (connection.peek() === "kernel") model.save_changes();
-    assignSettings(settings, patch);
-  }
+  });
 
   const frames = new Frames(settings.step);
   let askedForHistory = false;
@@ -63,7 +51,6 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
     return queue.ask({ type, ...frame, ...address, window }, abort);
   }
 
-  const connection = signal<"kernel" | "closed">("kernel");
   async function checkConnection(): Promise<void> {
     const id = model.get("_comm_id") as string;
     const whole = await model.widget_manager?.get_model(id).catch(() => undefined);

@@ -27,15 +27,19 @@ export function settingsSignals(read: (name: keyof Settings) => unknown): Settin
   return Object.fromEntries(entries) as SettingsSignals;
 }
 
+function areAlike(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b) && a.length !== b.length) return false;
+  return JSON.stringify(a) === JSON.stringify(b);
+}
+
 /** A list that comes back from Python with the same content wakes nobody. */
 export function assignSettings(signals: SettingsSignals, patch: Partial<Settings>): void {
   batch(() => {
     for (const name of SETTING_NAMES) {
       const target: Signal<unknown> = signals[name];
       const value = patch[name];
-      if (value !== undefined && JSON.stringify(value) !== JSON.stringify(target.peek())) {
-        target.value = value;
-      }
+      if (value !== undefined && !areAlike(value, target.peek())) target.value = value;
     }
   });
 }

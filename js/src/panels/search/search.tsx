@@ -36,6 +36,7 @@ export function Search({ store }: { store: Store }) {
 
   // The list is wider than the box, and must stay inside a narrow view.
   useLayoutEffect(() => {
+    if (!open) return;
     const view = popup.current?.closest(".graphwidget")?.getBoundingClientRect();
     const left = input.current?.getBoundingClientRect().left;
     if (!popup.current || !view || left === undefined) return;

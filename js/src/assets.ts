@@ -1,0 +1,41 @@
+/** The app and the engine, unpacked once per page and build. */
+
+import type * as App from "./kernel-entry";
+import { type Bytes, gunzipText } from "./protocol/packet";
+
+declare const BUILD_DIGEST: string;
+
+export interface Assets {
+  app: typeof App;
+  engine: Bytes;
+}
+
+interface Carrier {
+  get(name: string): unknown;
+}
+
+const cacheKey = Symbol.for(`graphwidget ${BUILD_DIGEST}`);
+const cache = globalThis as { [cacheKey]?: Promise<Assets> };
+
+export function carriedBy(carrier: Carrier | undefined): Bytes[] {
+  if (carrier?.get("digest") !== BUILD_DIGEST) throw new Error("no carrier of this build");
+  return [carrier.get("app"), carrier.get("engine")] as Bytes[];
+}
+
+async function importAssets([app, engine]: Bytes[]): Promise<Assets> {
+  if (!app || !engine) throw new Error("the kernel did not send the page's code");
+  const url = URL.createObjectURL(new Blob([await gunzipText(app)], { type: "text/javascript" }));
+  try {
+    return { app: await import(url), engine };
+  } finally {
+    URL.revokeObjectURL(url);
+  }
+}
+
+/** Only the import is shared: a view whose kernel is gone must not hold up the others. */
+export async function loadAssets(fetchPacked: () => Promise<Bytes[]>): Promise<Assets> {
+  if (cache[cacheKey]) return cache[cacheKey];
+  const packed = await fetchPacked();
+  cache[cacheKey] ??= importAssets(packed);
+  return cache[cacheKey];
+}
