@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import torch
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from graphwidget.tensors.description import Description, Index
 from graphwidget.tensors.library import ArrayLibrary
 from graphwidget.tensors.stats import Stats
-from graphwidget.tensors.torch_stats import start_summary, widened
+from graphwidget.tensors.torch_stats import host_summary, start_summary, widened
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _STORAGE_TOKENS: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
@@ -101,6 +101,8 @@ class TorchLibrary(ArrayLibrary):
 
     def to_numpy(self, array: Any, index: Index = ()) -> NDArray[Any]:
         with unobserved():
+            if _is_ordinary(array):
+                return cast(NDArray[Any], array.numpy(force=True)[(*index, ...)])
             tensor = readable(array)
             window = _sparse_window(tensor, index) if tensor.is_sparse else _window(tensor, index)
             result: NDArray[Any] = widened(window).numpy(force=True)
@@ -108,7 +110,18 @@ class TorchLibrary(ArrayLibrary):
 
     def summarize(self, array: Any) -> Stats | None:
         with unobserved():
-            return start_summary(readable(array))()
+            return host_summary(array) if _is_ordinary(array) else start_summary(readable(array))()
+
+
+def _is_ordinary(tensor: Any) -> bool:
+    """Whether NumPy can view it as it is, which saves most of a small tensor's time."""
+    return bool(
+        type(tensor) is torch.Tensor
+        and tensor.dtype is torch.float32
+        and tensor.is_cpu
+        and tensor.layout is torch.strided
+        and not (tensor.is_nested or tensor.is_neg() or tensor.requires_grad)
+    )
 
 
 def readable(tensor: Any) -> Any:

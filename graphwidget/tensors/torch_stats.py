@@ -2,12 +2,13 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from graphwidget.tensors.stats import Stats, summarize
 
@@ -40,10 +41,19 @@ def start_summary(tensor: Any) -> Callable[[], Stats | None]:
         unstored = tensor.numel() - tensor.values().numel()
         return partial(_with_zeros, start_summary(tensor.values()), tensor.numel(), unstored)
     if tensor.is_cpu or not tensor.numel() or {tensor.device.type, tensor.dtype} & {*_HOST_ONLY}:
-        tensor = tensor.cpu()
-        stats = _of_finite_floats(tensor) or summarize(widened(tensor).numpy(force=True))
-        return partial(_known, stats)
+        return partial(_known, host_summary(tensor.cpu()))
     return start_device_summary(tensor)
+
+
+def host_summary(tensor: Any) -> Stats | None:
+    return _of_finite_floats(tensor) or summarize(_borrowed(widened(tensor)))
+
+
+def _borrowed(tensor: Any) -> NDArray[Any]:
+    """A view for a moment. `numpy()` would forbid resizing the user's memory for good."""
+    if tensor.dtype is torch.bool:  # DLPack in NumPy 1.24 has no bool.
+        return _borrowed(tensor.view(torch.uint8)).view(np.bool_)
+    return np.from_dlpack(tensor.resolve_conj().resolve_neg())
 
 
 def start_device_summary(tensor: Any) -> Callable[[], Stats]:
@@ -74,24 +84,30 @@ def _of_finite_floats(tensor: Any) -> Stats | None:
     """The common case, or None. Squares of narrow floats cannot overflow float64."""
     if tensor.dtype not in _NARROW_FLOATS or not tensor.numel():
         return None
-    scratch = torch.empty(min(tensor.numel(), CPU_CHUNK), dtype=torch.float64, device="cpu")
     low, high, zeros, groups = math.inf, -math.inf, 0, []
-    for chunk in _chunks(tensor, CPU_CHUNK):
-        count = chunk.numel()
-        wide = (scratch if count == CPU_CHUNK else scratch[:count]).copy_(chunk)
-        mean = wide.sum().item() / count
-        if not math.isfinite(mean):
+    for chunk in _float32_chunks(tensor):
+        # A call costs less in NumPy than in PyTorch, and argmin less than min.
+        least, most = chunk.item(chunk.argmin()), chunk.item(chunk.argmax())
+        if not math.isfinite(most - least):
             return None
-        variance = wide.dot(wide).item() / count - mean * mean
-        if variance < 1e-2 * mean * mean:  # The subtraction lost digits: centre first.
-            variance = wide.sub_(mean).dot(wide).item() / count
-        groups.append((count, mean, math.sqrt(variance)))
-        narrow = chunk.float().numpy(force=True)
-        least, most = float(narrow.min()), float(narrow.max())
         low, high = min(low, least), max(high, most)
         if least <= 0 <= most:
-            zeros += int(np.count_nonzero(narrow == 0))
+            zeros += int(np.count_nonzero(chunk == 0))
+        wide = chunk.astype(np.float64)
+        mean = float(np.add.reduce(wide)) / wide.size
+        variance = float(wide.dot(wide)) / wide.size - mean * mean
+        if variance < 1e-2 * mean * mean:  # The subtraction lost digits: centre first.
+            wide -= mean
+            variance = float(wide.dot(wide)) / wide.size
+        groups.append((wide.size, mean, math.sqrt(variance)))
     return Stats(low, high, *_pooled(groups), 0, 0, zeros)
+
+
+def _float32_chunks(tensor: Any) -> Iterable[NDArray[np.float32]]:
+    if tensor.dtype is torch.float32 and tensor.is_contiguous():
+        flat = _borrowed(tensor).reshape(-1)
+        return [flat[start : start + CPU_CHUNK] for start in range(0, flat.size, CPU_CHUNK)]
+    return (_borrowed(chunk.float()) for chunk in _chunks(tensor, CPU_CHUNK))
 
 
 def _reduce(chunk: Any) -> tuple[Any, Any]:
@@ -139,6 +155,9 @@ def _with_zeros(finish: Callable[[], Stats | None], size: int, unstored: int) ->
 
 def _pooled(groups: list[tuple[int, float, float]]) -> tuple[float, float, float]:
     """Mean, spread and norm of groups that are each given by count, mean and spread."""
+    if len(groups) == 1:
+        count, mean, std = groups[0]
+        return mean, std, math.hypot(mean, std) * math.sqrt(count)
     total = sum(count for count, _, _ in groups)
     first = groups[0][1]
     alike = all(mean == first for _, mean, _ in groups)

@@ -355,3 +355,20 @@ def test_a_loop_of_traces_does_not_pile_up_dropped_graphs(monkeypatch):
         assert graphs[0]() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("max_bytes", [0, 1 << 30])
+def test_reading_numbers_leaves_the_users_memory_resizable(max_bytes):
+    """FSDP frees weights by resizing them, and `out=` grows its target."""
+    model, x = nn.Linear(1100, 1100), torch.randn(2, 1100)
+    held = []
+
+    def run(x):
+        y = model(x)
+        held.extend([y, y.long(), y > 0, y.log(), y.bfloat16().T])
+        return y.sum()
+
+    g = gw.trace(run, x, backward=True, max_bytes=max_bytes)
+    assert all(node.output.stats for node in g)
+    gw.GraphView(g).snapshot()
+    assert all(t.untyped_storage().resizable() for t in (*model.parameters(), x, *held))
