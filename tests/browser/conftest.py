@@ -10,8 +10,9 @@ from tests.browser.lab import PATIENCE_MS, JupyterServer, Notebook, ready
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Not for the whole run: Playwright keeps an event loop running, and other tests need none."""
     with sync_playwright() as playwright:
         browser = chromium.launch(playwright)
         yield browser

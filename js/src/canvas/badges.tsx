@@ -21,7 +21,7 @@ function* badgesOf({ store, picture, hitCounts }: Stage, item: Item): Iterable<[
 
   const rows = item.kind === "node" ? item.node.outputs.map(({ row }) => row) : [];
   if (rows.some((row) => numbers.comparison?.rows[row]?.partner === null)) yield ["added", "added"];
-  if (rows.some((row) => numbers.summary(row, "value")?.state === "dropped"))
+  if (rows.some((row) => numbers.keeping(row, "value")?.state === "dropped"))
     yield ["dropped", "not kept"];
   const hits = item.kind === "group" && hitCounts.value.get(item);
   if (hits) yield ["hits", `${hits}`];

@@ -1,6 +1,6 @@
 /** Lays out one open group at a time, inside first, and keeps what a request does not change. */
 
-import { type GroupItem, type Item, nodeKey } from "../graph";
+import { type GroupItem, type Item, nodeKey, type OpenSet } from "../graph";
 import { at } from "../graph/collections";
 import { wiringOf } from "../graph/wiring";
 import { type Engine, leaseEngine } from "./engine/engine";
@@ -49,12 +49,15 @@ export class Composer {
     this.#running.abort();
   }
 
-  async layout(asked: LayoutRequest): Promise<Scene> {
+  /** The request's sets are kept, to tell what the next one changes, so they must stay as they are. */
+  async layout(request: LayoutRequest): Promise<Scene> {
     this.cancel();
     this.#running = new AbortController();
-    const signal = AbortSignal.any([this.#running.signal, ...(asked.signal ? [asked.signal] : [])]);
+    const signal = AbortSignal.any([
+      this.#running.signal,
+      ...(request.signal ? [request.signal] : []),
+    ]);
     signal.throwIfAborted();
-    const request = { ...asked, open: new Set(asked.open), expanded: new Set(asked.expanded) };
     this.#forgetChanged(request);
     const { tree, open, direction } = request;
 
@@ -91,8 +94,7 @@ export class Composer {
       return;
     }
     const changed = [...before.expanded, ...expanded].map(nodeKey);
-    for (const key of open) if (!before.open.has(key)) changed.push(key);
-    for (const key of before.open) if (!open.has(key)) changed.push(key);
+    for (const key of differenceOf(before.open, open)) changed.push(key);
     const forgotten = new Set<Item>();
     for (const key of changed) {
       let group = tree.byKey.get(key)?.parent;
@@ -145,6 +147,18 @@ export class Composer {
     const known = this.#arrangements.get(key);
     return known ?? this.#arrangements.set(key, await arrangeLayered(plan, this.engine, signal));
   }
+}
+
+/** What only one of the two holds. A toggle takes one pass, and none if nothing has changed. */
+function differenceOf(a: OpenSet, b: OpenSet): string[] {
+  if (a === b) return [];
+  const [large, small] = a.size > b.size ? [a, b] : [b, a];
+  const keys: string[] = [];
+  for (const key of large) if (!small.has(key)) keys.push(key);
+  if (keys.length > large.size - small.size) {
+    for (const key of small) if (!large.has(key)) keys.push(key);
+  }
+  return keys;
 }
 
 /** A message, since timers are slowed when nested and in hidden tabs. */

@@ -41,6 +41,7 @@ export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
     step: header.step,
     pending: header.pending,
     summary: (row, part) => summaries.summary(row, part),
+    keeping: (row, part) => summaries.keeping(row, part),
     stats: (row, part) => summaries.stats(row, part),
     updateRatio: (row) => readFloat(header.updateRatios[row] ?? null),
     finding: header.finding,

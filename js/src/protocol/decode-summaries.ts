@@ -1,7 +1,7 @@
 /** The mirror of graphwidget/view/summaries_wire.py. Records are decoded when asked for. */
 
 import { byteLength, readArray } from "./arrays";
-import type { Part, Stats, Summary, TensorState } from "./numbers";
+import type { Keeping, Part, Stats, Summary, TensorState } from "./numbers";
 import { entry } from "./packet";
 
 export interface SummariesHeader {
@@ -63,6 +63,11 @@ export class Summaries {
     };
   }
 
+  keeping(row: number, part: Part): Keeping | null {
+    const record = this.#recordOfSlot[slotOf(row, part)] ?? -1;
+    return record < 0 ? null : this.#keeping(record);
+  }
+
   summary(row: number, part: Part): Summary | null {
     const slot = slotOf(row, part);
     const record = this.#recordOfSlot[slot] ?? -1;
@@ -70,14 +75,20 @@ export class Summaries {
     const layout = this.#header.layouts[this.#field(record, LAYOUT)];
     const bytes = this.#body.subarray(entry(this.#previewStarts, record));
     const address = this.#field(record, ADDRESS);
-    const storage = this.#field(record, STORAGE);
     return {
-      state: entry(STATES, this.#field(record, STATE)),
+      ...this.#keeping(record),
       pending: this.#field(record, PENDING) === 1,
       stats: this.stats(row, part),
       preview: layout ? readArray(layout[0], layout[1], bytes) : null,
       text: this.#header.texts[slot] ?? null,
       address: address < 0 ? null : `0x${address.toString(16)}`,
+    };
+  }
+
+  #keeping(record: number): Keeping {
+    const storage = this.#field(record, STORAGE);
+    return {
+      state: entry(STATES, this.#field(record, STATE)),
       storage: storage < 0 ? null : storage,
     };
   }

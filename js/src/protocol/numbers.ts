@@ -95,9 +95,12 @@ export interface Comparison {
   partnerSummary(row: number, part: Part): Summary | null;
 }
 
+export type Keeping = Pick<Summary, "state" | "storage">;
+
 export interface Numbers {
-  /** Null where no numbers exist. Decodes a preview, so prefer `stats` in loops. */
+  /** Null where no numbers exist. Decodes a preview, so prefer the next two in loops. */
   summary(row: number, part: Part): Summary | null;
+  keeping(row: number, part: Part): Keeping | null;
   stats(row: number, part: Part): Stats | null;
   /** For a watched parameter: the norm of the optimizer's step over the norm of the weight. */
   updateRatio(row: number): number | null;

@@ -46,7 +46,14 @@ export function createFolding(host: Host, tree: ReadonlySignal<Tree | null>): Fo
 
   function setOpen(given: Iterable<string>, patch: Partial<Settings> = {}) {
     const keys = new Set(given);
-    const paths = [...keys].map(pathOfKey).filter((path) => path !== null);
+    choose(
+      keys,
+      [...keys].map(pathOfKey).filter((path) => path !== null),
+      patch,
+    );
+  }
+
+  function choose(keys: OpenSet, paths: string[], patch: Partial<Settings> = {}) {
     batch(() => {
       host.update({ ...patch, open_clusters: paths });
       chosen.value = { keys, paths: open_clusters.peek() };
@@ -60,9 +67,14 @@ export function createFolding(host: Host, tree: ReadonlySignal<Tree | null>): Fo
       if (keys.some((key) => !open.peek().has(key))) setOpen([...open.peek(), ...keys]);
     },
     toggleGroup(key) {
-      const keys = new Set(open.peek());
-      if (!keys.delete(key)) keys.add(key);
-      setOpen(keys);
+      // Edits the lists rather than making them anew: 50,000 groups may be open.
+      const [keys, path] = [new Set(open.peek()), pathOfKey(key)];
+      const paths = open_clusters.peek().filter((other) => other !== path);
+      if (!keys.delete(key)) {
+        keys.add(key);
+        if (path !== null) paths.push(path);
+      }
+      choose(keys, paths);
     },
   };
 }

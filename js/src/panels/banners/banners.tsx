@@ -59,7 +59,7 @@ export function Banners({ store }: { store: Store }) {
 const budgetNotes = oncePer((numbers: Numbers, graph: Graph): string[] => {
   const [values = 0, grads = 0] = PARTS.map(
     (part) =>
-      graph.values.filter(({ row }) => numbers.summary(row, part)?.state === "dropped").length,
+      graph.values.filter(({ row }) => numbers.keeping(row, part)?.state === "dropped").length,
   );
   if (values + grads === 0) return [];
   const lost = [

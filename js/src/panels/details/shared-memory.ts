@@ -14,7 +14,7 @@ const sharersByStorage = oncePer((numbers: Numbers, graph: Graph) => {
   const groups = new Map<number, Sharer[]>();
   for (const value of graph.values) {
     for (const part of PARTS) {
-      const storage = numbers.summary(value.row, part)?.storage ?? null;
+      const storage = numbers.keeping(value.row, part)?.storage ?? null;
       if (storage !== null) append(groups, storage, { value, part });
     }
   }
@@ -22,7 +22,7 @@ const sharersByStorage = oncePer((numbers: Numbers, graph: Graph) => {
 });
 
 export function sharersOf(graph: Graph, numbers: Numbers, value: GraphValue, part: Part): Sharer[] {
-  const storage = numbers.summary(value.row, part)?.storage ?? null;
+  const storage = numbers.keeping(value.row, part)?.storage ?? null;
   if (storage === null) return [];
   const group = sharersByStorage(numbers, graph).get(storage) ?? [];
   return group.filter((other) => other.value !== value || other.part !== part);

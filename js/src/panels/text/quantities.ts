@@ -3,7 +3,8 @@
 import type { Shape, Stats } from "../../protocol";
 import { exactFloat, roundedFloat } from "./digits";
 
-export const grouped = (count: number): string => count.toLocaleString("en-US");
+/** Not by `toLocaleString`, whose first call takes as long as drawing the inspector. */
+export const grouped = (count: number): string => `${count}`.replace(/\B(?=(\d{3})+$)/g, ",");
 
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
   return `${grouped(count)} ${count === 1 ? noun : plural}`;

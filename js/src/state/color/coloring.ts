@@ -44,7 +44,7 @@ const FAMILY_COLORS: Record<Family, string> = {
 
 /** One colour per name. Names beyond the palette share its grey, and boxes spell them out. */
 export function categoryColors(names: Iterable<string>): Map<string, string> {
-  const sorted = [...new Set(names)].sort(new Intl.Collator("en", { numeric: true }).compare);
+  const sorted = [...new Set(names)].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   return new Map(sorted.map((name, index) => [name, CATEGORY_COLORS[index] ?? GREY]));
 }
 
