@@ -1,7 +1,9 @@
 """`python -m benchmarks [PART ...]` prints a table of ratios for each part."""
 
+import compileall
 import os
 import sys
+from pathlib import Path
 
 from benchmarks.capture import memory, peers, speed
 from benchmarks.dot import dot
@@ -20,6 +22,8 @@ if __name__ == "__main__":
         sys.exit(f"No part named {', '.join(sorted(unknown))}. The parts are {', '.join(PARTS)}.")
     # For the kernels and other processes that the parts start.
     os.environ["OMP_NUM_THREADS"] = "1"
+    # As pip does for the peers. A checkout may have no bytecode.
+    compileall.compile_dir(Path(__file__).parents[1] / "graphwidget", quiet=1)
     for name in sys.argv[1:] or PARTS:
         print(f"\n## {name}\n\n| Work | Figure | Target |\n|---|---|---|", flush=True)
         for row in PARTS[name]():

@@ -46,7 +46,8 @@ def speed() -> Iterator[Row]:
                     "trace": partial(gw.trace, model, x, backward=backward),
                     "with statistics": partial(summarized, model, x, backward, weights=False),
                     "with the weights' too": partial(summarized, model, x, backward, weights=True),
-                }
+                },
+                rounds=21,
             )
             base = times.pop("plain")
             for key, seconds in times.items():

@@ -14,6 +14,18 @@ from benchmarks.timing import Row, in_turns, ratio_row
 from tests.browser.lab import JupyterServer, Notebook
 
 VIEWS = 4
+SETUP = """
+import time
+from benchmarks import models
+
+captures = []
+
+def timed(capture, *args):
+    start = time.perf_counter()
+    result = capture(*args)
+    captures.append(time.perf_counter() - start)
+    return result
+"""
 # The path of a block, and the classes on the way to it, by which torchvista labels its boxes.
 BLOCKS = {
     "gpt2": ("transformer.h.0", ["GPT2Model", "GPT2Block"]),
@@ -47,13 +59,13 @@ class Tool(NamedTuple):
 TOOLS = {
     "ours": Tool(
         "from graphwidget import GraphView, trace",
-        "display(GraphView(trace(model, x)))",
+        "display(GraphView(timed(trace, model, x)))",
         ".graphwidget[data-state=ready]",
         our_toggles,
     ),
     "torchvista": Tool(
         "import torchvista",
-        "torchvista.trace_model(model, x)",
+        "timed(torchvista.trace_model, model, x)",
         "g[class^=node_]",
         torchvista_toggles,
     ),
@@ -62,7 +74,7 @@ TOOLS = {
 
 def _session(browser: Browser, server: JupyterServer, tool: Tool, model: str) -> dict[str, float]:
     """In a new kernel and a new page: a first view, a block opened in it, and further views."""
-    setup = f"from benchmarks import models\nmodel, x = models.{model}()\nmodel(x)\n{tool.setup}"
+    setup = f"{SETUP}\nmodel, x = models.{model}()\nmodel(x)\n{tool.setup}"
     received: list[int] = []
 
     def count(frame: Any) -> None:
@@ -87,10 +99,12 @@ def _session(browser: Browser, server: JupyterServer, tool: Tool, model: str) ->
                     page.wait_for_timeout(500)
                     opening = toggle.count() and toggle.first.evaluate("e => probes.settle(e)")
                 assert opening, "the block was not found folded"
+        captures = notebook.evaluate("captures")
     server.shut_down_kernels()
     return {
         "first": seconds[0],
         "further": statistics.median(seconds[1:]),
+        "capture": statistics.median(captures[1:]),
         "open": opening,
         "first size": sizes[0],
         "further size": max(sizes[1:]),
@@ -115,3 +129,5 @@ def notebook() -> Iterator[Row]:
                 ):
                     title = f"{name}, {work} ÷ torchvista"
                     yield ratio_row(title, ours[key], theirs[key], unit, target)
+                title = f"{name}, further views: `trace` alone ÷ torchvista's call to picture"
+                yield ratio_row(title, ours["capture"], theirs["further"], "s")

@@ -1,9 +1,14 @@
 """Runs a job at once if it has rested, and otherwise once more a little later."""
 
-import asyncio
+from __future__ import annotations
+
 import threading
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import asyncio
 
 SHORTEST_REST_SECONDS = 0.25
 # The job may take this share of the time at most.
@@ -56,6 +61,8 @@ class Throttle:
             timer.daemon = True
             timer.start()
             return timer
+        import asyncio  # Slow to import, and a kernel has it already.
+
         try:
             return asyncio.get_running_loop().call_soon(self.flush)
         except RuntimeError:

@@ -80,7 +80,12 @@ function ShareBar({ shares, width }: { shares: NonNullable<Paint["shares"]>; wid
   );
 }
 
-function FoldedContent({ stage, box: { width }, item, tree }: Props & { tree: Tree }) {
+function FoldedContent({
+  stage,
+  width,
+  item,
+  tree,
+}: Omit<Props, "box"> & { width: number; tree: Tree }) {
   const face = groupFace(tree, item);
   const paint = stage.store.paintOf(item);
   const baseline = paint?.shares ? 35 : 37;
@@ -131,7 +136,7 @@ export function GroupCard(props: Placed) {
       <rect class="gw-body" width={width} height={height} rx={9} />
       {!bare && !box.inside && (
         <>
-          <FoldedContent stage={stage} box={box} item={item} tree={tree} />
+          <FoldedContent stage={stage} width={width} item={item} tree={tree} />
           <Buttons box={box} item={item} />
           <Badges stage={stage} item={item} width={width} />
         </>

@@ -1,7 +1,7 @@
 /** The box of a node or a value. */
 
 import type { LeafItem, NodeItem, Tree } from "../graph";
-import type { Box } from "../layout";
+import type { Box, Point } from "../layout";
 import { DetailsTable, detailsSize } from "../panels";
 import { elementAt, roundedElement } from "../panels/text/digits";
 import type { GraphValue } from "../protocol";
@@ -17,10 +17,18 @@ import type { Stage } from "./stage";
 import { shorten, textWidth } from "./text";
 import { borderOf, holdsError, itemAttributes, paintAttributes } from "./traits";
 
-interface Props {
+/** A box is a new object in each layout. Given just its width, what only moved is not drawn anew. */
+interface ContentProps {
+  stage: Stage;
+  width: number;
+  item: LeafItem;
+}
+
+interface Props extends Point {
   stage: Stage;
   box: Box;
   item: LeafItem;
+  bare: boolean;
 }
 
 const rowTop = (index: number) => LINE + 3 + index * ROW;
@@ -81,12 +89,12 @@ function WeightRow({ stage: { store }, row: { value, name, shape }, index, width
   );
 }
 
-function Tables({ stage, box, item, top }: Props & { item: NodeItem; top: number }) {
+function Tables({ stage, width, item, top }: ContentProps & { item: NodeItem; top: number }) {
   const nodes = tablesOf(item, stage.picture.value?.wish.expanded ?? new Set());
   if (nodes.length === 0) return null;
   const height = nodes.reduce((sum, node) => sum + detailsSize(node).height, 0);
   return (
-    <foreignObject x={1} y={top} width={box.width - 2} height={height}>
+    <foreignObject x={1} y={top} width={width - 2} height={height}>
       <div class="gw-tables">
         {nodes.map((node) => (
           <div key={node.id} style={{ height: detailsSize(node).height }}>
@@ -98,8 +106,7 @@ function Tables({ stage, box, item, top }: Props & { item: NodeItem; top: number
   );
 }
 
-function LeafContent({ stage, box, item, tree }: Props & { tree: Tree }) {
-  const { width } = box;
+function LeafContent({ stage, width, item, tree }: ContentProps & { tree: Tree }) {
   const face = leafFace(tree, item);
   const [value, ...others] = item.kind === "node" ? item.node.outputs : [item.value];
   const scalar = value && others.length === 0 ? scalarText(stage.store, value) : null;
@@ -136,20 +143,14 @@ function LeafContent({ stage, box, item, tree }: Props & { tree: Tree }) {
             hint={isExpanded ? "Hide details" : "Show details"}
             x={width - 12}
           />
-          <Tables stage={stage} box={box} item={item} top={leafHeight(face)} />
+          <Tables stage={stage} width={width} item={item} top={leafHeight(face)} />
         </>
       )}
     </>
   );
 }
 
-export function LeafCard({
-  x,
-  y,
-  bare,
-  ...props
-}: Props & { x: number; y: number; bare: boolean }) {
-  const { stage, box, item } = props;
+export function LeafCard({ stage, box, item, x, y, bare }: Props) {
   const { store } = stage;
   const scene = stage.picture.value?.scene;
   if (!scene) return null;
@@ -178,7 +179,9 @@ export function LeafCard({
       <Ring width={box.width} height={box.height} radius={radius} />
       <rect class="gw-body" width={box.width} height={box.height} rx={radius} />
       {box.marks && <Marks marks={box.marks} />}
-      {!box.marks && !bare && <LeafContent {...props} tree={tree} />}
+      {!box.marks && !bare && (
+        <LeafContent stage={stage} width={box.width} item={item} tree={tree} />
+      )}
       {module && !bare && (
         <GlyphButton
           glyph="right"
