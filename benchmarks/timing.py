@@ -1,11 +1,14 @@
 """How the benchmarks take their measurements."""
 
 import gc
-import multiprocessing
+import pickle
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any, NamedTuple
 
 MB = 1 << 20
@@ -46,6 +49,15 @@ def in_turns(
 
 
 def alone(work: Callable[..., Any], *args: Any) -> Any:
-    """Run in a fresh process, whose memory holds nothing else."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *args).result()
+    """Run in a fresh Python, whose memory holds nothing else. torchlens refuses multiprocessing."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "job")
+        file.write_bytes(pickle.dumps((work, args)))
+        subprocess.run([sys.executable, "-m", __name__, file], check=True)
+        return pickle.loads(file.read_bytes())
+
+
+if __name__ == "__main__":
+    job = Path(sys.argv[1])
+    function, arguments = pickle.loads(job.read_bytes())
+    job.write_bytes(pickle.dumps(function(*arguments)))

@@ -57,12 +57,12 @@ def _growth() -> float:
 
 def watch() -> Iterator[Row]:
     for name, (model, train), steps in (
-        ("GPT-2 of 4 layers", _transformer(), 100),
+        ("GPT-2 of 4 layers", _transformer(), 50),
         ("MLP of width 512", _mlp(512, 128), 300),
-        ("MLP of width 64", _mlp(64, 32), 2000),
+        ("MLP of width 64", _mlp(64, 32), 1000),
     ):
         loops = {"plain": partial(train, steps), "watch": partial(_watched, model, train, steps)}
-        times = medians(loops, rounds=7)
+        times = medians(loops, rounds=15)
         work = f"watch(every=50) ÷ unwatched: {name}, {times['plain'] / steps * 1e3:.2g} ms a step"
         yield Row(work, f"{times['watch'] / times['plain']:.3f}", "≤ 1.05")
     yield Row(

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 from typing import Any, cast
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
@@ -29,10 +30,11 @@ class DroppedTensor(Tensor):
             tensor = readable(tensor)
             self._finish = start_summary(tensor)
             corner = preview_index(tuple(tensor.shape))
-            if tensor.is_sparse:
-                self._corner = torch.from_numpy(LIBRARY.to_numpy(tensor, corner))
-            else:
-                self._corner = tensor[(*corner, ...)].clone()
+            self._corner: Any = tensor if tensor.is_sparse else tensor[(*corner, ...)].clone()
+            if tensor.is_cpu or tensor.is_sparse:
+                # As bytes: small lasting blocks on the C heap keep large freed ones from reuse.
+                array = LIBRARY.to_numpy(self._corner, corner)
+                self._corner = (array.shape, array.dtype, array.tobytes())
 
     @property
     def state(self) -> State:
@@ -45,6 +47,9 @@ class DroppedTensor(Tensor):
 
     @property
     def preview(self) -> NDArray[Any]:
+        if isinstance(self._corner, tuple):
+            shape, dtype, data = self._corner
+            return np.frombuffer(data, dtype).reshape(shape)
         return LIBRARY.to_numpy(self._corner)
 
 

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from graphwidget.collector import paused_collector
 from graphwidget.errors import GraphWidgetError
 from graphwidget.model import Graph
 from graphwidget.tensors import Tensor
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 class Frame:
     """Rows keep their meaning while the graph is edited, so a request never gets another value."""
 
+    @paused_collector()
     def __init__(
         self, graph: Graph, comparison: Comparison | None = None, step: int | None = None
     ) -> None:

@@ -9,11 +9,13 @@ from graphwidget.analysis.compare.matching import match_nodes
 from graphwidget.analysis.compare.parting import first_difference
 from graphwidget.analysis.compare.result import Comparison, Row
 from graphwidget.analysis.structure import is_leaf
+from graphwidget.collector import paused_collector
 from graphwidget.errors import InvalidTypeError, InvalidValueError
 from graphwidget.model import Graph, Node, Value
 from graphwidget.progress import Progress
 
 
+@paused_collector()
 def compare(
     a: Graph, b: Graph, *, rtol: float | None = None, atol: float | None = None
 ) -> Comparison:

@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from graphwidget.collector import paused_collector
 from graphwidget.errors import GraphWidgetError, InvalidTypeError
 from graphwidget.formats.dot.as_written import graph_as_written
 from graphwidget.formats.dot.dumps import graph_of_dump
@@ -53,6 +54,7 @@ def graph_of(obj: object) -> Graph | None:
     return None if text is None else from_dot(text)
 
 
+@paused_collector()
 def read_source(source: str | bytes, *, as_written: bool) -> Graph:
     """Errors give the cause alone: the caller knows where the text came from."""
     check_limit("text_bytes", len(source))

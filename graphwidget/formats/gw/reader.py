@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from numpy.typing import NDArray
 
+from graphwidget.collector import paused_collector
 from graphwidget.errors import GraphWidgetError
 from graphwidget.formats.gw import FORMAT_NAME, GRAPH_MEMBER, VERSION, literals
 from graphwidget.formats.gw.archive import Archive
@@ -31,6 +32,7 @@ from graphwidget.tensors import Tensor
 _KINDS = get_args(Kind)
 
 
+@paused_collector()
 def read(path: Path) -> Graph:
     archive = Archive(path)
     try:

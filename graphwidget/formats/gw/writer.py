@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from graphwidget.collector import paused_collector
 from graphwidget.formats.gw import FORMAT_NAME, GRAPH_MEMBER, VERSION, literals
 from graphwidget.formats.gw.arrays import ArrayWriter, member_info
 from graphwidget.formats.gw.tensors import TensorWriter
@@ -17,6 +18,7 @@ from graphwidget.progress import Progress
 Record = dict[str, Any]
 
 
+@paused_collector()
 def write(graph: Graph, path: Path) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         document = _Writer(archive).document(graph)

@@ -3,7 +3,7 @@
 import type { Link } from "../graph";
 import type { EdgePiece, Level } from "../layout";
 import type { GraphValue } from "../protocol";
-import { nodeOf, type Role } from "../state/emphasis";
+import { nodeOf } from "../state/emphasis";
 import { formatShape } from "../state/format";
 import { Marks } from "./foreign";
 import { edgeKey } from "./motion";
@@ -22,14 +22,16 @@ function hint({ name, shape, dtype, device }: GraphValue, reached: string | null
 }
 
 interface EdgeProps {
+  stage: Stage;
   level: Level;
   piece: EdgePiece;
-  role: Role | undefined;
   bare: boolean;
 }
 
-function Edge({ level, piece, role, bare }: EdgeProps) {
+/** It reads a signal, so Preact skips it while its props stay the same, as in a pan. */
+function Edge({ stage, level, piece, bare }: EdgeProps) {
   const { links, marks, path, arrow } = piece;
+  const role = stage.emphasis.value.edge(links);
   const crossing = links.find(deviceReached);
   const link = crossing ?? links[0];
   if (!link) return null;
@@ -68,18 +70,11 @@ export function Edges({
   y,
   bare,
 }: PlacedEdges & { stage: Stage; bare: boolean }) {
-  const emphasis = stage.emphasis.value;
   return (
     <g transform={`translate(${x} ${y})`}>
       {level.marks && <Marks marks={level.marks} />}
       {pieces.map((piece) => (
-        <Edge
-          key={piece.key}
-          level={level}
-          piece={piece}
-          role={emphasis.edge(piece.links)}
-          bare={bare}
-        />
+        <Edge key={piece.key} level={level} piece={piece} stage={stage} bare={bare} />
       ))}
     </g>
   );

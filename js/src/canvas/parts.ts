@@ -26,8 +26,9 @@ export const WHOLE_LIMIT = 500;
 /** Beyond this many parts, further open groups are drawn as plain blocks. */
 const BUDGET = 1200;
 /** In pixels of the screen: an open group below this area shows no inside. */
-const LEAST_AREA = 400;
-const LEAST_SCALE_FOR_EDGES = 0.06;
+const LEAST_AREA = { near: 400, remote: 2500 };
+/** Below this scale a box is under three pixels tall, and edges are left out. */
+const REMOTE = 0.1;
 
 /** Stops counting at `limit + 1`. */
 export function countBoxes(scene: Scene, limit: number): number {
@@ -44,6 +45,8 @@ export function countBoxes(scene: Scene, limit: number): number {
 export function partsOf(scene: Scene, window: (Rect & { k: number }) | null): Parts {
   const parts: Parts = { frames: [], edges: [], cards: [] };
   const queue: { level: Level; frame: PlacedBox | null }[] = [{ level: scene.root, frame: null }];
+  const isRemote = window !== null && window.k < REMOTE;
+  const leastArea = isRemote ? LEAST_AREA.remote : LEAST_AREA.near;
   let spent = 0;
   for (const { level, frame } of queue) {
     if (frame && window && spent > BUDGET) {
@@ -56,12 +59,12 @@ export function partsOf(scene: Scene, window: (Rect & { k: number }) | null): Pa
     for (const box of level.boxes) {
       if (local && !overlaps(local, box)) continue;
       const placed = { box, x: x + box.x, y: y + box.y, width: box.width, height: box.height };
-      const showsInside = !window || box.width * box.height * window.k ** 2 >= LEAST_AREA;
+      const showsInside = !window || box.width * box.height * window.k ** 2 >= leastArea;
       if (box.inside && showsInside) queue.push({ level: box.inside, frame: placed });
       else parts.cards.push(placed);
       spent++;
     }
-    if (local && local.k < LEAST_SCALE_FOR_EDGES) continue;
+    if (isRemote) continue;
     const pieces = local
       ? level.edges.filter(({ bounds }) => overlaps(local, bounds))
       : level.edges;

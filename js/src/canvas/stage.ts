@@ -72,7 +72,7 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
 
   // The drawn window is larger than the pane and moves in steps, so most frames draw nothing anew.
   const scale = computed(() => 2 ** (Math.floor(Math.log2(zoom.camera.value.k) * 2) / 2));
-  const step = computed(() => Math.max(pane().width, pane().height) / 4 / scale.value);
+  const step = computed(() => Math.max(pane().width, pane().height) / 8 / scale.value);
   const column = computed(() => Math.floor(visible.value.x / step.value));
   const row = computed(() => Math.floor(visible.value.y / step.value));
   const parts = computed(() => {

@@ -43,6 +43,7 @@ export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
     summary: (row, part) => summaries.summary(row, part),
     keeping: (row, part) => summaries.keeping(row, part),
     stats: (row, part) => summaries.stats(row, part),
+    hasNaN: summaries.hasNaN,
     updateRatio: (row) => readFloat(header.updateRatios[row] ?? null),
     finding: header.finding,
     comparison: header.comparison && readComparison(header.comparison, body, header.rows),

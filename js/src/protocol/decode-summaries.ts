@@ -19,6 +19,7 @@ const [GAP, STATE, PENDING, STORAGE, LAYOUT, ADDRESS, MIN, NAN, FIELDS] = [
 const slotOf = (row: number, part: Part) => row * 2 + (part === "grad" ? 1 : 0);
 
 export class Summaries {
+  hasNaN = false;
   readonly #header: SummariesHeader;
   readonly #body: Uint8Array;
   readonly #table: Float64Array;
@@ -38,6 +39,7 @@ export class Summaries {
       slot += this.#field(record, GAP);
       this.#recordOfSlot[slot] = record;
       this.#previewStarts[record] = start;
+      this.hasNaN ||= this.#field(record, NAN) > 0;
       start += previewBytes[this.#field(record, LAYOUT)] ?? 0;
     }
   }

@@ -102,6 +102,8 @@ export interface Numbers {
   summary(row: number, part: Part): Summary | null;
   keeping(row: number, part: Part): Keeping | null;
   stats(row: number, part: Part): Stats | null;
+  /** In any value or gradient. */
+  hasNaN: boolean;
   /** For a watched parameter: the norm of the optimizer's step over the norm of the weight. */
   updateRatio(row: number): number | null;
   /** Where the first NaN or Inf was born. */

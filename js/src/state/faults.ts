@@ -12,8 +12,10 @@ export interface Fault {
 /** The worst fault among some nodes: the origin, else a NaN, else an Inf. */
 export type FaultFinder = (nodes: Iterable<GraphNode>) => Fault | null;
 
-export function faultFinder(graph: Graph, numbers: Numbers): FaultFinder {
+/** Null where there is nothing to find, which saves a walk through every folded group. */
+export function faultFinder(graph: Graph, numbers: Numbers): FaultFinder | null {
   const { finding } = numbers;
+  if (!finding && !numbers.hasNaN) return null;
   const origin = finding && graph.nodeById.get(finding.nodeId);
   // After a forward fault every gradient is NaN, which would mark healthy nodes too.
   const part: Part = finding?.phase === "backward" ? "grad" : "value";

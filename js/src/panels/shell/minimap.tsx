@@ -39,10 +39,12 @@ function paint(canvas: HTMLCanvasElement, stage: Stage, scene: Scene) {
   pen.fillStyle = neutral;
   pen.globalAlpha = 0.12;
   for (const frame of frames) fill(frame);
+  // A group's commonest category says little, and takes a walk through all that it holds.
+  const isScale = stage.store.coloring.peek()?.legend.kind === "scale";
   for (const card of cards) {
-    const color = stage.store.paintOf(card.box.item);
-    pen.fillStyle =
-      color && (color.solid || card.box.item.kind !== "group") ? color.color : neutral;
+    const { item } = card.box;
+    const color = isScale || item.kind !== "group" ? stage.store.paintOf(item) : null;
+    pen.fillStyle = color?.color ?? neutral;
     pen.globalAlpha = color?.solid ? 1 : 0.6;
     fill(card);
   }
