@@ -4,6 +4,7 @@ import linecache
 import sys
 import traceback
 from types import FrameType
+from typing import Any
 
 from graphwidget.model import Source
 
@@ -43,6 +44,14 @@ class SourceFinder:
         """The text is read now: a notebook's cell may be edited before anyone looks."""
         source = self._sources.get((file, line))
         if source is None:
-            source = Source(file, line, linecache.getline(file, line).strip())
+            source = Source(_cell_name(file) or file, line, linecache.getline(file, line).strip())
             self._sources[file, line] = source
         return source
+
+
+def _cell_name(file: str) -> str | None:
+    """Such as `Cell In[3]`, as in IPython's tracebacks. A cell's file is only a hash."""
+    ipython = sys.modules.get("IPython")
+    compiler: Any = getattr(ipython and ipython.get_ipython(), "compile", None)
+    words = compiler.format_code_name(file) if hasattr(compiler, "format_code_name") else None
+    return " ".join(words) if words else None

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import jobs
+from tests.browser import jobs, panels
 from tests.browser.jobs import BLOCK, BUILD, TOGGLE, H
 from tests.browser.lab import ready
 
@@ -153,7 +153,7 @@ ipywidgets.HBox([view, other])"""
     expect(page.locator(".graphwidget")).to_have_count(0)
 
 
-def test_a_saved_notebook_stores_the_engine_once(lab, jupyter):
+def test_a_saved_notebook_stores_the_engine_once_and_draws_without_its_kernel(lab, jupyter, page):
     manager = "@jupyter-widgets/jupyterlab-manager:plugin"
     jupyter.configure(manager, saveState=True)
     try:
@@ -161,9 +161,35 @@ def test_a_saved_notebook_stores_the_engine_once(lab, jupyter):
         notebook.run(0)
         notebook.view()
         notebook.command("docmanager:save")
+        (saved,) = json.loads(notebook.path.read_text())["metadata"]["widgets"].values()
+        jupyter.shut_down_kernels()
+        page.reload()
+        expect(notebook.view().locator(jobs.H)).to_be_attached()
     finally:
         jupyter.configure(manager)
-    (saved,) = json.loads(notebook.path.read_text())["metadata"]["widgets"].values()
     sizes = sorted(len(json.dumps(model)) for model in saved["state"].values())
     assert sizes[-1] > 500_000
     assert sum(sizes[:-1]) < 300_000
+
+
+def test_a_comparison_names_its_cell_and_reads_both_runs_from_the_kernel(lab):
+    code = """import numpy as np, graphwidget as gw
+x = np.arange(48.0).reshape(6, 8)
+a, b = (gw.trace(lambda x: np.negative(x * k), x) for k in (2, 3))
+gw.GraphView(gw.compare(a, b))"""
+    notebook = lab(code)
+    notebook.run(0)
+    root = notebook.view()
+    panels.button(root.locator('[data-banner="comparison"]'), "Show").click()
+    inspector = root.locator("[data-inspector]")
+    expect(inspector).to_contain_text("Cell In[1]:3")
+    panels.type_index(inspector, "[5, 6]")
+    for side, factor in (("a", 2), ("b", 3), ("diff", 1)):
+        expect(panels.readout(inspector, side=side)).to_have_text(str(46.0 * factor))
+
+
+def test_after_a_shutdown_the_picture_folds_and_says_so(lab, page):
+    notebook, root = shown(lab)
+    page.evaluate(f"{notebook.PANEL}.sessionContext.shutdown()")
+    jobs.toggle_and_select(root)
+    expect(root.locator("[data-inspector]")).to_contain_text("gone")

@@ -39,12 +39,16 @@ class ModuleTracker:
         self.model = None if model is None else uncompiled(model)
         self._on_new_module = on_new_module
         self._names: dict[int, list[str]] = {}
+        # The labels of weightless modules that a model calls without owning them.
+        self._borrowed: dict[int, str] = {}
         self._modules: list[Any] = []
         self._owned: dict[int, tuple[Any, str]] = {}
         if model is not None:
             self._register(model, "")
 
     def enter(self, module: Any, next_id: int, arguments: list[Value]) -> None:
+        if id(module) in self._borrowed:
+            self._rename(module, join_path(self.current.name, self._borrowed[id(module)]))
         if id(module) not in self._names:
             self.find_owner(module)
         if id(module) not in self._names:
@@ -84,7 +88,10 @@ class ModuleTracker:
         if self.model is not None and any(child is self.model for child in module.modules()):
             self._register(module, "")  # A wrapper, such as DistributedDataParallel.
             return
-        name = join_path(self.current.name, variable_name(module) or type(module).__name__)
+        label = variable_name(module) or type(module).__name__
+        name = join_path(self.current.name, label)
+        if self.current is not self.outside and not [*module.parameters(), *module.buffers()]:
+            self._borrowed[id(module)] = label
         base, number = name, 0
         while name in self.class_names and (module._modules or module._parameters):
             number += 1
@@ -92,6 +99,16 @@ class ModuleTracker:
         if self.current is self.outside and module._modules:
             self.root_names.append(name)
         self._register(module, name)
+
+    def _rename(self, root: Any, root_name: str) -> None:
+        """A name from another caller would put the call in the wrong layer."""
+        earlier = self._names[id(root)][0]
+        for module in root.modules():
+            names = self._names.get(id(module), [])
+            for index, name in enumerate(names):
+                if name == earlier or name.startswith(f"{earlier}."):
+                    names[index] = root_name + name[len(earlier) :]
+                    self.class_names.setdefault(names[index], type(module).__name__)
 
     def _register(self, root: Any, root_name: str) -> None:
         names, known = self._names, set(self._names)

@@ -155,6 +155,13 @@ def test_a_shared_module_is_named_where_it_is_called():
     assert list(gw.trace(model, randn(2)).clusters) == ["0", "0.0", "1", "1.0"]
 
 
+def test_a_module_that_no_layer_owns_is_named_after_each_caller():
+    gate = nn.Sequential(nn.Tanh())
+    model = nn.Sequential(*(Custom(lambda _, x: gate(x)) for _ in range(2)))
+    paths = list(gw.trace(model, randn(2)).clusters)
+    assert paths == ["0", "0.gate", "0.gate.0", "1", "1.gate", "1.gate.0"]
+
+
 def test_buffers_and_attributes_are_named_constants():
     child = Custom(lambda self, x: x * self.scale + self.shift, shift=torch.ones(2))
     child.register_buffer("scale", torch.full((2,), 3.0))

@@ -43,7 +43,7 @@ export function Header(props: {
   return (
     <header class="gw-inspector-head">
       <div class="gw-inspector-title">
-        <h2>{props.title}</h2>
+        <h2>{props.title.split(/(?=[./])/).map((part) => [<wbr key="" />, part])}</h2>
         {reachAction("upstream", "Highlight all that feeds it")}
         {reachAction("downstream", "Highlight all that follows it")}
         {node && (
