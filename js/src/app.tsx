@@ -72,8 +72,8 @@ export function mount(element: HTMLElement, host: Host): () => void {
   const view = Object.assign(document.createElement("div"), { className: "graphwidget" });
   view.setAttribute("data-lm-suppress-shortcuts", "true");
   element.classList.add("gw-holder");
-  addStyles(element, signal);
   element.append(view);
+  const recheckStyles = addStyles(view, signal);
 
   const store = createStore(host, measureOf, signal);
   const stage = createStage(store, signal);
@@ -81,6 +81,7 @@ export function mount(element: HTMLElement, host: Host): () => void {
   const recheckTheme = followHostTheme(
     element,
     (theme) => {
+      recheckStyles();
       store.theme.value = theme;
     },
     signal,

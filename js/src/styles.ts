@@ -29,13 +29,18 @@ export function addSharedStyles(): void {
   if (style.textContent !== STYLES) style.textContent = STYLES;
 }
 
-/** A view that is not attached yet may end up in a shadow root, so it too gets its own. */
-export function addStyles(element: HTMLElement, lifetime: AbortSignal): void {
-  if (element.getRootNode() === document) {
-    addSharedStyles();
-    return;
+/**
+ * A view outside the document's own tree gets its own sheet. Returns a function that looks again,
+ * since a host may move a view into a shadow root.
+ */
+export function addStyles(view: HTMLElement, lifetime: AbortSignal): () => void {
+  const own = Object.assign(document.createElement("style"), { textContent: STYLES });
+  lifetime.addEventListener("abort", () => own.remove());
+  function look() {
+    const root = view.getRootNode();
+    if (root === document) addSharedStyles();
+    else if (own.getRootNode() !== root) view.before(own);
   }
-  const style = Object.assign(document.createElement("style"), { textContent: STYLES });
-  element.append(style);
-  lifetime.addEventListener("abort", () => style.remove());
+  look();
+  return look;
 }
