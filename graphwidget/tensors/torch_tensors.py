@@ -30,11 +30,11 @@ class DroppedTensor(Tensor):
             tensor = readable(tensor)
             self._finish = start_summary(tensor)
             corner = preview_index(tuple(tensor.shape))
-            self._corner: Any = tensor if tensor.is_sparse else tensor[(*corner, ...)].clone()
-            if tensor.is_cpu or tensor.is_sparse:
-                # As bytes: small lasting blocks on the C heap keep large freed ones from reuse.
-                array = LIBRARY.to_numpy(self._corner, corner)
-                self._corner = (array.shape, array.dtype, array.tobytes())
+            if tensor.is_sparse:
+                self._corner: Any = _as_bytes(LIBRARY.to_numpy(tensor, corner))
+            else:
+                copy = tensor[(*corner, ...)].clone()
+                self._corner = _as_bytes(LIBRARY.to_numpy(copy)) if copy.is_cpu else copy
 
     @property
     def state(self) -> State:
@@ -208,6 +208,11 @@ def same_bits(a: Any, b: Any) -> bool:
     a, b = (t.resolve_conj().resolve_neg().reshape(-1) for t in (a, b))
     a, b = (t.clone(memory_format=torch.contiguous_format).view(torch.uint8) for t in (a, b))
     return bool(torch.equal(a, b))
+
+
+def _as_bytes(array: NDArray[Any]) -> tuple[tuple[int, ...], np.dtype[Any], bytes]:
+    """Small lasting blocks on the C heap, as arrays are, keep large freed ones from reuse."""
+    return array.shape, array.dtype, array.tobytes()
 
 
 def _span(tensor: Any) -> tuple[Any, ...] | None:
