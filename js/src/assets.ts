@@ -1,23 +1,20 @@
 /** The app and the engine, unpacked once per page and build. */
 
+import type { WidgetModel } from "./host/widget-model";
 import type * as App from "./kernel-entry";
 import { type Bytes, gunzipText } from "./protocol/packet";
 
 declare const BUILD_DIGEST: string;
 
-export interface Assets {
+interface Assets {
   app: typeof App;
   engine: Bytes;
-}
-
-interface Carrier {
-  get(name: string): unknown;
 }
 
 const cacheKey = Symbol.for(`graphwidget ${BUILD_DIGEST}`);
 const cache = globalThis as { [cacheKey]?: Promise<Assets> };
 
-export function carriedBy(carrier: Carrier | undefined): Bytes[] {
+export function carriedBy(carrier: WidgetModel | undefined): Bytes[] {
   if (carrier?.get("digest") !== BUILD_DIGEST) throw new Error("no carrier of this build");
   return [carrier.get("app"), carrier.get("engine")] as Bytes[];
 }
