@@ -4,6 +4,9 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# Those of about a thousand recorded ops.
+PATIENT_OBJECTS = 20_000
+
 
 @contextmanager
 def paused_collector() -> Iterator[None]:
@@ -15,3 +18,16 @@ def paused_collector() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def patient_collector() -> Iterator[None]:
+    """For work that runs the user's code, whose cycles may hold tensors and must still be freed."""
+    usual = gc.get_threshold()
+    patient = (usual[0] and max(usual[0], PATIENT_OBJECTS), *usual[1:])
+    gc.set_threshold(*patient)
+    try:
+        yield
+    finally:
+        if gc.get_threshold() == patient:  # Or else the user has chosen meanwhile.
+            gc.set_threshold(*usual)

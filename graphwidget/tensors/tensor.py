@@ -47,7 +47,7 @@ class Tensor:
         """The corner that `preview_index` selects."""
         if self.state not in ("kept", "live"):
             return None
-        return self.read(preview_index(cast(tuple[int, ...], self.description.shape)))
+        return self.read(preview_index(cast("tuple[int, ...]", self.description.shape)))
 
     def read(self, index: Index = ()) -> NDArray[Any] | None:
         """The true elements at `index`, or None if they are not at hand."""

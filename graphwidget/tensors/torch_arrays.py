@@ -14,7 +14,7 @@ from graphwidget.tensors.library import ArrayLibrary
 from graphwidget.tensors.stats import Stats
 from graphwidget.tensors.torch_stats import host_summary, start_summary, widened
 
-_PLAIN = (torch.Tensor, torch.nn.Parameter)
+PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _STORAGE_TOKENS: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
 
 
@@ -33,7 +33,7 @@ def _outside_transforms() -> Iterator[None]:
 
 def local_part(tensor: Any) -> Any:
     """The tensor whose numbers stand for `tensor`: of a DTensor, this rank's shard."""
-    if type(tensor) in _PLAIN:
+    if type(tensor) in PLAIN_TYPES:
         return tensor
     tensor = getattr(tensor, "_local_tensor", tensor)
     # The result of a collective that the user started; waiting for it starts none.
@@ -43,14 +43,14 @@ def local_part(tensor: Any) -> Any:
 def has_numbers(tensor: Any) -> bool:
     if tensor.is_meta or torch._C._functorch.is_functorch_wrapped_tensor(tensor):
         return False
-    return type(tensor) in _PLAIN or not isinstance(
+    return type(tensor) in PLAIN_TYPES or not isinstance(
         tensor, torch._subclasses.FakeTensor | torch.nn.parameter.UninitializedTensorMixin
     )
 
 
 def storage_of(tensor: Any) -> Any:
     """The memory of an ordinary strided tensor; None for any other."""
-    if type(tensor) not in _PLAIN:
+    if type(tensor) not in PLAIN_TYPES:
         tensor = local_part(tensor)
         if torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python):
             return None
@@ -64,11 +64,11 @@ def storage_of(tensor: Any) -> Any:
 
 def describe(tensor: Any, storage_token: object = None) -> Description:
     """Call it where `unobserved` holds. Give a token only for numbers in ordinary memory."""
-    local = tensor if type(tensor) in _PLAIN else local_part(tensor)
+    local = tensor if type(tensor) in PLAIN_TYPES else local_part(tensor)
     return Description(
         _ragged_shape(local) if local.is_nested else tuple(local.shape),
         _text(local.dtype),
-        _text(local.device),
+        "cpu" if local.is_cpu else _text(local.device),
         None if storage_token is None else local.data_ptr() or None,
         storage_token,
         None if local is tensor else _placement(tensor),
@@ -100,11 +100,12 @@ class TorchLibrary(ArrayLibrary):
             return local.detach().clone() if has_numbers(local) else None
 
     def to_numpy(self, array: Any, index: Index = ()) -> NDArray[Any]:
+        """May be a view, which forbids resizing for good: never give it the user's memory."""
         with unobserved():
             if _is_ordinary(array):
-                return cast(NDArray[Any], array.numpy(force=True)[(*index, ...)])
+                return cast("NDArray[Any]", array.numpy()[(*index, ...)])
             tensor = readable(array)
-            window = _sparse_window(tensor, index) if tensor.is_sparse else _window(tensor, index)
+            window = _sparse_window(tensor, index) if tensor.is_sparse else window_of(tensor, index)
             result: NDArray[Any] = widened(window).numpy(force=True)
             return result
 
@@ -135,7 +136,7 @@ def readable(tensor: Any) -> Any:
         return tensor.to_dense()
     if tensor.layout is not torch.strided:
         return tensor.to_sparse_coo().coalesce()
-    if type(tensor) not in _PLAIN:
+    if type(tensor) not in PLAIN_TYPES:
         # A subclass that wraps other tensors has no memory of its own, but can fill some.
         dense = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
         dense.copy_(tensor)
@@ -143,7 +144,7 @@ def readable(tensor: Any) -> Any:
     return tensor
 
 
-def _window(tensor: Any, index: Index) -> Any:
+def window_of(tensor: Any, index: Index) -> Any:
     if all(isinstance(item, int) or (item.step or 1) > 0 for item in index):
         return tensor[(*index, ...)]
     return _select(tensor, index)

@@ -4,11 +4,12 @@ import dataclasses
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.utils.dlpack import to_dlpack
 
 from graphwidget.tensors.stats import Stats, summarize
 
@@ -53,7 +54,17 @@ def _borrowed(tensor: Any) -> NDArray[Any]:
     """A view for a moment. `numpy()` would forbid resizing the user's memory for good."""
     if tensor.dtype is torch.bool:  # DLPack in NumPy 1.24 has no bool.
         return _borrowed(tensor.view(torch.uint8)).view(np.bool_)
-    return np.from_dlpack(tensor.resolve_conj().resolve_neg())
+    return np.from_dlpack(cast(Any, _Export(tensor.resolve_conj().resolve_neg())))
+
+
+class _Export:
+    """`Tensor.__dlpack__` without its checks, which take longer than a small tensor's sums."""
+
+    def __init__(self, tensor: Any) -> None:
+        self._tensor = tensor
+
+    def __dlpack__(self, **_: Any) -> Any:
+        return to_dlpack(self._tensor)
 
 
 def start_device_summary(tensor: Any) -> Callable[[], Stats]:
@@ -104,9 +115,12 @@ def _of_finite_floats(tensor: Any) -> Stats | None:
 
 
 def _float32_chunks(tensor: Any) -> Iterable[NDArray[np.float32]]:
-    if tensor.dtype is torch.float32 and tensor.is_contiguous():
-        flat = _borrowed(tensor).reshape(-1)
-        return [flat[start : start + CPU_CHUNK] for start in range(0, flat.size, CPU_CHUNK)]
+    if tensor.dtype is torch.float32:
+        if tensor.numel() <= CPU_CHUNK:
+            return (_borrowed(tensor).ravel("K"),)
+        if tensor.is_contiguous():
+            flat = _borrowed(tensor).ravel()
+            return [flat[start : start + CPU_CHUNK] for start in range(0, flat.size, CPU_CHUNK)]
     return (_borrowed(chunk.float()) for chunk in _chunks(tensor, CPU_CHUNK))
 
 

@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from graphwidget.tensors.description import Description, Index, preview_index
 from graphwidget.tensors.stats import Stats
 from graphwidget.tensors.tensor import KeptTensor, State, Tensor
-from graphwidget.tensors.torch_arrays import LIBRARY, readable, unobserved
+from graphwidget.tensors.torch_arrays import LIBRARY, readable, unobserved, window_of
 from graphwidget.tensors.torch_stats import in_memory_order, start_summary
 
 FINGERPRINT_SAMPLES = 256
 
 
 def version_of(tensor: Any) -> int:
-    return 0 if tensor.is_inference() else int(tensor._version)
+    version: int = 0 if tensor.is_inference() else tensor._version
+    return version
 
 
 class DroppedTensor(Tensor):
@@ -57,6 +58,8 @@ class SharedTensor(Tensor):
     """Shares an activation's memory. Its recorder moves it to a copy before any write."""
 
     _sibling: "SharedTensor | None" = None
+    # Whether the user's code may still write to the memory, or resize it.
+    in_use = False
 
     def __init__(
         self, description: Description, tensor: Any, sibling: "SharedTensor | None"
@@ -65,6 +68,7 @@ class SharedTensor(Tensor):
         super().__init__(description)
         self._sibling = sibling
         self.hold(tensor.detach())
+        self.in_use = True
 
     def hold(self, array: Any) -> None:
         # One assignment, since a view may be reading from another thread.
@@ -95,7 +99,8 @@ class SharedTensor(Tensor):
         return LIBRARY.summarize(self.array)
 
     def read(self, index: Index = ()) -> NDArray[Any] | None:
-        return LIBRARY.to_numpy(self.array, index) if self.state == "kept" else None
+        read = _read_copy if self.in_use else LIBRARY.to_numpy
+        return read(self.array, index) if self.state == "kept" else None
 
     def __getstate__(self) -> dict[str, Any]:
         return {"description": self.description, "array": self.array, "state": self.state}
@@ -152,7 +157,7 @@ class LiveTensor(Tensor):
     def preview(self) -> NDArray[Any] | None:
         if self._summary is not None:
             return self._summary.preview
-        return self.read(preview_index(cast(tuple[int, ...], self.description.shape)))
+        return self.read(preview_index(cast("tuple[int, ...]", self.description.shape)))
 
     def read(self, index: Index = ()) -> NDArray[Any] | None:
         if self._copy is not None:
@@ -160,11 +165,7 @@ class LiveTensor(Tensor):
         weight = self._unchanged_weight()
         if weight is None:
             return None
-        # Copied, so that the array stays what it was when the model moves on.
-        with unobserved():
-            forwards = all(isinstance(item, int) or (item.step or 1) > 0 for item in index)
-            window = weight[(*index, ...)].clone() if forwards else weight
-        array = LIBRARY.to_numpy(window, () if forwards else index)
+        array = _read_copy(weight, index)
         return None if self._unchanged_weight() is None else array
 
     def _summarized(self) -> DroppedTensor | None:
@@ -208,6 +209,12 @@ def same_bits(a: Any, b: Any) -> bool:
     a, b = (t.resolve_conj().resolve_neg().reshape(-1) for t in (a, b))
     a, b = (t.clone(memory_format=torch.contiguous_format).view(torch.uint8) for t in (a, b))
     return bool(torch.equal(a, b))
+
+
+def _read_copy(tensor: Any, index: Index) -> NDArray[Any]:
+    """For the user's memory: the array stays what it was when their code moves on."""
+    with unobserved():
+        return LIBRARY.to_numpy(window_of(tensor, index).clone())
 
 
 def _as_bytes(array: NDArray[Any]) -> tuple[tuple[int, ...], np.dtype[Any], bytes]:

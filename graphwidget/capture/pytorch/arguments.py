@@ -10,8 +10,8 @@ import torch
 from graphwidget.capture.plain_values import plain
 from graphwidget.capture.pytorch.functions import Arguments, Keywords, tensors_in
 
-Slot = tuple[str, int]
-"""A parameter's name and position."""
+Slot = tuple[str, int | slice]
+"""A parameter's name, and its position or run of positions."""
 
 _SCALARS = frozenset((int, float, bool, str))
 _MAX_ARRAY_ITEMS = 256
@@ -44,11 +44,9 @@ _ACCEPTED: dict[str, Any] = {
 
 def attributes_of(func: Any, name: str, args: Arguments, kwargs: Keywords) -> dict[str, Any]:
     attrs = {}
-    named, rest = _plan(func, name, tuple(map(type, args)))
-    entries = [(key, args[position]) for key, position in named]
-    if rest is not None:
-        entries.append((rest[0], args[rest[1] :]))
-    for key, arg in (*entries, *kwargs.items()):
+    entries = [(key, args[place]) for key, place in _plan(func, name, tuple(map(type, args)))]
+    entries += kwargs.items()
+    for key, arg in entries:
         kind = type(arg)
         if key[0] == "_" or (arg is None and key != "index"):
             continue
@@ -62,21 +60,21 @@ def attributes_of(func: Any, name: str, args: Arguments, kwargs: Keywords) -> di
 
 
 @lru_cache(maxsize=4096)
-def _plan(func: Any, name: str, types: tuple[type, ...]) -> tuple[list[Slot], Slot | None]:
-    """The positional arguments that are no tensors, and where a run of sizes starts."""
+def _plan(func: Any, name: str, types: tuple[type, ...]) -> list[Slot]:
+    """The positional arguments that are no tensors. A run of sizes counts as one."""
     names, gathers = _parameter_names(func, name, types)
     count = len(names) - 1 if gathers else len(types)
-    named = [
+    named: list[Slot] = [
         (names[position] if position < len(names) else f"arg{position}", position)
         for position in range(count)
         if not issubclass(types[position], torch.Tensor)
     ]
-    return named, (names[-1], count) if gathers else None
+    return [*named, (names[-1], slice(count, None))] if gathers else named
 
 
 def _is_shown(arg: Any) -> bool:
     """Tensors are edges instead."""
-    if isinstance(arg, tuple | list):
+    if isinstance(arg, (tuple, list)):
         return not arg or len(tensors_in(arg)) != len(arg) or isinstance(arg[0], tuple | list)
     return not isinstance(arg, torch.Tensor)
 

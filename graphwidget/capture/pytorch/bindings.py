@@ -81,8 +81,8 @@ class Bindings:
 
     def value_of(self, tensor: Any, input_name: str | None = None) -> Value:
         """Adds a node if the tensor is new, or was changed by something other than its own op."""
-        binding = self.find(tensor)
-        if binding is None:
+        binding = self._table.get(id(tensor))
+        if binding is None or binding.reference() is not tensor:
             return self._adopt(tensor, input_name).value
         memory = binding.memory
         if memory is not None and memory.write_count != binding.writes_seen:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import torch
 
+from graphwidget.tensors.torch_arrays import PLAIN_TYPES
+
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
@@ -160,20 +162,26 @@ def tensors_in(items: Iterable[Any]) -> list[Any]:
     """The tensors among an op's arguments or results, in order."""
     found = []
     for item in items:
-        if type(item) in _NO_TENSORS:
+        kind = type(item)
+        if kind in _NO_TENSORS:
             continue
-        if isinstance(item, torch.Tensor):
+        if kind in PLAIN_TYPES or isinstance(item, torch.Tensor):
             found.append(unwrapped(item) if _is_wrapped(item) else item)
         elif isinstance(item, _SEQUENCES):
             if not _NO_TENSORS.issuperset(map(type, item)):
                 found += tensors_in(item)
-        elif type(item) is slice:
+        elif kind is slice:
             found += tensors_in((item.start, item.stop, item.step))
     return found
 
 
 def new_results(result: Any, operands: list[Any]) -> list[Any]:
     """A call that hands back its operand, as `contiguous` often does, made nothing."""
+    if type(result) is torch.Tensor and not _is_wrapped(result):
+        for operand in operands:
+            if operand is result:
+                return []
+        return [result]
     results = tensors_in((result,))
     known = set(map(id, operands))
     if known.isdisjoint(map(id, results)):

@@ -114,6 +114,7 @@ class Keeper:
                 copy = _copy_of(sharers[0].array.untyped_storage())
                 for shared in sharers:
                     shared.hold(Region.of(shared.array).within(copy))
+                    shared.in_use = False
         while memory.live:
             live = memory.live.pop()
             live.settle(copy=self._budget.take(live.copy_size()))
@@ -139,6 +140,8 @@ class Keeper:
                 torch._C._storage_Use_Count(storage._cdata) > len(memory.sharers) + 1
             ):
                 self.secure(memory)
+            for shared in memory.sharers:
+                shared.in_use = False
         self._memories.clear()
 
     def _copies_weight(self, size: int) -> bool:

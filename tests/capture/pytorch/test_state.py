@@ -372,3 +372,38 @@ def test_reading_numbers_leaves_the_users_memory_resizable(max_bytes):
     assert all(node.output.stats for node in g)
     gw.GraphView(g).snapshot()
     assert all(t.untyped_storage().resizable() for t in (*model.parameters(), x, *held))
+
+
+def test_numbers_read_during_a_recording_survive_writes_and_pin_nothing():
+    x = torch.arange(6.0)
+    with gw.record() as g:
+        y = x * 2
+        value = g.find(op="mul")[0].output
+        early, backwards = value.data, value._tensor.read((slice(None, None, -1),))
+        y.add_(1)
+        assert y.untyped_storage().resizable()
+    for numbers in (early, backwards[::-1], value.data):
+        np.testing.assert_array_equal(numbers, np.arange(6) * 2)
+
+
+def test_a_recording_still_frees_cycles_and_leaves_the_collector_as_it_was():
+    usual, freed = gc.get_threshold(), []
+
+    def run(x):
+        cycle = [x + 1]
+        cycle.append(cycle)
+        weakref.finalize(cycle[0], freed.append, True)
+        del cycle
+        for _ in range(5000):
+            x = x + 1
+        assert freed
+        return x
+
+    gw.trace(run, torch.ones(1))
+    assert gc.get_threshold() == usual
+    try:
+        with gw.record():
+            gc.set_threshold(123, 4)
+        assert gc.get_threshold()[:2] == (123, 4)
+    finally:
+        gc.set_threshold(*usual)
