@@ -24,7 +24,10 @@ def paused_collector() -> Iterator[None]:
 def patient_collector() -> Iterator[None]:
     """For work that runs the user's code, whose cycles may hold tensors and must still be freed."""
     usual = gc.get_threshold()
-    patient = (usual[0] and max(usual[0], PATIENT_OBJECTS), *usual[1:])
+    if not 0 < usual[0] < PATIENT_OBJECTS:  # As inside another such block, on any thread.
+        yield
+        return
+    patient = (PATIENT_OBJECTS, *usual[1:])
     gc.set_threshold(*patient)
     try:
         yield

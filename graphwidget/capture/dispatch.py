@@ -9,6 +9,7 @@ from graphwidget.capture.call import Call, parameters_of
 from graphwidget.capture.failures import add_keep_hint
 from graphwidget.capture.frameworks import recorder_for
 from graphwidget.capture.objects import runnable
+from graphwidget.collector import patient_collector
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
 from graphwidget.model import Graph
 
@@ -46,13 +47,14 @@ def trace(
         raise InvalidValueError(f"errors must be 'raise' or 'keep', got {errors!r}.")
     positional, keywords = _arguments(fn, args, kwargs)
     call = Call(fn, positional, keywords, backward, checked_max_bytes(max_bytes), errors == "keep")
-    recorder = importlib.import_module(f"graphwidget.capture.{recorder_for(call)}")
-    try:
-        graph: Graph = recorder.trace(call)
-    except Exception as error:
-        if not call.keep_errors and not isinstance(error, GraphWidgetError):
-            add_keep_hint(error)
-        raise
+    with patient_collector():
+        recorder = importlib.import_module(f"graphwidget.capture.{recorder_for(call)}")
+        try:
+            graph: Graph = recorder.trace(call)
+        except Exception as error:
+            if not call.keep_errors and not isinstance(error, GraphWidgetError):
+                add_keep_hint(error)
+            raise
     return graph
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import ipywidgets
 import traitlets
 
+from graphwidget.collector import patient_collector
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError, suggestion
 from graphwidget.model import Graph, Node
 from graphwidget.view import page, requests
@@ -42,6 +43,7 @@ class GraphView(ViewSettings):
     _comparison: Comparison | None = None
     _showed_comparison = False
 
+    @patient_collector()
     def __init__(self, graph: Any = None, **traits: Any) -> None:
         self._kept = History()
         self._redraws = Throttle(self._redraw)

@@ -1,7 +1,7 @@
 """Which value of the graph each of the user's tensors holds right now."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -24,7 +24,7 @@ class Binding:
     __slots__ = ("followed", "memory", "reference", "value", "version", "writes_seen")
 
     def __init__(self, tensor: Any, value: Value, memory: Memory | None) -> None:
-        self.reference = weakref.ref(tensor)
+        self.reference: Callable[[], Any] = weakref.ref(tensor)
         self.value = value
         self.memory = memory
         self.version = version_of(tensor)

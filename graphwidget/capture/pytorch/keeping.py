@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from graphwidget.capture.budget import Budget
+from graphwidget.capture.pytorch.prefault import Prefaulter
 from graphwidget.capture.pytorch.regions import Region
 from graphwidget.model import Value
 from graphwidget.tensors import KeptTensor, Tensor
@@ -58,6 +59,7 @@ class Keeper:
         self._budget = Budget(max_bytes)
         self._weight_allowance = WEIGHT_ALLOWANCE_BYTES
         self._memories: dict[int, Memory] = {}
+        self._prefaulter = Prefaulter()
 
     @property
     def kept_bytes(self) -> int:
@@ -86,7 +88,7 @@ class Keeper:
             if (
                 private
                 and not (local.is_conj() or local.is_neg())
-                and (memory.sharers or self._budget.take(local.untyped_storage().nbytes()))
+                and (memory.sharers or self._takes_storage(local))
             ):
                 first = memory.sharers[0] if memory.sharers else None
                 memory.sharers.append(SharedTensor(description, local, first))
@@ -133,6 +135,7 @@ class Keeper:
 
     def finish(self) -> None:
         """Copy whatever the user can still reach, and so write to."""
+        self._prefaulter.close()
         for memory in self._memories.values():
             storage = memory.storage() if memory.sharers else None
             # Each sharer counts once, as does the storage's Python object.
@@ -143,6 +146,13 @@ class Keeper:
             for shared in memory.sharers:
                 shared.in_use = False
         self._memories.clear()
+
+    def _takes_storage(self, tensor: Any) -> bool:
+        size = tensor.untyped_storage().nbytes()
+        fits = self._budget.take(size)
+        if fits and tensor.is_cpu:
+            self._prefaulter.note_kept(size, self._budget.remaining)
+        return fits
 
     def _copies_weight(self, size: int) -> bool:
         if size > self._budget.remaining:

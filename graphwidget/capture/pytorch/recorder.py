@@ -37,10 +37,10 @@ from graphwidget.capture.pytorch.restoring import Restorer
 from graphwidget.capture.pytorch.settings import (
     eager_execution,
     quiet_global_hooks,
-    rare_collections,
     visible_script_functions,
 )
 from graphwidget.capture.pytorch.updates import WeightUpdates
+from graphwidget.collector import patient_collector
 from graphwidget.model import Graph, Node, Value
 from graphwidget.progress import Progress
 from graphwidget.tensors.torch_arrays import unobserved
@@ -68,7 +68,7 @@ class Recorder:
     def running(self) -> Iterator[None]:
         """Record the block. However it ends, the graph is whole and nothing stays installed."""
         error = None
-        with self.graph._batch(), rare_collections():
+        with self.graph._batch(), patient_collector():
             try:
                 with ExitStack() as stack:
                     if self.progress is not None:

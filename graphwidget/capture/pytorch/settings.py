@@ -11,7 +11,6 @@ from typing import Any
 import torch
 
 from graphwidget.capture.pytorch.interception import is_intercepting, unintercepted
-from graphwidget.collector import patient_collector
 
 _FAST_PATH_CHECKERS = ("torch.nn.modules.activation", "torch.nn.modules.transformer")
 
@@ -38,9 +37,6 @@ class _Shared:
                 self._users -= 1
                 if not self._users:
                     self._stack.close()
-
-
-rare_collections = _Shared(patient_collector)
 
 
 @_Shared

@@ -399,7 +399,9 @@ def test_a_recording_still_frees_cycles_and_leaves_the_collector_as_it_was():
         assert freed
         return x
 
-    gw.trace(run, torch.ones(1))
+    gw.GraphView(gw.trace(run, torch.ones(1))).close()
+    with pytest.raises(gw.GraphWidgetError):
+        gw.GraphView(no_such_trait=1)
     assert gc.get_threshold() == usual
     try:
         with gw.record():
