@@ -3,6 +3,7 @@
 import { batch, effect } from "@preact/signals";
 import { render } from "preact";
 import { measureOf } from "./canvas/measure";
+import { rehearseToggles } from "./canvas/rehearsal";
 import { ASSUMED_WIDTH, createStage } from "./canvas/stage";
 import type { Host } from "./host/host";
 import { createFullScreen } from "./panels/shell/full-screen";
@@ -96,6 +97,7 @@ export function mount(element: HTMLElement, host: Host): () => void {
   view.addEventListener("keydown", (event) => onKeyDown(event, store, leaveFullScreen), { signal });
   render(<Shell stage={stage} view={view} fullScreen={fullScreen} />, view);
   followSize(view, store, recheckTheme, signal);
+  rehearseToggles(stage, view, signal);
 
   return () => {
     lifetime.abort();

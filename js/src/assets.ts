@@ -8,7 +8,8 @@ declare const BUILD_DIGEST: string;
 
 interface Assets {
   app: typeof App;
-  engine: Bytes;
+  /** The source of viz.js. */
+  engine: Promise<string>;
 }
 
 const cacheKey = Symbol.for(`graphwidget ${BUILD_DIGEST}`);
@@ -21,9 +22,12 @@ export function carriedBy(carrier: WidgetModel | undefined): Bytes[] {
 
 async function importAssets([app, engine]: Bytes[]): Promise<Assets> {
   if (!app || !engine) throw new Error("the kernel did not send the page's code");
+  // Unpacked while the app loads. A fault is shown by the first layout that needs the engine.
+  const source = gunzipText(engine);
+  source.catch(() => {});
   const url = URL.createObjectURL(new Blob([await gunzipText(app)], { type: "text/javascript" }));
   try {
-    return { app: await import(url), engine };
+    return { app: await import(url), engine: source };
   } finally {
     URL.revokeObjectURL(url);
   }

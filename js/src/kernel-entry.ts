@@ -5,14 +5,13 @@ import { followSelection } from "./host/follow-selection";
 import { kernelHost } from "./host/kernel-host";
 import type { Loaded, WidgetModel } from "./host/widget-model";
 import { leaseEngine } from "./layout/engine/engine";
-import { type Bytes, gunzipText } from "./protocol/packet";
 import { addSharedStyles } from "./styles";
 
 /** How long the engine waits for its first view. */
 const STANDBY_MS = 5000;
 
-export function prepare(engine: Bytes): void {
-  setTimeout(leaseEngine(() => gunzipText(engine)).release, STANDBY_MS);
+export function prepare(engine: Promise<string>): void {
+  setTimeout(leaseEngine(() => engine).release, STANDBY_MS);
   addSharedStyles();
 }
 

@@ -145,9 +145,26 @@ def test_a_large_graph_draws_only_what_is_in_view(show):
     assert root.locator(".gw-viewport *").count() < 3000
 
 
+def test_a_group_in_view_is_laid_out_before_its_click(show, page):
+    page.add_init_script(
+        """window.jobsDone = 0;
+        const post = Worker.prototype.postMessage;
+        Worker.prototype.postMessage = function (job) {
+            this.addEventListener("message", () => jobsDone++, { once: true });
+            post.call(this, job);
+        };"""
+    )
+    root = show(blocks(), open_clusters=[])
+    # The root as it is, the group, and the root around the open group.
+    page.wait_for_function("jobsDone === 3")
+    page.evaluate("Worker.prototype.postMessage = () => {}; 0")
+    toggle(root, "h").click()
+    expect(cluster(ready(root), "h.2")).to_be_visible()
+
+
 def test_a_layout_can_be_cancelled_and_tried_again(show, page):
-    g = blocks()
-    root = show(g, open_clusters=[])
+    too_many_to_rehearse = 60
+    root = show(blocks(too_many_to_rehearse), open_clusters=[])
     page.evaluate(
         "window.post = Worker.prototype.postMessage; Worker.prototype.postMessage = () => {}; 0"
     )

@@ -49,17 +49,12 @@ function twinOf(item: Item, { tree }: Scene, ids: () => Map<string, number>): It
 
 /** Where the box nearest to the middle of the view was, and where it is now. */
 function landmark(cards: readonly PlacedBox[], visible: Rect, after: Scene): [Rect, Rect] | [] {
-  const middle = geometry.centreOf(visible);
-  const distance = (rect: Rect) => {
-    const { x, y } = geometry.centreOf(rect);
-    return Math.hypot(x - middle.x, y - middle.y);
-  };
   let known: Map<string, number> | undefined;
   const ids = () => {
     known ??= new Map(after.tree.graph.nodes.map(({ name, id }) => [name, id]));
     return known;
   };
-  for (const card of cards.toSorted((a, b) => distance(a) - distance(b))) {
+  for (const card of geometry.nearestFirst(cards, visible)) {
     const twin = twinOf(card.box.item, after, ids);
     if (twin) return [card, locate(after, twin)];
   }

@@ -109,3 +109,13 @@ export function holding(
   const { x, y, k } = camera;
   return { x: x + (from.x - to.x) * k, y: y + (from.y - to.y) * k, k };
 }
+
+/** By their distance from the middle of `around`. */
+export function nearestFirst<T extends Rect>(rects: readonly T[], around: Rect): T[] {
+  const middle = centreOf(around);
+  const distance = (rect: Rect) => {
+    const { x, y } = centreOf(rect);
+    return Math.hypot(x - middle.x, y - middle.y);
+  };
+  return rects.toSorted((a, b) => distance(a) - distance(b));
+}

@@ -3,7 +3,7 @@
 import { effect, signal } from "@preact/signals";
 import type { Profile, TensorAddress } from "../protocol";
 import { readArray } from "../protocol/arrays";
-import { asBytes, type Bytes, entry, gunzipText } from "../protocol/packet";
+import { asBytes, type Bytes, entry } from "../protocol/packet";
 import { Frames } from "./frames";
 import type { Host } from "./host";
 import { type Reply, RequestQueue } from "./request-queue";
@@ -86,7 +86,7 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
     async profile(address, abort) {
       return (await ask("profile", address, abort)).reply.profile as Profile;
     },
-    engineSource: () => gunzipText(loaded.engine),
+    engineSource: () => loaded.engine,
     pictureDrawn() {
       drawn.value = true;
     },

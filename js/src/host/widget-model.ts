@@ -26,7 +26,7 @@ export interface HistoryDelta {
 
 /** What the loader gives to the app. */
 export interface Loaded {
-  engine: Bytes;
+  engine: Promise<string>;
   /** The packets of the history so far, gathered since the model was made. */
   historyPackets: ReadonlyMap<string, Bytes>;
 }

@@ -1,6 +1,6 @@
 /** Lays out one open group at a time, inside first, and keeps what a request does not change. */
 
-import { type GroupItem, type Item, nodeKey, type OpenSet } from "../graph";
+import { ancestors, type GroupItem, type Item, nodeKey, type OpenSet } from "../graph";
 import { at } from "../graph/collections";
 import { wiringOf } from "../graph/wiring";
 import { type Engine, leaseEngine } from "./engine/engine";
@@ -13,10 +13,13 @@ import { TextCache } from "./text-cache";
 
 /** The page gets a turn after so much work. */
 const SLICE_MS = 12;
+/** A rehearsal must stay brief, since a real request waits for the engine to finish its job. */
+const REHEARSAL_LIMIT = { children: 48, open: 500 };
 
 export interface Layouter {
   /** Rejects with an "AbortError" if it is aborted or a newer request comes. */
   layout(request: LayoutRequest): Promise<Scene>;
+  rehearse: Composer["rehearse"];
   dispose(): void;
 }
 
@@ -30,6 +33,7 @@ export function createLayouter(engineSource: () => Promise<string>): Layouter {
   const composer = new Composer(engine);
   return {
     layout: (request) => composer.layout(request),
+    rehearse: (group, signal) => composer.rehearse(group, signal),
     dispose() {
       composer.cancel();
       release();
@@ -38,8 +42,8 @@ export function createLayouter(engineSource: () => Promise<string>): Layouter {
 }
 
 export class Composer {
-  readonly #laid = new Map<Item, Laid>();
-  readonly #arrangements = new TextCache<Arrangement>(({ routes }) => 100 * routes.length);
+  #laid = new Map<Item, Laid>();
+  #arrangements = new TextCache<Arrangement>(({ routes }) => 100 * routes.length);
   #previous: LayoutRequest | null = null;
   #running = new AbortController();
 
@@ -83,6 +87,18 @@ export class Composer {
     request.onProgress?.(due.length, due.length);
     const { level } = this.#laid.get(tree.root) as Laid;
     return { tree, open, direction, root: level, width: level.width, height: level.height };
+  }
+
+  /** Fills the caches with what opening a folded group would ask for, and changes nothing else. */
+  async rehearse(group: GroupItem, signal: AbortSignal): Promise<void> {
+    const last = this.#previous;
+    if (!last || !isBrief(last, group)) return;
+    const understudy = new Composer(this.engine);
+    understudy.#arrangements = this.#arrangements;
+    understudy.#previous = last;
+    understudy.#laid = new Map(this.#laid);
+    const open = new Set(last.open).add(group.key);
+    await understudy.layout({ ...last, open, signal, onProgress: undefined });
   }
 
   #forgetChanged(request: LayoutRequest): void {
@@ -147,6 +163,14 @@ export class Composer {
     const known = this.#arrangements.get(key);
     return known ?? this.#arrangements.set(key, await arrangeLayered(plan, this.engine, signal));
   }
+}
+
+/** How long Graphviz takes over a DOT file depends on its author's attributes. */
+function isBrief({ tree, open }: LayoutRequest, group: GroupItem): boolean {
+  if (tree.graph.dot || open.size > REHEARSAL_LIMIT.open) return false;
+  if (group.children.some(({ key }) => open.has(key))) return false;
+  const redone = [tree.root, ...ancestors(group), group];
+  return redone.every(({ children }) => children.length <= REHEARSAL_LIMIT.children);
 }
 
 /** What only one of the two holds. A toggle takes one pass, and none if nothing has changed. */

@@ -21,7 +21,14 @@ import {
   type Tree,
 } from "../graph";
 import type { Host, Shown } from "../host/host";
-import { chooseOpening, createLayouter, type Measure, type Point, type Size } from "../layout";
+import {
+  chooseOpening,
+  createLayouter,
+  type Layouter,
+  type Measure,
+  type Point,
+  type Size,
+} from "../layout";
 import { type Appearance, createAppearance } from "./appearance";
 import { itemOf, type Target, targetOf } from "./emphasis";
 import { createFolding, type Folding } from "./folding";
@@ -42,6 +49,7 @@ export type Aim =
 
 export interface ViewStore extends Store, Folding, Appearance {
   layouts: Layouts;
+  rehearse: Layouter["rehearse"];
   tree: ReadonlySignal<Tree | null>;
   /** The graph that is drawn, with its latest numbers. */
   drawn: ReadonlySignal<Shown | null>;
@@ -224,6 +232,7 @@ export function createStore(
     tree,
     drawn,
     layouts,
+    rehearse: layouter.rehearse,
     pane,
     aim,
     reveal,

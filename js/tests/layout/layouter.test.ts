@@ -110,6 +110,59 @@ describe("work", () => {
   });
 });
 
+describe("a rehearsal", () => {
+  const forGood = new AbortController().signal;
+
+  async function shown(graph: Graph, keys: string[]) {
+    const { composer, jobs } = newComposer();
+    const request = requestFor(treeOf(graph), { open: new Set(keys) });
+    const scene = await composer.layout(request);
+    const rehearse = (key: string, signal = forGood) =>
+      composer.rehearse(request.tree.byKey.get(key) as GroupItem, signal);
+    return { composer, jobs, request, scene, rehearse };
+  }
+
+  test("spares a toggle every run of Graphviz, and gives the same picture", async () => {
+    const keys = ["c:transformer", "c:transformer.h"];
+    const { composer, jobs, request, scene, rehearse } = await shown(transformer(4), keys);
+    const before = jobs.length;
+    for (const block of [1, 2]) await rehearse(`c:transformer.h.${block}`);
+    expect(jobs.length).toBeGreaterThan(before);
+    expect((await composer.layout(request)).root).toBe(scene.root);
+
+    jobs.length = 0;
+    const toggled = { ...request, open: new Set([...keys, "c:transformer.h.1"]) };
+    const opened = flatten(await composer.layout(toggled));
+    expect(jobs).toEqual([]);
+    const fresh = flatten(await newComposer().composer.layout(toggled));
+    expect([...opened.closed.values()]).toEqual([...fresh.closed.values()]);
+    const paths = ({ pieces }: typeof fresh) => pieces.map(({ piece }) => piece.path);
+    expect(paths(opened)).toEqual(paths(fresh));
+  });
+
+  test("leaves out a large group, and one that would bring open groups along", async () => {
+    for (const [layers, more] of [
+      [60, []],
+      [4, ["c:transformer.h.0"]],
+    ] as const) {
+      const { jobs, rehearse } = await shown(transformer(layers), ["c:transformer", ...more]);
+      jobs.length = 0;
+      await rehearse("c:transformer.h");
+      expect(jobs).toEqual([]);
+    }
+  });
+
+  test("neither cancels a real request nor is cancelled with harm", async () => {
+    const { composer, request, rehearse } = await shown(transformer(4), ["c:transformer"]);
+    const real = composer.layout(requestFor(request.tree));
+    const outdated = new AbortController();
+    const rehearsed = rehearse("c:transformer.h.0.mlp", outdated.signal);
+    outdated.abort();
+    await expect(rehearsed).rejects.toMatchObject({ name: "AbortError" });
+    checkScene(await real);
+  });
+});
+
 describe("beyond the limits of Graphviz's cells", () => {
   test("a very long picture is whole", async () => {
     const scene = await layOut(residualChain(3000));
