@@ -10,7 +10,7 @@ import torch
 
 import graphwidget as gw
 from benchmarks import models
-from benchmarks.timing import MB, Row, alone, medians, ratio_row
+from benchmarks.timing import MB, Row, Seconds, alone, both_clocks_row, ratio_row, timings
 
 
 def loss_of(result: Any) -> Any:
@@ -19,6 +19,25 @@ def loss_of(result: Any) -> Any:
 
 def forward_and_backward(model: Any, x: Any) -> Any:
     return torch.autograd.grad(loss_of(model(x)), list(model.parameters()))
+
+
+class Holder(torch.overrides.TorchFunctionMode):
+    """The least that keeping values takes: it holds each result, and builds no graph."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.held: list[Any] = []
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.__name__ == "add_":  # The only op of these models that overwrites a result.
+            self.held.append(args[0].detach().clone())
+        self.held.append(func(*args, **(kwargs or {})))
+        return self.held[-1]
+
+
+def holding(run: Callable[[], Any]) -> Any:
+    with Holder() as holder:
+        return run(), holder
 
 
 def summarized(model: Any, x: Any, backward: Any, *, weights: bool) -> gw.Graph:
@@ -40,9 +59,10 @@ def speed() -> Iterator[Row]:
             ("values ÷ forward", False, partial(model, x), "≤ 1.3"),
             ("gradients ÷ forward and backward", loss_of, both, "≤ 1.5"),
         ):
-            times = medians(
+            times = timings(
                 {
                     "plain": plain,
+                    **({} if backward else {"only holding the results": partial(holding, plain)}),
                     "trace": partial(gw.trace, model, x, backward=backward),
                     "with statistics": partial(summarized, model, x, backward, weights=False),
                     "with the weights' too": partial(summarized, model, x, backward, weights=True),
@@ -52,10 +72,10 @@ def speed() -> Iterator[Row]:
             base = times.pop("plain")
             for key, seconds in times.items():
                 work = f"{name}, {title}: {key}"
-                yield ratio_row(work, seconds, base, "s", target if key == "trace" else "")
+                yield both_clocks_row(work, seconds, base, target if key == "trace" else "")
 
 
-def _beside_peers(load: Callable[[], models.Case]) -> dict[str, float]:
+def _beside_peers(load: Callable[[], models.Case]) -> dict[str, Seconds]:
     import torchlens
     import torchview
     import torchvista.render
@@ -64,7 +84,7 @@ def _beside_peers(load: Callable[[], models.Case]) -> dict[str, float]:
     torchvista.render.display = id
     model, x = load()
     draw = partial(torchview.draw_graph, depth=3, expand_nested=True, device="cpu")
-    times = medians(
+    times = timings(
         {
             "plain": partial(model, x),
             "graphwidget": partial(gw.trace, model, x),
@@ -74,7 +94,7 @@ def _beside_peers(load: Callable[[], models.Case]) -> dict[str, float]:
         rounds=5,
     )
     # torchlens leaves torch's functions wrapped, which would slow the others.
-    return times | medians({"torchlens": partial(torchlens.trace, model, x)}, rounds=5)
+    return times | timings({"torchlens": partial(torchlens.trace, model, x)}, rounds=5)
 
 
 def peers() -> Iterator[Row]:
@@ -82,7 +102,7 @@ def peers() -> Iterator[Row]:
         times = alone(_beside_peers, load)
         base = times.pop("plain")
         for tool, seconds in times.items():
-            yield ratio_row(f"{name}, capture ÷ forward: {tool}", seconds, base, "s")
+            yield both_clocks_row(f"{name}, capture ÷ forward: {tool}", seconds, base)
 
 
 def _peak() -> int:

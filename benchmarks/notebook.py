@@ -4,6 +4,7 @@ import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,12 +19,12 @@ SETUP = """
 import time
 from benchmarks import models
 
-captures = []
+durations = []
 
 def timed(capture, *args):
     start = time.perf_counter()
     result = capture(*args)
-    captures.append(time.perf_counter() - start)
+    durations.append(time.perf_counter() - start)
     return result
 """
 # The path of a block, and the classes on the way to it, by which torchvista labels its boxes.
@@ -36,12 +37,13 @@ BLOCKS = {
 }
 
 
+def our_selectors(model: str) -> list[str]:
+    paths = accumulate(BLOCKS[model][0].split("."), "{}.{}".format)
+    return [f'[data-cluster-path="{p}"][aria-expanded=false] [data-cluster-toggle]' for p in paths]
+
+
 def our_toggles(page: Page, model: str) -> Iterator[Locator]:
-    names = BLOCKS[model][0].split(".")
-    for depth in range(1, len(names) + 1):
-        path = ".".join(names[:depth])
-        folded = page.locator(f'[data-cluster-path="{path}"][aria-expanded=false]')
-        yield folded.locator("[data-cluster-toggle]")
+    return map(page.locator, our_selectors(model))
 
 
 def torchvista_toggles(page: Page, model: str) -> Iterator[Locator]:
@@ -72,9 +74,27 @@ TOOLS = {
 }
 
 
+def _open_notebook(server: JupyterServer, page: Page, tool: Tool, model: str) -> Notebook:
+    setup = f"{SETUP}\nmodel, x = models.{model}()\nmodel(x)\n{tool.setup}"
+    notebook = Notebook(server, page, [setup, *[tool.call] * VIEWS])
+    notebook.run(0)
+    return notebook
+
+
+def _hasty_session(browser: Browser, server: JupyterServer, model: str) -> dict[str, float]:
+    """Clicks come with no pause, so the page has laid out nothing ahead of the last one."""
+    with fresh_page(browser) as page:
+        notebook = _open_notebook(server, page, TOOLS["ours"], model)
+        notebook.run(1)
+        notebook.view()
+        page.wait_for_timeout(3000)
+        opening = page.evaluate("toggles => probes.settleLast(toggles)", our_selectors(model))
+    server.shut_down_kernels()
+    return {"open": opening}
+
+
 def _session(browser: Browser, server: JupyterServer, tool: Tool, model: str) -> dict[str, float]:
     """In a new kernel and a new page: a first view, a block opened in it, and further views."""
-    setup = f"{SETUP}\nmodel, x = models.{model}()\nmodel(x)\n{tool.setup}"
     received: list[int] = []
 
     def count(frame: Any) -> None:
@@ -82,8 +102,7 @@ def _session(browser: Browser, server: JupyterServer, tool: Tool, model: str) ->
 
     with fresh_page(browser) as page:
         page.on("websocket", lambda socket: socket.on("framereceived", count))
-        notebook = Notebook(server, page, [setup, *[tool.call] * VIEWS])
-        notebook.run(0)
+        notebook = _open_notebook(server, page, tool, model)
         seconds, sizes = [], []
         for cell in range(1, VIEWS + 1):
             notebook.activate(cell)
@@ -99,12 +118,14 @@ def _session(browser: Browser, server: JupyterServer, tool: Tool, model: str) ->
                     page.wait_for_timeout(500)
                     opening = toggle.count() and toggle.first.evaluate("e => probes.settle(e)")
                 assert opening, "the block was not found folded"
-        captures = notebook.evaluate("captures")
+        notebook.execute("for _ in range(3): timed(model, x)")
+        durations = notebook.evaluate("durations")
     server.shut_down_kernels()
     return {
         "first": seconds[0],
         "further": statistics.median(seconds[1:]),
-        "capture": statistics.median(captures[1:]),
+        "capture": statistics.median(durations[1:VIEWS]),
+        "forward": statistics.median(durations[VIEWS:]),
         "open": opening,
         "first size": sizes[0],
         "further size": max(sizes[1:]),
@@ -119,7 +140,8 @@ def notebook() -> Iterator[Row]:
                 sessions = {
                     k: partial(_session, browser, server, t, model) for k, t in TOOLS.items()
                 }
-                ours, theirs = in_turns(sessions).values()
+                sessions["hasty"] = partial(_hasty_session, browser, server, model)
+                ours, theirs, hasty = in_turns(sessions).values()
                 for key, work, unit, target in (
                     ("first", "call to picture, a notebook's first view", "s", "≤ 0.5"),
                     ("further", "call to picture, further views", "s", "≤ 0.5"),
@@ -129,5 +151,8 @@ def notebook() -> Iterator[Row]:
                 ):
                     title = f"{name}, {work} ÷ torchvista"
                     yield ratio_row(title, ours[key], theirs[key], unit, target)
-                title = f"{name}, further views: `trace` alone ÷ torchvista's call to picture"
-                yield ratio_row(title, ours["capture"], theirs["further"], "s")
+                title = f"{name}, open one block that was not laid out ahead ÷ torchvista"
+                yield ratio_row(title, hasty["open"], theirs["open"], "s")
+                for key, work in (("capture", "`trace` alone"), ("forward", "a plain pass")):
+                    title = f"{name}, further views: {work} ÷ torchvista's call to picture"
+                    yield ratio_row(title, ours[key], theirs["further"], "s")

@@ -59,6 +59,16 @@ globalThis.probes = {
     return now() - start;
   },
 
+  /** Clicks those that exist, each as soon as the one before is drawn, and times the last. */
+  async settleLast(selectors) {
+    let seconds;
+    for (const selector of selectors) {
+      const element = document.querySelector(selector);
+      if (element) seconds = await this.settle(element);
+    }
+    return seconds;
+  },
+
   async settleAndPaint(element) {
     const start = now();
     await this.settle(element);

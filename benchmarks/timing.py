@@ -24,17 +24,36 @@ def ratio_row(work: str, top: float, bottom: float, unit: str, target: str = "")
     return Row(work, f"{top / bottom:.2f} ({top:.3g} / {bottom:.3g} {unit})", target)
 
 
-def medians(contenders: dict[str, Callable[[], Any]], rounds: int = 11) -> dict[str, float]:
-    """CPU seconds, taken in turns after one round of warming up. Freeing a result is not timed."""
-    times: dict[str, list[float]] = {name: [] for name in contenders}
+class Seconds(NamedTuple):
+    wall: float
+    # Of all threads.
+    cpu: float
+
+
+def timings(contenders: dict[str, Callable[[], Any]], rounds: int) -> dict[str, Seconds]:
+    """Medians, taken in turns after one round of warming up. Freeing a result is not timed."""
+    times: dict[str, list[Seconds]] = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, work in contenders.items():
             gc.collect()
-            start = time.process_time()
+            wall, cpu = time.perf_counter(), time.process_time()
             result = work()
-            times[name].append(time.process_time() - start)
+            times[name].append(Seconds(time.perf_counter() - wall, time.process_time() - cpu))
             del result
-    return {name: statistics.median(values[1:]) for name, values in times.items()}
+    return {
+        name: Seconds(*map(statistics.median, zip(*values[1:], strict=True)))
+        for name, values in times.items()
+    }
+
+
+def medians(contenders: dict[str, Callable[[], Any]], rounds: int = 11) -> dict[str, float]:
+    """CPU seconds, which other work on the machine disturbs least."""
+    return {name: seconds.cpu for name, seconds in timings(contenders, rounds).items()}
+
+
+def both_clocks_row(work: str, top: Seconds, bottom: Seconds, target: str = "") -> Row:
+    wall = ratio_row(work, top.wall, bottom.wall, "s")
+    return Row(work, f"{wall.figure}; CPU time {top.cpu / bottom.cpu:.2f}", target)
 
 
 def in_turns(
