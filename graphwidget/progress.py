@@ -4,6 +4,8 @@ import sys
 import time
 from typing import Any
 
+from graphwidget.kernel import in_kernel
+
 QUIET_SECONDS = 2.0
 REFRESH_SECONDS = 0.5
 
@@ -37,8 +39,7 @@ class Progress:
             self._show(f"{self._task}: {self._done:,}{total} {self._unit} (interrupt to cancel)")
 
     def _show(self, line: str) -> None:
-        ipython = sys.modules.get("IPython")
-        if ipython is not None and hasattr(ipython.get_ipython(), "kernel"):
+        if in_kernel():
             from IPython.display import display
 
             bundle = {"text/plain": line}

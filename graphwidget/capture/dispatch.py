@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
+from graphwidget.capture.announcing import announce_recording
 from graphwidget.capture.budget import DEFAULT_MAX_BYTES, checked_max_bytes
 from graphwidget.capture.call import Call, parameters_of
 from graphwidget.capture.failures import add_keep_hint
@@ -47,6 +48,7 @@ def trace(
         raise InvalidValueError(f"errors must be 'raise' or 'keep', got {errors!r}.")
     positional, keywords = _arguments(fn, args, kwargs)
     call = Call(fn, positional, keywords, backward, checked_max_bytes(max_bytes), errors == "keep")
+    announce_recording()
     with patient_collector():
         recorder = importlib.import_module(f"graphwidget.capture.{recorder_for(call)}")
         try:

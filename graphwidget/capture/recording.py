@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from graphwidget.capture.announcing import announce_recording
 from graphwidget.capture.budget import DEFAULT_MAX_BYTES, checked_max_bytes
 from graphwidget.errors import InvalidTypeError
 from graphwidget.extras import require
@@ -29,6 +30,7 @@ def record(
             f"record needs a torch.nn.Module or None, got {type(model).__name__}. "
             "For a function or another framework, use trace."
         )
+    announce_recording()
     return _recording(model, checked_max_bytes(max_bytes))
 
 

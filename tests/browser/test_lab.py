@@ -193,3 +193,25 @@ def test_after_a_shutdown_the_picture_folds_and_says_so(lab, page):
     page.evaluate(f"{notebook.PANEL}.sessionContext.shutdown()")
     jobs.toggle_and_select(root)
     expect(root.locator("[data-inspector]")).to_contain_text("gone")
+
+
+@pytest.mark.parametrize("imported", ["GraphView, trace", "trace"])
+def test_a_recording_starts_the_page_only_for_one_who_imported_the_view(lab, page, imported):
+    carriers = "sum(type(w).__name__ == 'AssetCarrier' for w in widget._instances.values())"
+    notebook = lab(
+        f"import numpy as np\nfrom ipywidgets.widgets import widget\n"
+        f"from graphwidget import {imported}",
+        "g = trace(np.tanh, np.ones(3))",
+        "from graphwidget import GraphView\nGraphView(g)",
+    )
+    notebook.run(0)
+    assert notebook.evaluate(carriers) == 0
+    if "GraphView" in imported:
+        with page.expect_worker(lambda worker: worker.url.startswith("blob:")):
+            notebook.run(1)
+    else:
+        notebook.run(1)
+        assert notebook.evaluate(carriers) == 0
+    notebook.run(2)
+    expect(notebook.view()).to_contain_text("tanh")
+    assert notebook.evaluate(carriers) == 1
