@@ -1,5 +1,6 @@
 """Large graphs with everything open, from the trace to the frames of the exported page."""
 
+import gc
 import gzip
 import statistics
 import tempfile
@@ -101,6 +102,7 @@ def scale() -> Iterator[Row]:
 
 
 def _timed_trace(case: models.Case) -> tuple[gw.Graph, float]:
+    gc.collect()  # Or the graphs of earlier parts may be freed inside the timed call.
     start = time.process_time()
     return gw.trace(*case), time.process_time() - start
 
