@@ -86,9 +86,8 @@ def encode_summaries(slots: Sequence[Tensor | None], *, read_deferred: bool) -> 
 
 
 def _needs_exact_range(stats: Stats) -> bool:
-    low, high = stats.min, stats.max
-    return (isinstance(low, int) and abs(low) > LARGEST_EXACT_DOUBLE) or (
-        isinstance(high, int) and abs(high) > LARGEST_EXACT_DOUBLE
+    return any(
+        isinstance(end, int) and abs(end) > LARGEST_EXACT_DOUBLE for end in (stats.min, stats.max)
     )
 
 

@@ -1,7 +1,7 @@
 """Which value of the graph each of the user's tensors holds right now."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -24,7 +24,7 @@ class Binding:
     __slots__ = ("followed", "memory", "reference", "value", "version", "writes_seen")
 
     def __init__(self, tensor: Any, value: Value, memory: Memory | None) -> None:
-        self.reference: Callable[[], Any] = weakref.ref(tensor)
+        self.reference = weakref.ref(tensor)
         self.value = value
         self.memory = memory
         self.version = version_of(tensor)
@@ -81,8 +81,8 @@ class Bindings:
 
     def value_of(self, tensor: Any, input_name: str | None = None) -> Value:
         """Adds a node if the tensor is new, or was changed by something other than its own op."""
-        binding = self._table.get(id(tensor))
-        if binding is None or binding.reference() is not tensor:
+        binding = self.find(tensor)
+        if binding is None:
             return self._adopt(tensor, input_name).value
         memory = binding.memory
         if memory is not None and memory.write_count != binding.writes_seen:

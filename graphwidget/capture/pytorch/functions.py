@@ -177,11 +177,6 @@ def tensors_in(items: Iterable[Any]) -> list[Any]:
 
 def new_results(result: Any, operands: list[Any]) -> list[Any]:
     """A call that hands back its operand, as `contiguous` often does, made nothing."""
-    if type(result) is torch.Tensor and not _is_wrapped(result):
-        for operand in operands:
-            if operand is result:
-                return []
-        return [result]
     results = tensors_in((result,))
     known = set(map(id, operands))
     if known.isdisjoint(map(id, results)):

@@ -16,14 +16,16 @@ function foldedInView({ parts, visible }: Stage): GroupItem[] {
     .slice(0, MOST_GROUPS);
 }
 
-async function rehearseAll(stage: Stage, outdated: AbortSignal): Promise<void> {
-  const pause = () => new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
-  await pause();
+async function pause(outdated: AbortSignal): Promise<void> {
+  await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
   outdated.throwIfAborted();
+}
+
+async function rehearseAll(stage: Stage, outdated: AbortSignal): Promise<void> {
+  await pause(outdated);
   for (const group of foldedInView(stage)) {
     await stage.store.rehearse(group, outdated);
-    await pause();
-    outdated.throwIfAborted();
+    await pause(outdated);
   }
 }
 
