@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from graphwidget.model import Value
 from graphwidget.tensors import Tensor
+from graphwidget.view.comparison_wire import encode_comparison
 from graphwidget.view.packet import pack, wire_float
-from graphwidget.view.structure_wire import wire_shape
 from graphwidget.view.summaries_wire import encode_summaries
 
 if TYPE_CHECKING:
-    from graphwidget.analysis.compare import Comparison, Row
     from graphwidget.view.frame import Frame
 
 
@@ -23,7 +22,7 @@ def encode_numbers(frame: Frame, *, read_deferred: bool) -> tuple[bytes, list[Te
     if frame.comparison is not None:
         partners = [row.a if row else None for row in frame.compared_rows]
         others = encode_summaries(_slots(partners), read_deferred=read_deferred)
-        comparison = _comparison(frame.comparison, frame.compared_rows)
+        comparison = encode_comparison(frame.comparison, frame.compared_rows)
         comparison.update(summaries=others.header, bodyStart=len(body))
         body, pending = body + others.body, pending + others.pending
     finding = frame.finding
@@ -50,26 +49,4 @@ def _slots(values: Iterable[Value | None]) -> list[Tensor | None]:
         tensor
         for value in values
         for tensor in ((None, None) if value is None else (value._tensor, value._grad_tensor))
-    ]
-
-
-def _comparison(comparison: Comparison, rows: Sequence[Row | None]) -> dict[str, Any]:
-    return {
-        "names": [comparison.a.name, comparison.b.name],
-        "firstNodeId": comparison.first and comparison.first.id,
-        "removed": [
-            {"name": node.name, "op": node.op, "cluster": node.cluster and node.cluster.path}
-            for node in comparison.removed
-        ],
-        "rows": [row and _compared_value(row) for row in rows],
-    }
-
-
-def _compared_value(row: Row) -> list[Any]:
-    if row.a is None:
-        return [None, ["not compared", None], None]
-    return [
-        {"name": row.a.name, "dtype": row.a.dtype, "shape": wire_shape(row.a.shape)},
-        [row.status, wire_float(row.error)],
-        row.grad_status and [row.grad_status, wire_float(row.grad_error)],
     ]

@@ -1,18 +1,9 @@
 /** The mirror of graphwidget/view/numbers_wire.py. */
 
+import { type ComparisonHeader, readComparison } from "./comparison";
 import { Summaries, type SummariesHeader } from "./decode-summaries";
-import type { ComparedValue, Comparison, Difference, Finding, Numbers, Verdict } from "./numbers";
-import { type Bytes, unpack } from "./packet";
-
-/** NaN and the infinities arrive as text. */
-type WireFloat = number | string;
-type WireDifference = [verdict: Verdict, error: WireFloat | null];
-
-interface ComparisonHeader extends Pick<Comparison, "names" | "firstNodeId" | "removed"> {
-  rows: ([ComparedValue["partner"], WireDifference, WireDifference | null] | null)[];
-  summaries: SummariesHeader;
-  bodyStart: number;
-}
+import type { Finding, Numbers } from "./numbers";
+import { type Bytes, readFloat, unpack, type WireFloat } from "./packet";
 
 interface Header {
   structure: string;
@@ -47,31 +38,5 @@ export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
     updateRatio: (row) => readFloat(header.updateRatios[row] ?? null),
     finding: header.finding,
     comparison: header.comparison && readComparison(header.comparison, body, header.rows),
-  };
-}
-
-function readFloat(number: WireFloat | null): number | null {
-  return number === null ? null : Number(number);
-}
-
-function readDifference([verdict, error]: WireDifference): Difference {
-  return { verdict, error: readFloat(error) };
-}
-
-function readComparison(header: ComparisonHeader, body: Uint8Array, rows: number): Comparison {
-  const partners = new Summaries(header.summaries, body.subarray(header.bodyStart), rows);
-  return {
-    names: header.names,
-    firstNodeId: header.firstNodeId,
-    removed: header.removed,
-    rows: header.rows.map(
-      (row) =>
-        row && {
-          partner: row[0],
-          value: readDifference(row[1]),
-          grad: row[2] && readDifference(row[2]),
-        },
-    ),
-    partnerSummary: (row, part) => partners.summary(row, part),
   };
 }

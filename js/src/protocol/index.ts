@@ -1,3 +1,4 @@
+export * from "./comparison";
 export * from "./numbers";
 export * from "./requests";
 export * from "./settings";

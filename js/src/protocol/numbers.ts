@@ -1,5 +1,7 @@
 /** What is known about each value's numbers. New numbers never change the structure. */
 
+import type { Comparison } from "./comparison";
+
 export type Elements =
   | Uint8Array
   | Int8Array
@@ -61,38 +63,6 @@ export interface Finding {
   nodeId: number;
   phase: "forward" | "backward";
   message: string;
-}
-
-export type Verdict = "match" | "differs" | "not compared";
-
-export interface Difference {
-  verdict: Verdict;
-  /** Relative error; Infinity where shapes or NaNs disagree; null if not compared. */
-  error: number | null;
-}
-
-/** How one value of the shown graph (B) stands to its partner in the other run (A). */
-export interface ComparedValue {
-  /** The partner's name and type, or null if B added this value. */
-  partner: {
-    name: string;
-    dtype: string | null;
-    shape: readonly (number | string | null)[] | null;
-  } | null;
-  value: Difference;
-  /** Null if neither run has a gradient here. */
-  grad: Difference | null;
-}
-
-export interface Comparison {
-  names: readonly [a: string, b: string];
-  firstNodeId: number | null;
-  /** By row of B; null where the comparison says nothing of that value. */
-  rows: readonly (ComparedValue | null)[];
-  /** Nodes of A that B lacks. */
-  removed: readonly { name: string; op: string; cluster: string | null }[];
-  /** The summary of a row's partner in A. */
-  partnerSummary(row: number, part: Part): Summary | null;
 }
 
 export type Keeping = Pick<Summary, "state" | "storage">;

@@ -36,3 +36,10 @@ export function entry<T>(list: ArrayLike<T>, index: number): T {
   if (item === undefined) throw new Error("The page and the Python package differ in version.");
   return item;
 }
+
+/** NaN and the infinities arrive as text. */
+export type WireFloat = number | string;
+
+export function readFloat(number: WireFloat | null): number | null {
+  return number === null ? null : Number(number);
+}
