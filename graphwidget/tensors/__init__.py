@@ -11,6 +11,7 @@ from graphwidget.tensors.tensor import (
     Tensor,
     TextTensor,
     keep,
+    read_together,
 )
 
 __all__ = [
@@ -28,5 +29,6 @@ __all__ = [
     "keep",
     "library_of",
     "preview_index",
+    "read_together",
     "summarize",
 ]

@@ -1,6 +1,7 @@
 """The numbers behind a value or a gradient: whole, summarized, on disk, or mere text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any, Literal, cast
 
@@ -52,6 +53,11 @@ class Tensor:
     def read(self, index: Index = ()) -> NDArray[Any] | None:
         """The true elements at `index`, or None if they are not at hand."""
         return None
+
+    @classmethod
+    def batch(cls, tensors: list[Any], summarize: bool) -> AbstractContextManager[None]:
+        """What `read_together` does for tensors of this class."""
+        return nullcontext()
 
 
 class KeptTensor(Tensor):
@@ -153,3 +159,19 @@ def keep(array: Any) -> Tensor:
     description = library.describe(array)
     snapshot = library.snapshot(array)
     return Tensor(description) if snapshot is None else KeptTensor(description, snapshot, library)
+
+
+@contextmanager
+def read_together(tensors: Iterable[Tensor | None], *, summarize: bool) -> Iterator[None]:
+    """Ask a device about all of `tensors` at once, so that the block does not wait for each.
+
+    Inside, they have the state that they had on entry. `summarize` reads the deferred ones.
+    """
+    classes: dict[type[Tensor], list[Tensor]] = {}
+    for tensor in tensors:
+        if tensor is not None:
+            classes.setdefault(type(tensor), []).append(tensor)
+    with ExitStack() as stack:
+        for kind, members in classes.items():
+            stack.enter_context(kind.batch(members, summarize))
+        yield

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from graphwidget.tensors.description import Description, Index
 from graphwidget.tensors.library import ArrayLibrary
 from graphwidget.tensors.stats import Stats
-from graphwidget.tensors.torch_stats import host_summary, start_summary, widened
+from graphwidget.tensors.torch_device_stats import can_reduce, reduce_on_device, stats_from
+from graphwidget.tensors.torch_stats import host_summary, widened
+from graphwidget.tensors.torch_transfers import host_tensor
 
 PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _STORAGE_TOKENS: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
@@ -54,7 +56,7 @@ def storage_of(tensor: Any) -> Any:
         tensor = local_part(tensor)
         if torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python):
             return None
-    if tensor.is_nested or tensor.is_quantized:
+    if tensor.is_nested or tensor.is_quantized or tensor._is_zerotensor():
         return None
     try:
         return tensor.untyped_storage()
@@ -97,7 +99,7 @@ class TorchLibrary(ArrayLibrary):
     def snapshot(self, array: Any) -> Any:
         with unobserved():
             local = local_part(array)
-            return local.detach().clone() if has_numbers(local) else None
+            return host_tensor(materialized(local)) if has_numbers(local) else None
 
     def to_numpy(self, array: Any, index: Index = ()) -> NDArray[Any]:
         """May be a view, which forbids resizing for good: never give it the user's memory."""
@@ -106,12 +108,28 @@ class TorchLibrary(ArrayLibrary):
                 return cast("NDArray[Any]", array.numpy()[(*index, ...)])
             tensor = readable(array)
             window = _sparse_window(tensor, index) if tensor.is_sparse else window_of(tensor, index)
+            window = window if window.is_cpu else host_tensor(window)
             result: NDArray[Any] = widened(window).numpy(force=True)
             return result
 
     def summarize(self, array: Any) -> Stats | None:
         with unobserved():
-            return host_summary(array) if _is_ordinary(array) else start_summary(readable(array))()
+            tensor = array if _is_ordinary(array) else readable(array)
+            if is_reduced_on_device(tensor):
+                return stats_from(*reduce_on_device(tensor))
+            return host_summary(tensor if tensor.is_cpu else host_tensor(tensor))
+
+
+def is_reduced_on_device(tensor: Any) -> bool:
+    """Takes what `readable` gives."""
+    return not (tensor.is_cpu or tensor.is_sparse) and can_reduce(tensor)
+
+
+def materialized(tensor: Any) -> Any:
+    """Autograd stands in for some zero gradients with a tensor that has no memory."""
+    if not tensor._is_zerotensor():
+        return tensor
+    return torch.zeros((), dtype=tensor.dtype, device=tensor.device).expand(tensor.shape)
 
 
 def _is_ordinary(tensor: Any) -> bool:
@@ -122,12 +140,13 @@ def _is_ordinary(tensor: Any) -> bool:
         and tensor.is_cpu
         and tensor.layout is torch.strided
         and not (tensor.is_nested or tensor.is_neg() or tensor.requires_grad)
+        and not tensor._is_zerotensor()
     )
 
 
 def readable(tensor: Any) -> Any:
     """A detached strided or COO tensor with the same numbers. Ragged rows are padded with 0."""
-    tensor = local_part(tensor).detach()
+    tensor = materialized(local_part(tensor)).detach()
     if tensor.is_nested:
         return _padded(tensor)
     if tensor.is_quantized:

@@ -1,8 +1,8 @@
-"""The ways to hold a PyTorch tensor without copying it."""
+"""The ways to hold the result of a PyTorch op: shared, copied to the host, or summarized."""
 
-import math
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,10 +11,25 @@ from numpy.typing import NDArray
 from graphwidget.tensors.description import Description, Index, preview_index
 from graphwidget.tensors.stats import Stats
 from graphwidget.tensors.tensor import KeptTensor, State, Tensor
-from graphwidget.tensors.torch_arrays import LIBRARY, readable, unobserved, window_of
-from graphwidget.tensors.torch_stats import in_memory_order, start_summary
+from graphwidget.tensors.torch_arrays import (
+    LIBRARY,
+    is_reduced_on_device,
+    readable,
+    unobserved,
+    window_of,
+)
+from graphwidget.tensors.torch_device_stats import reduce_on_device, stats_from
+from graphwidget.tensors.torch_stats import host_summary
+from graphwidget.tensors.torch_transfers import (
+    HostCopy,
+    all_to_host,
+    host_tensor,
+    in_memory_order,
+    pieces,
+    to_host,
+)
 
-FINGERPRINT_SAMPLES = 256
+_COMPARED_AT_ONCE = 1 << 20
 
 
 def version_of(tensor: Any) -> int:
@@ -22,36 +37,106 @@ def version_of(tensor: Any) -> int:
     return version
 
 
-class DroppedTensor(Tensor):
-    """Statistics and a preview, which stay on the device until someone asks."""
+def summary_of(description: Description, *terms: Any) -> Tensor:
+    """The statistics and preview of a tensor, or of the sum of several. It waits for no device."""
+    with unobserved():
+        terms = tuple(map(readable, terms))
+        if all(map(is_reduced_on_device, terms)):
+            return DeviceSummary(description, all_to_host(DeviceSummary.parts_of(*terms)))
+        first, *rest = (term if term.is_cpu else host_tensor(term) for term in terms)
+        return HostSummary(description, sum(rest, first))
+
+
+def copy_of(description: Description, tensor: Any) -> Tensor:
+    """A copy on the host. It waits for no device."""
+    copy = to_host(tensor)
+    if tensor.is_cpu:
+        return KeptTensor(description, copy.wait(), LIBRARY)
+    return CopiedTensor(description, [copy])
+
+
+class HostSummary(Tensor):
+    """Statistics and a preview of a tensor on the CPU."""
 
     def __init__(self, description: Description, tensor: Any) -> None:
         super().__init__(description)
-        with unobserved():
-            tensor = readable(tensor)
-            self._finish = start_summary(tensor)
-            corner = preview_index(tuple(tensor.shape))
-            if tensor.is_sparse:
-                self._corner: Any = _as_bytes(LIBRARY.to_numpy(tensor, corner))
-            else:
-                copy = tensor[(*corner, ...)].clone()
-                self._corner = _as_bytes(LIBRARY.to_numpy(copy)) if copy.is_cpu else copy
+        self._stats = host_summary(tensor)
+        corner = preview_index(tuple(tensor.shape))
+        array = LIBRARY.to_numpy(tensor, corner) if tensor.is_sparse else read_copy(tensor, corner)
+        # Small lasting blocks on the C heap, as arrays are, keep large freed ones from reuse.
+        self._corner = array.shape, array.dtype, array.tobytes()
 
     @property
     def state(self) -> State:
         return "dropped"
 
-    @cached_property
+    @property
     def stats(self) -> Stats | None:
-        with unobserved():
-            return self._finish()
+        return self._stats
 
     @property
     def preview(self) -> NDArray[Any]:
-        if isinstance(self._corner, tuple):
-            shape, dtype, data = self._corner
-            return np.frombuffer(data, dtype).reshape(shape)
-        return LIBRARY.to_numpy(self._corner)
+        shape, dtype, data = self._corner
+        return np.frombuffer(data, dtype).reshape(shape)
+
+
+class DeviceSummary(Tensor):
+    """Statistics and a preview that an accelerator has sent. Absent if it failed first."""
+
+    def __init__(self, description: Description, parts: Sequence[HostCopy]) -> None:
+        super().__init__(description)
+        self._parts = parts
+
+    @staticmethod
+    def parts_of(*terms: Any) -> list[Any]:
+        corner = (*preview_index(tuple(terms[0].shape)), ...)
+        first, *rest = (term[corner] for term in terms)
+        return [*reduce_on_device(*terms), sum(rest, first)]
+
+    @property
+    def state(self) -> State:
+        return "dropped" if _arrived(self._parts) else "absent"
+
+    @cached_property
+    def stats(self) -> Stats | None:
+        with unobserved():
+            return stats_from(*parts[:2]) if (parts := _arrived(self._parts)) else None
+
+    @property
+    def preview(self) -> NDArray[Any] | None:
+        return LIBRARY.to_numpy(parts[2]) if (parts := _arrived(self._parts)) else None
+
+
+class CopiedTensor(Tensor):
+    """A value that an accelerator has sent to the host. Absent if it failed first."""
+
+    # What it took of the budget, unless other values share the copy.
+    own_bytes = 0
+
+    def __init__(self, description: Description, terms: list[HostCopy]) -> None:
+        """A gradient has several `terms` until they are added up."""
+        super().__init__(description)
+        self._terms = terms
+
+    @property
+    def array(self) -> Any:
+        arrays = _arrived(self._terms)
+        if len(arrays) > 1:
+            with unobserved():
+                arrays = [sum(arrays[1:], arrays[0])]
+            self._terms = [HostCopy(arrays[0])]
+        return arrays[0] if arrays else None
+
+    @property
+    def state(self) -> State:
+        return "absent" if self.array is None else "kept"
+
+    @cached_property
+    def stats(self) -> Stats | None:
+        return None if self.array is None else LIBRARY.summarize(self.array)
+
+    def read(self, index: Index = ()) -> NDArray[Any] | None:
+        return None if self.array is None else LIBRARY.to_numpy(self.array, index)
 
 
 class SharedTensor(Tensor):
@@ -99,7 +184,7 @@ class SharedTensor(Tensor):
         return LIBRARY.summarize(self.array)
 
     def read(self, index: Index = ()) -> NDArray[Any] | None:
-        read = _read_copy if self.in_use else LIBRARY.to_numpy
+        read = read_copy if self.in_use else LIBRARY.to_numpy
         return read(self.array, index) if self.state == "kept" else None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -112,114 +197,40 @@ class SharedTensor(Tensor):
         self._held = (array, version_of(array) if saved["state"] == "kept" else -1)
 
 
-class LiveTensor(Tensor):
-    """A weight that is read from the model, for as long as its fingerprint is the same.
-
-    `_version` alone would miss fused optimizers and writes through `.data`.
-    """
-
-    def __init__(self, description: Description, weight: Any) -> None:
-        super().__init__(description)
-        self._weight: Any = weight.detach()
-        self._version = version_of(weight)
-        self._fingerprint = _sample(self._weight).clone()
-        self._summary: DroppedTensor | None = None
-        self._copy: Any = None
-
-    def settle(self, *, copy: bool) -> None:
-        """Let go of the weight, which is about to change, keeping a copy or a summary."""
-        weight = self._unchanged_weight()
-        if weight is not None and copy:
-            self._copy = LIBRARY.snapshot(weight)
-        elif weight is not None:
-            self._summarized()
-        self._weight = None
-
-    def copy_size(self) -> int:
-        return 0 if self._weight is None else int(self._weight.nbytes)
-
-    @property
-    def state(self) -> State:
-        if self._copy is not None:
-            return "kept"
-        return "changed" if self._unchanged_weight() is None else "live"
-
-    @property
-    def deferred(self) -> bool:
-        return self._summary is None and self._weight is not None
-
-    @property
-    def stats(self) -> Stats | None:
-        summary = self._summarized()
-        return None if summary is None else summary.stats
-
-    @property
-    def preview(self) -> NDArray[Any] | None:
-        if self._summary is not None:
-            return self._summary.preview
-        return self.read(preview_index(cast("tuple[int, ...]", self.description.shape)))
-
-    def read(self, index: Index = ()) -> NDArray[Any] | None:
-        if self._copy is not None:
-            return LIBRARY.to_numpy(self._copy, index)
-        weight = self._unchanged_weight()
-        if weight is None:
-            return None
-        array = _read_copy(weight, index)
-        return None if self._unchanged_weight() is None else array
-
-    def _summarized(self) -> DroppedTensor | None:
-        if self._summary is None and self._copy is not None:
-            self._summary = DroppedTensor(self.description, self._copy)
-        if self._summary is None and (weight := self._unchanged_weight()) is not None:
-            summary = DroppedTensor(self.description, weight)
-            # Training may have gone on in another thread meanwhile.
-            if self._unchanged_weight() is not None:
-                self._summary = summary
-        return self._summary
-
-    def _unchanged_weight(self) -> Any:
-        weight = self._weight
-        if weight is not None:
-            with unobserved():
-                if not (
-                    version_of(weight) == self._version
-                    and weight.untyped_storage().nbytes()  # FSDP frees weights by resizing.
-                    and same_bits(_sample(weight), self._fingerprint)
-                ):
-                    weight = self._weight = None
-        return weight
-
-    def __getstate__(self) -> dict[str, Any]:
-        copy = self._copy if self._copy is not None else self._unchanged_weight()
-        return {**vars(self), "_weight": None, "_copy": copy}
-
-
 def whole_array(tensor: Tensor | None) -> Any:
-    """The PyTorch tensor behind a value whose numbers are kept, or None."""
+    """The PyTorch tensor, always on the host, behind a value whose numbers are kept; or None."""
+    tensor = getattr(tensor, "copy", tensor)  # Of a weight that was live.
     if isinstance(tensor, SharedTensor):
         return tensor.array if tensor.is_intact() else None
-    if isinstance(tensor, LiveTensor):
-        return tensor._copy
+    if isinstance(tensor, CopiedTensor):
+        return tensor.array
     return tensor._array if isinstance(tensor, KeptTensor) else None
 
 
 def same_bits(a: Any, b: Any) -> bool:
-    """Unlike `equal`, takes a NaN for itself."""
-    a, b = (t.resolve_conj().resolve_neg().reshape(-1) for t in (a, b))
-    a, b = (t.clone(memory_format=torch.contiguous_format).view(torch.uint8) for t in (a, b))
-    return bool(torch.equal(a, b))
+    """Unlike `equal`, takes a NaN for itself. A tensor on a device is fetched piece by piece."""
+    if a.shape != b.shape or a.dtype != b.dtype:
+        return False
+    return all(torch.equal(*map(_bytes_of, pair)) for pair in pieces(_COMPARED_AT_ONCE, a, b))
 
 
-def _read_copy(tensor: Any, index: Index) -> NDArray[Any]:
+def read_copy(tensor: Any, index: Index) -> NDArray[Any]:
     """For the user's memory: the array stays what it was when their code moves on."""
     with unobserved():
-        return LIBRARY.to_numpy(window_of(tensor, index).clone())
+        return LIBRARY.to_numpy(host_tensor(window_of(tensor, index)))
 
 
-def _as_bytes(array: NDArray[Any]) -> tuple[tuple[int, ...], np.dtype[Any], bytes]:
-    """Small lasting blocks on the C heap, as arrays are, keep large freed ones from reuse."""
-    return array.shape, array.dtype, array.tobytes()
+def _bytes_of(tensor: Any) -> Any:
+    tensor = tensor if tensor.is_cpu else host_tensor(tensor)
+    flat = tensor.resolve_conj().resolve_neg().reshape(-1)
+    return flat.clone(memory_format=torch.contiguous_format).view(torch.uint8)
+
+
+def _arrived(copies: Sequence[HostCopy]) -> list[Any]:
+    """All of them, or none."""
+    with unobserved():
+        arrays = [copy.wait() for copy in copies]
+    return [] if any(array is None for array in arrays) else arrays
 
 
 def _span(tensor: Any) -> tuple[Any, ...] | None:
@@ -228,16 +239,3 @@ def _span(tensor: Any) -> tuple[Any, ...] | None:
         if not in_memory_order(tensor).is_contiguous():
             return None
         return (tensor.data_ptr(), tensor.numel(), tensor.dtype)
-
-
-def _sample(weight: Any) -> Any:
-    """A slanted line through every row, since an embedding may change in one row alone."""
-    ordered = in_memory_order(weight)
-    if not ordered.is_contiguous():
-        steps = [max(1, size // math.isqrt(FINGERPRINT_SAMPLES)) for size in weight.shape]
-        return weight[tuple(slice(None, None, step) for step in steps)]
-    size = ordered.numel()
-    step = size // FINGERPRINT_SAMPLES | 1
-    if ordered.dim() > 1:
-        step = min(step, max(size // len(ordered) - 1, 31))
-    return ordered.view(-1)[::step]

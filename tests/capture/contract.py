@@ -57,6 +57,7 @@ class RecorderContract:
     ops = None
     """The module that holds `exp`, `log`, `sqrt` and `tanh`."""
     has_gradients = True
+    device = "cpu"
 
     def array(self, data):
         """The library's array with the numbers and dtype of a NumPy array."""
@@ -102,7 +103,7 @@ class RecorderContract:
         [result] = g.outputs
         assert_close(result.data, np.exp(np.tanh(X)))
         assert (result.shape, result.dtype) == ((5, 3), "float32")
-        assert result.device.lower().startswith("cpu")
+        assert result.device.lower().startswith(self.device)
         assert result.stats.std == pytest.approx(np.exp(np.tanh(X)).std(), rel=1e-4)
         assert result.grad is None
 

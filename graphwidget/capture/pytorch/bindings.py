@@ -13,6 +13,7 @@ from graphwidget.capture.pytorch.keeping import Keeper, Memory
 from graphwidget.capture.pytorch.modules import ModuleTracker
 from graphwidget.capture.pytorch.regions import Region
 from graphwidget.capture.pytorch.variables import variable_name
+from graphwidget.capture.pytorch.write_log import WriteLog
 from graphwidget.capture.sources import SourceFinder
 from graphwidget.model import Graph, Kind, Node, Value
 from graphwidget.tensors import Tensor
@@ -108,21 +109,14 @@ class Bindings:
         if (memory := binding.memory) is not None:
             binding.writes_seen = memory.write_count = memory.write_count + 1
             if elements:
-                region = Region.of(local_part(tensor))
-                memory.writes.pop(region, None)
-                memory.writes[region] = (memory.write_count, binding.value)
+                memory.writes = memory.writes or WriteLog()
+                memory.writes.add(Region.of(local_part(tensor)), memory.write_count, binding.value)
 
     def _catch_up(self, tensor: Any, binding: Binding, memory: Memory) -> Binding:
         """Take in the writes that went through other views of the same memory."""
         region = Region.of(local_part(tensor))
-        writes = []
-        for written, (number, value) in reversed(memory.writes.items()):
-            if number <= binding.writes_seen:
-                break
-            if written.overlaps(region):
-                writes.append(value)
-        if writes:
-            return self._derive(tensor, "view_update", [binding.value, *writes[::-1]], overwrites=0)
+        if memory.writes and (writes := memory.writes.touching(region, after=binding.writes_seen)):
+            return self._derive(tensor, "view_update", [binding.value, *writes], overwrites=0)
         binding.writes_seen, binding.version = memory.write_count, version_of(tensor)
         if binding.followed and _history(tensor) is not None:
             self._gradients.follow_again(tensor, binding.value)

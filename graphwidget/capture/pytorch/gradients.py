@@ -17,7 +17,7 @@ from graphwidget.capture.pytorch.keeping import Keeper
 from graphwidget.capture.pytorch.nonfinite import NonfiniteProbes
 from graphwidget.capture.pytorch.regions import Region, cut
 from graphwidget.model import Graph, Node, Value
-from graphwidget.tensors.torch_arrays import local_part, storage_of, unobserved
+from graphwidget.tensors.torch_arrays import materialized, storage_of, unobserved
 from graphwidget.tensors.torch_tensors import whole_array
 
 UNSUMMED_NOTE = (
@@ -255,7 +255,7 @@ class Gradients:
                 if custom:  # A hand-written backward may work in place.
                     self._keeper.expose(grad, foreign=False)
                 if tap.base and tap.region:
-                    grad = cut(grad.detach(), tap.base, tap.region)
+                    grad = cut(materialized(grad).detach(), tap.base, tap.region)
                 self._receive(tap.value, grad)
 
     def _on_overwrite(self, overwrite: Overwrite, sent: tuple[Any, ...], _: Any) -> None:
@@ -265,9 +265,8 @@ class Gradients:
             for tap in overwrite.bypassed:
                 only = None if tap.region == overwrite.written else overwrite.written
                 if tap.region is not None:
-                    self._receive(
-                        tap.value, cut(sent[0].detach(), overwrite.base, tap.region, only)
-                    )
+                    grad = materialized(sent[0]).detach()
+                    self._receive(tap.value, cut(grad, overwrite.base, tap.region, only))
 
     def _on_leaf(self, leaf: Leaf, grad: Any) -> None:
         if grad is None:
@@ -279,10 +278,12 @@ class Gradients:
             for value in leaf.values:
                 if earlier is None or value._grad_tensor is None:
                     self.assign(value, grad)
-                elif leaf.had_grad:
+                elif leaf.had_grad or not (grad.is_cpu or whole_array(value._grad_tensor) is None):
                     self._add(value, grad)
-                else:
+                elif grad.is_cpu:
                     self.assign(value, earlier.detach() + grad.detach())
+                else:
+                    value._grad_tensor = self._keeper.summarize_sum(earlier, grad)
 
     def _receive(self, value: Value, grad: Any) -> None:
         """Waits for all parts of a gradient, since statistics cannot be added up."""
@@ -297,8 +298,8 @@ class Gradients:
     def _add(self, value: Value, grad: Any) -> None:
         if value._grad_tensor is None and value not in self._unsummed:
             self.assign(value, grad)
-        elif (earlier := whole_array(value._grad_tensor)) is not None:
-            self.assign(value, earlier + local_part(grad.detach()))
+        elif value._grad_tensor and (total := self._keeper.keep_sum(value._grad_tensor, grad)):
+            value._grad_tensor = total
         else:
             self._unsummed.add(value)
             self.assign(value, None)

@@ -29,6 +29,14 @@ class Region(NamedTuple):
         last = sum((size - 1) * step for size, step in zip(self.shape, self.stride, strict=True))
         return int((self.offset + last + 1) * self.dtype.itemsize)
 
+    def is_contiguous(self) -> bool:
+        count = 1
+        for size, step in zip(reversed(self.shape), reversed(self.stride), strict=True):
+            if size != 1 and step != count:
+                return False
+            count *= size
+        return True
+
     def repeats_elements(self) -> bool:
         return any(
             size > 1 and not step for size, step in zip(self.shape, self.stride, strict=True)
@@ -65,9 +73,16 @@ def cut(grad: Any, base: Region, view: Region, only: Region | None = None) -> An
     """The part of a base's gradient that `view` covers; zero outside `only`, if that is given."""
     if only is None and grad.stride() == base.stride and grad.storage_offset() == base.offset:
         return view.within(grad.untyped_storage())
+    if only is None and _is_reshape(base, view):
+        return grad.reshape(view.shape)
     storage = torch.zeros(base.end(), dtype=torch.uint8, device=grad.device).untyped_storage()
     if only is None:
         base.within(storage).copy_(grad)
     else:
         only.once().within(storage).copy_(cut(grad, base, only.once()))
     return view.within(storage)
+
+
+def _is_reshape(base: Region, view: Region) -> bool:
+    same_bytes = (base.offset, base.dtype, base.end()) == (view.offset, view.dtype, view.end())
+    return same_bytes and base.is_contiguous() and view.is_contiguous()

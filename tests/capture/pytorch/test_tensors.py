@@ -71,18 +71,37 @@ def test_odd_tensors_show_correctly(kind, max_bytes):
             assert value.data.tobytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize(
-    "kind", [k for k in ODD if k.split()[-1] not in ("empty", "coo", "csr", "uint16")]
-)
-def test_the_reductions_for_accelerators(kind, monkeypatch):
-    from graphwidget.tensors import torch_stats
+def device_stats(tensor, chunk):
+    from graphwidget.tensors import torch_device_stats as device
 
-    monkeypatch.setattr(torch_stats, "DEVICE_CHUNK", 50_000)
+    with mock.patch.object(device, "DEVICE_CHUNK", chunk):
+        return device.stats_from(*device.reduce_on_device(tensor))
+
+
+def assert_equal_in_float32(stats, array):
+    """Range and counts are exact. A mean is as precise as the elements' spread allows."""
+    low, high, mean, std, norm, *counts = (getattr(e, "expected", e) for e in numpy_stats(array))
+    if low is None:
+        assert dataclasses.astuple(stats) == (None,) * 5 + tuple(counts)
+        return
+    assert [stats.nan, stats.inf, stats.zeros] == counts
+    assert [stats.min, stats.max] == pytest.approx([low, high], rel=1e-7 * np.iscomplexobj(array))
+    assert stats.mean == pytest.approx(mean, rel=1e-6, abs=1e-6 * std + 1e-45)
+    assert [stats.std, stats.norm] == pytest.approx([std, norm], rel=1e-5, abs=1e-7 * abs(mean))
+
+
+@pytest.mark.parametrize(
+    "kind", [k for k in ODD if k.split()[-1] not in ("empty", "coo", "csr", "uint16", "int64")]
+)
+def test_the_reductions_for_accelerators(kind):
     tensor = ODD[kind]()
-    stats = torch_stats.start_device_summary(tensor)()
-    assert list(dataclasses.astuple(stats)) == numpy_stats(as_numpy(tensor))
-    if kind == "int64":
-        assert stats.max == 2**53 + 1
+    assert_equal_in_float32(device_stats(tensor, 50_000), as_numpy(tensor))
+
+
+def test_the_reductions_for_accelerators_keep_large_integers_apart():
+    stats = device_stats(torch.tensor([2**62 + 1, 2**62 + 5]), 7)
+    assert (stats.min, stats.max, stats.std) == (2**62 + 1, 2**62 + 5, 2)
+    assert device_stats(torch.tensor([-(2**63), 2**63 - 1]), 7).std == pytest.approx(2.0**63)
 
 
 @given(
@@ -97,17 +116,9 @@ def test_statistics_equal_numpys_in_chunks_on_either_path(array, layout):
 
     array = array.T if layout == -1 else array[..., ::layout]
     tensor = torch.from_numpy(array)
-    with mock.patch.multiple(torch_stats, CPU_CHUNK=7, DEVICE_CHUNK=7):
-        for start in (torch_stats.start_summary, torch_stats.start_device_summary):
-            assert_equals_numpy(array, start(tensor)())
-
-
-def test_the_reductions_for_accelerators_read_no_number_early():
-    from graphwidget.tensors.torch_stats import start_device_summary
-
-    finish = start_device_summary(torch.empty(5, 3, device="meta"))
-    with pytest.raises(NotImplementedError):
-        finish()
+    with mock.patch.object(torch_stats, "CPU_CHUNK", 7):
+        assert_equals_numpy(array, torch_stats.host_summary(tensor))
+    assert_equal_in_float32(device_stats(tensor, 7), array)
 
 
 @pytest.mark.parametrize("convert", [torch.clone, torch.Tensor.to_sparse])
