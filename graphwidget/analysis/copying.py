@@ -83,6 +83,13 @@ class GraphCopy:
                 twin.owner = owner if owner and twin in owner.bodies else None
         if original.error is not None and original.error.node.id in graph:
             graph.error = Failure(graph[original.error.node.id], original.error.message)
+        graph._causes = [
+            cause._replace(
+                node=graph[cause.node.id], value=cause.value and self.values[cause.value]
+            )
+            for cause in original._causes
+            if cause.node.id in graph and (cause.value is None or cause.value in self.values)
+        ]
         if (style := original._dot) is not None:
             groups = [
                 DotGroup(dict(group.attrs), ids)

@@ -36,7 +36,7 @@ _COPYING = _CHOOSING | _names(
     "constantpadnd triu tril trilu diagonal asstrided setitem indexput indexfill indexcopy scatter "
     "scatternd scatterelements slicescatter selectscatter maskedscatter dynamicupdateslice "
     "filldiagonal copy copyto clone contiguous detach data alias identity liftfreshcopy "
-    "stopgradient to tocopy type typeas astype cast castlike convertelementtype float double half "
+    "viewupdate stopgradient to tocopy type typeas astype cast castlike convertelementtype float double half "
     "bfloat16 cpu cuda"
 )
 # Likewise, but an argument of theirs is a limit and no fill.
@@ -84,6 +84,10 @@ def short_name(op: str) -> str:
     return name.replace("_", "").lower()
 
 
+def copies_elements(node: Node) -> bool:
+    return short_name(node.op) in _COPYING
+
+
 def carries_fills(node: Node) -> bool:
     return short_name(node.op) in _CARRYING or bool(node.bodies)
 
@@ -92,7 +96,7 @@ def fill_of(value: Value, known: Mapping[Value, Fill]) -> Fill | None:
     """The fill in `value`, given those in earlier values, if it stands clear of the rest."""
     node = value.producer
     name = short_name(node.op)
-    writes = is_leaf(node) or name in _WRITING
+    writes = name in _WRITING or not (node._inputs or node.bodies)
     if not (writes or name == "log" or carries_fills(node)) or not _is_float(value):
         return None
     operands = [v for v in returned_by_bodies(node) or node._inputs if _is_float(v)]
@@ -109,9 +113,14 @@ def fill_of(value: Value, known: Mapping[Value, Fill]) -> Fill | None:
         fill = _computed(value, operands, known)
     else:
         fill = _written(value, stats)
-    if fill is None or not abs(fill.nearest) - fill.reach >= VANISHING:
+    if fill is None:
         return None
     low, high = _span(value)
+    if not abs(fill.nearest) - fill.reach >= VANISHING:
+        if not (stats.inf and inherits and fill.nearest):
+            return None
+        # The finite fills are lost among the scores, but the infinite ones stay apart.
+        fill = fill._replace(nearest=math.copysign(math.inf, fill.nearest), rest=(low, high))
     if not (stats.inf or (low <= fill.bound if fill.nearest < 0 else high >= fill.bound)):
         return None
     return fill._replace(rest=(max(fill.rest[0], low), min(fill.rest[1], high)))
@@ -184,10 +193,10 @@ def _written(value: Value, stats: Stats) -> Fill | None:
         only = low * high >= 0 and math.isclose(share, others, rel_tol=1e-6)
         opposite = high if nearest < 0 else low
         rest = _NOTHING if low == high else (-abs(opposite), abs(opposite))
-    as_given = is_leaf(node) or short_name(node.op) in _WRITING
+    as_given = not node._inputs or short_name(node.op) in _WRITING
     if not (only or (as_given and _is_limit(nearest))):
         return None
-    is_plain = only and _is_limit(nearest) and short_name(node.op) != "log"
+    is_plain = only and nearest < 0 and _is_limit(nearest) and short_name(node.op) != "log"
     return Fill(frozenset([node]), nearest, rest, is_plain)
 
 
@@ -214,7 +223,8 @@ def _copied(
         is_there = low * 1.01 <= number < 0 or math.isclose(number, high, rel_tol=0.01)
         if abs(number) >= VANISHING and (overflows or is_there):
             if name in _COPYING:
-                fills.append(Fill(frozenset([node]), number, _NOTHING, _is_limit(number)))
+                is_plain = number < 0 and _is_limit(number)
+                fills.append(Fill(frozenset([node]), number, _NOTHING, is_plain))
             elif fills and number * fills[0].nearest > 0:
                 fills.append(fills[0]._replace(nearest=number))
     if not fills:
@@ -222,7 +232,7 @@ def _copied(
     side = min(fill.nearest for fill in fills)
     rests += [_span(v) for v in operands if v in known and known[v].nearest * side < 0]
     fills = [fill for fill in fills if fill.nearest * side > 0]
-    among_data = name in _CHOOSING and any(start < end for start, end in rests)
+    among_data = name in _CHOOSING and side < 0 and any(start < end for start, end in rests)
     rests += [fill.rest for fill in fills]
     if name not in _PICKING and (name in _CHOOSING or name.startswith("tri")):
         rests.append((0.0, 0.0))

@@ -77,31 +77,33 @@ def ignores(reader: Node, value: Value, sign: float) -> bool:
 
 
 def _used_origins(graph: GraphStore, fills: dict[Value, Fill]) -> set[Node]:
-    used: set[Node] = set()
-    spoiling: set[Node] = set()
+    ignored: set[Node] = set()
+    returned: set[Node] = set()
+    misread: set[Node] = set()
+    data: set[Node] = set()
     results = set(results_of(graph))
     for value, fill in fills.items():
-        # What the caller does with a result is unknown, so only a plain mask counts there.
-        if value in results and fill.is_plain and fill.nearest < 0:
-            used |= fill.origins
+        if value in results and fill.is_plain:
+            returned |= fill.origins
         for reader in value._consumers:
             if ignores(reader, value, fill.nearest):
-                used |= fill.origins
-            elif is_leaf(value.producer) and not fill.is_plain and _spreads(reader, fills):
-                spoiling.add(value.producer)
-    bodies = {enclosing_body(node.cluster) for node in used if node.kind == "input"} - {None}
+                ignored |= fill.origins
+                continue
+            spoiled = [v.stats for v in reader.outputs if v not in fills and v.stats is not None]
+            if any(stats.inf for stats in spoiled):
+                misread |= fill.origins
+            if (
+                is_leaf(value.producer)
+                and not fill.is_plain
+                and any(s.nan + s.inf for s in spoiled)
+            ):
+                data.add(value.producer)
+    bodies = {enclosing_body(node.cluster) for node in ignored if node.kind == "input"} - {None}
     for value, fill in fills.items() if bodies else ():
         if any(body in bodies for reader in value._consumers for body in reader.bodies):
-            used |= fill.origins
-    return used - spoiling
-
-
-def _spreads(reader: Node, fills: dict[Value, Fill]) -> bool:
-    """Whether an op computes with an infinity as if it were data."""
-    return any(
-        result not in fills and (stats := result.stats) is not None and stats.nan + stats.inf > 0
-        for result in reader.outputs
-    )
+            ignored |= fill.origins
+    # What the caller does with a result is unknown. It counts unless the graph itself misreads it.
+    return (ignored - data) | (returned - misread)
 
 
 def _before_readers(graph: GraphStore) -> set[Value]:

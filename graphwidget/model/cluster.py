@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from graphwidget.errors import UnknownNameError, suggestion
+from graphwidget.model.pickling import shallow_copy
 
 if TYPE_CHECKING:
     from graphwidget.model.dot_style import DotAttrs
@@ -73,6 +77,52 @@ class Cluster:
             lineage.append(parent)
         return lineage
 
+    __copy__ = shallow_copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        is_listed = self._graph._clusters.get(self.path) is self
+        return {"_graph": self._graph} if is_listed else vars(self)
+
     def __repr__(self) -> str:
         class_name = f" ({self.class_name})" if self.class_name else ""
         return f"<Cluster {self.path!r}{class_name}: {len(self.nodes)} nodes>"
+
+
+class ClustersByPath(Mapping[str, Cluster]):
+    """A read-only view of a graph's clusters, which answers a typo with the nearest paths."""
+
+    def __init__(self, graph: GraphStore) -> None:
+        self._graph = graph
+
+    def __getitem__(self, path: str) -> Cluster:
+        clusters = self._graph._clusters
+        if path not in clusters:
+            raise UnknownNameError(
+                f"Graph {self._graph.name!r} has no cluster {path!r}."
+                f"{suggestion(str(path), clusters)}"
+            )
+        return clusters[path]
+
+    def get(self, path: str, default: Any = None) -> Any:
+        return self._graph._clusters.get(path, default)
+
+    def copy(self) -> dict[str, Cluster]:
+        return dict(self._graph._clusters)
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._graph._clusters
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._graph._clusters)
+
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self._graph._clusters)
+
+    def __len__(self) -> int:
+        return len(self._graph._clusters)
+
+    def __or__(self, other: Mapping[str, Any]) -> dict[str, Any]:
+        return {**self, **other}
+
+    def __repr__(self) -> str:
+        return repr(self._graph._clusters)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from graphwidget.model.attributes import Attributes
+from graphwidget.model.pickling import fields_of, shallow_copy
 
 if TYPE_CHECKING:
     from graphwidget.model.cluster import Cluster
@@ -93,6 +94,11 @@ class Node:
     def marked(self, marked: bool) -> None:
         self._marked = bool(marked)
         self._graph._changed()
+
+    __copy__ = shallow_copy
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        return None, {"_graph": self._graph} if self in self._graph else fields_of(self)
 
     def __repr__(self) -> str:
         operands = [value.name for value in self._inputs[:6]] + ["..."] * (len(self._inputs) > 6)

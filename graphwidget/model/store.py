@@ -6,13 +6,13 @@ import numbers
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from graphwidget.errors import InvalidTypeError, InvalidValueError, UnknownNameError, suggestion
-from graphwidget.model.cluster import Cluster
+from graphwidget.model.cluster import Cluster, ClustersByPath
 from graphwidget.model.dot_style import DotAttrs, DotStyle
-from graphwidget.model.node import Kind, Node
+from graphwidget.model.node import Kind, Node, Source
+from graphwidget.model.pickling import fields_of, set_fields
 from graphwidget.model.value import Value
 from graphwidget.tensors import Description, Tensor
 
@@ -26,6 +26,19 @@ class Failure(NamedTuple):
     message: str
 
 
+class Cause(NamedTuple):
+    """A source of NaN or Inf that a recorder saw, and that no op of the graph stands for."""
+
+    node: Node
+    """The node to show for it."""
+    phase: Literal["forward", "backward", "update"]
+    """Something before the recording; a hook or a custom backward; an optimizer's step."""
+    message: str
+    source: Source | None = None
+    value: Value | None = None
+    """In the backward pass, the value whose gradient it spoiled."""
+
+
 class GraphStore:
     """The underscored methods trust their arguments: recorders and readers build with them."""
 
@@ -34,6 +47,7 @@ class GraphStore:
         self.error: Failure | None = None
         # Limits of the source that the view shows, such as "values per module only".
         self.notes: list[str] = []
+        self._causes: list[Cause] = []
         self._nodes: dict[int, Node] = {}
         self._node_tuple: tuple[Node, ...] | None = None
         self._next_id = 0
@@ -56,7 +70,7 @@ class GraphStore:
     @property
     def clusters(self) -> Mapping[str, Cluster]:
         """Every cluster by its path, parents before their children."""
-        return MappingProxyType(self._clusters)
+        return ClustersByPath(self)
 
     @property
     def inputs(self) -> tuple[Value, ...]:
@@ -111,7 +125,15 @@ class GraphStore:
         return True
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_listeners": []}
+        values = (value for node in self.nodes for value in node.outputs)
+        parts = [*self._clusters.values(), *self.nodes, *values]
+        return {**vars(self), "_listeners": [], "_parts": [(p, fields_of(p)) for p in parts]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of earlier releases have neither causes nor a list of parts.
+        vars(self).update({"_causes": [], **state})
+        for part, fields in vars(self).pop("_parts", ()):
+            set_fields(part, fields)
 
     def __repr__(self) -> str:
         failed = f", failed at {self.error.node.name!r}" if self.error else ""
@@ -151,11 +173,7 @@ class GraphStore:
             return key
         if not isinstance(key, str):
             raise InvalidTypeError(f"Expected a cluster or its path, got {key!r}.")
-        if key not in self._clusters:
-            raise UnknownNameError(
-                f"Graph {self.name!r} has no cluster {key!r}.{suggestion(key, self._clusters)}"
-            )
-        return self._clusters[key]
+        return self.clusters[key]
 
     def _add_node(
         self,
@@ -196,6 +214,12 @@ class GraphStore:
             del node.cluster._members[node]
         del self._nodes[node.id], self._by_name[node.name]
         self._node_tuple = None
+        if self._causes:
+            self._causes = [
+                cause
+                for cause in self._causes
+                if node is not cause.node and cause.value not in node.outputs
+            ]
 
     def _connect(self, value: Value, node: Node, attrs: DotAttrs | None = None) -> None:
         """Append an input to an existing node, which is how cycles are made."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from graphwidget.errors import InvalidValueError
+from graphwidget.model.pickling import fields_of, shallow_copy
 from graphwidget.tensors import Shape, Stats, Tensor, keep
 
 if TYPE_CHECKING:
@@ -89,6 +90,13 @@ class Value:
             return self.dtype or "?"
         sizes = ", ".join("?" if size is None else str(size) for size in self.shape)
         return f"{self.dtype or ''}[{sizes}]"
+
+    __copy__ = shallow_copy
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        node = self.producer
+        is_listed = node in node._graph and node.outputs[self.index] is self
+        return None, {"producer": node} if is_listed else fields_of(self)
 
     def __repr__(self) -> str:
         device = f" on {self.device}" if self.device else ""

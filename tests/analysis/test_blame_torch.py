@@ -55,19 +55,29 @@ def filled_in(x):
         (lambda x: 1 / (1 + (-x).exp()), [-100.0], ("exp", "backward")),
         (lambda x: (x.log(), x + 1)[1], [-1.0], None),
         (lambda x: x.detach().sqrt() + x, [0.0], None),
-        (lambda x: x.masked_fill(x > 1, -math.inf), [1.0, 2.0], None),
-        (lambda x: x + torch.full((2,), -math.inf), [1.0, 2.0], None),
-        (lambda x: x + torch.tensor([0, -math.inf]), [1.0, 2.0], None),
-        (lambda x: torch.where(x > 1, x, -math.inf), [1.0, 2.0], None),
-        (lambda x: F.pad(x, (0, 1), value=-math.inf).log_softmax(0), [1.0, 2.0], None),
         (lambda x: BadBackward.apply(x).cos() + x.sin(), [1.0], ("tanh", "backward")),
-        (assigned_mask, [1.0, 2.0], None),
         (lambda x: x.masked_fill(x > 0, -math.inf).softmax(0), [1.0, 2.0], ("softmax", "forward")),
-        (lambda x: x * 0, [-math.inf, 1.0], ("mul", "forward")),
+        (lambda x: x * 0, [-math.inf, 1.0], ("input", "forward")),
     ],
 )
 def test_blame(fn, x, expected):
     assert blamed(fn, x) == expected
+
+
+@pytest.mark.parametrize(
+    ("fn", "blamed_for_the_sum"),
+    [
+        (lambda x: x.masked_fill(x > 1, -math.inf), "masked_fill"),
+        (lambda x: x + torch.full((2,), -math.inf), "full"),
+        (lambda x: x + torch.tensor([0, -math.inf]), "tensor"),
+        (lambda x: torch.where(x > 1, x, -math.inf), "where"),
+        (assigned_mask, "setitem"),
+        (lambda x: F.pad(x, (0, 1), value=-math.inf).log_softmax(0), "sum"),
+    ],
+)
+def test_a_returned_mask_is_innocent_until_it_makes_the_loss_infinite(fn, blamed_for_the_sum):
+    assert gw.trace(fn, torch.tensor([1.0, 2.0])).find_nonfinite() is None
+    assert blamed(fn, [1.0, 2.0]) == (blamed_for_the_sum, "forward")
 
 
 @pytest.mark.parametrize(

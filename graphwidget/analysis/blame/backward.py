@@ -1,8 +1,10 @@
 """Following a NaN or Inf in a leaf's gradient to the op whose backward made it."""
 
+import math
 from typing import NamedTuple
 
 from graphwidget.analysis.blame.evidence import can_be_flawed, is_flawed
+from graphwidget.analysis.fills import copies_elements, short_name
 from graphwidget.analysis.structure import enclosing_body, is_leaf, plain_name
 from graphwidget.analysis.walks import breadth_first
 from graphwidget.model import Node, Value
@@ -12,6 +14,10 @@ from graphwidget.model.store import GraphStore
 _SINGULAR = frozenset(
     "sqrt rsqrt cbrt log log2 log10 log1p pow power integer_pow div divide true_divide reciprocal "  # noqa: SIM905
     "norm vector_norm std hypot atan2 acos asin acosh atanh logit cdist xlogy rdiv".split()
+)
+_POLYNOMIAL = frozenset(
+    "add sub neg mul sum mean matmul mm bmm addmm linear conv1d conv2d conv3d relu tanh sigmoid "  # noqa: SIM905
+    "sin cos".split()
 )
 
 
@@ -23,9 +29,19 @@ class BackwardOrigin(NamedTuple):
     """Other readers of `value` that the recording does not rule out."""
 
 
-def backward_origin(graph: GraphStore) -> BackwardOrigin | None:
-    """The origin that the backward pass met first, among those that reach a leaf."""
-    leaves = [n.output for n in graph.nodes if is_leaf(n) and _has_flawed_gradient(n.output)]
+def backward_origin(graph: GraphStore, before: float = math.inf) -> BackwardOrigin | None:
+    """The origin that the backward pass met first, among those that reach a leaf.
+
+    Only nodes whose ids lie `before` count.
+    """
+    spoiled = {cause.value for cause in graph._causes}
+    leaves = [
+        node.output
+        for node in graph.nodes
+        if is_leaf(node)
+        and node.id < before
+        and (node.output in spoiled or _has_flawed_gradient(node.output))
+    ]
     origins: list[BackwardOrigin] = []
 
     def step_downstream(value: Value) -> list[Value]:
@@ -43,8 +59,22 @@ def backward_origin(graph: GraphStore) -> BackwardOrigin | None:
     if not origins and reached:
         # Every flawed gradient has another behind it, which only a cycle allows.
         last = max((v for v in reached if is_flawed(v._grad_tensor)), key=lambda v: v.producer.id)
-        return BackwardOrigin(last.producer, last)
+        origins.append(BackwardOrigin(last.producer, last))
+    origins = [origin for origin in origins if origin.node.id < before]
     return max(origins, key=lambda origin: origin.node.id, default=None)
+
+
+def has_plain_derivative(node: Node) -> bool:
+    """Whether its backward only adds and multiplies numbers that are too small to overflow."""
+    name = short_name(node.op)
+    if name not in _POLYNOMIAL and not copies_elements(node):
+        return False
+    every = [v.stats for v in node._inputs] + [v.grad_stats for v in node.outputs]
+    if any(stats is None or stats.nan or stats.inf for stats in every):
+        return False
+    is_half = any(v.dtype == "float16" for v in (*node._inputs, *node.outputs))
+    largest = max(stats.norm or 0 for stats in every if stats is not None)
+    return largest < (100 if is_half else 1e15)
 
 
 def _has_flawed_gradient(leaf: Value) -> bool:

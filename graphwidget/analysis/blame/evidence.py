@@ -1,15 +1,20 @@
-"""What a tensor's statistics and an op's arguments say about NaN and Inf."""
+"""What statistics, masks and unwritten memory say about a NaN or Inf."""
 
-import math
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from graphwidget.model import Node
+from graphwidget.analysis.masks import Mask, find_masks
+from graphwidget.analysis.unwritten import find_unwritten
+from graphwidget.model import Value
+from graphwidget.model.store import GraphStore
 from graphwidget.tensors import Tensor
 
 Flaw = Literal["nan", "inf"]
 FLAWS: tuple[Flaw, ...] = ("nan", "inf")
+Clue = tuple[Value, Flaw]
 
 _ALWAYS_FINITE = ("int", "uint", "qint", "quint", "bool", "string")
 
@@ -30,23 +35,39 @@ def is_flawed(tensor: Tensor | None) -> bool:
     return any(holds(tensor, flaw) for flaw in FLAWS)
 
 
-def was_given_infinity(node: Node) -> bool:
-    """Whether an argument spells out an infinity, as in `masked_fill(mask, -inf)`."""
-    pending = list(node._attrs.values())
-    seen: set[int] = set()
-    while pending:
-        argument = pending.pop()
-        if isinstance(argument, list | tuple | dict) and id(argument) not in seen:
-            seen.add(id(argument))
-            pending.extend(argument.values() if isinstance(argument, dict) else argument)
-        elif _is_infinite(argument):
-            return True
-    return False
+class Evidence:
+    """A healthy graph is never searched for masks or unwritten elements."""
 
+    def __init__(self, graph: GraphStore) -> None:
+        self.graph = graph
 
-def _is_infinite(argument: object) -> bool:
-    if isinstance(argument, np.ndarray | np.generic):
-        return argument.dtype.kind in "fc" and bool(np.isinf(argument).any())
-    if isinstance(argument, str):
-        return argument in ("inf", "-inf")
-    return isinstance(argument, float) and math.isinf(argument)
+    @cached_property
+    def masks(self) -> dict[Value, Mask]:
+        return find_masks(self.graph)
+
+    @cached_property
+    def unwritten(self) -> dict[Value, NDArray[np.bool_] | None]:
+        return find_unwritten(self.graph)
+
+    def holds(self, value: Value, flaw: Flaw) -> bool | None:
+        """Among the elements that were written. None where that is unknown."""
+        held = holds(value._tensor, flaw)
+        if not held or value not in self.unwritten:
+            return held
+        flags = self.unwritten[value]
+        if flags is not None and flags.all():
+            return False
+        places = self.places(value, flaw)
+        return None if places is None else bool(places.any())
+
+    def places(self, value: Value, flaw: Flaw) -> NDArray[Any] | None:
+        """True at the written elements that have the flaw."""
+        data, unwritten = value.data, self.unwritten.get(value, False)
+        if data is None or unwritten is None or data.dtype.kind not in "fc":
+            return None
+        places: NDArray[Any] = np.isnan(data) if flaw == "nan" else np.isinf(data)
+        return places & np.logical_not(unwritten)
+
+    def clue(self, value: Value) -> Clue | None:
+        """The worse of a value's flaws."""
+        return next(((value, flaw) for flaw in FLAWS if self.holds(value, flaw)), None)

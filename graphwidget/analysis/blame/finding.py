@@ -1,26 +1,34 @@
-"""`find_nonfinite`, and the words in which it names what it found."""
+"""`find_nonfinite`: which of the forward pass, the backward pass and a recorder's causes it names."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import Literal
 
+from graphwidget.analysis.blame import wording
 from graphwidget.analysis.blame.backward import BackwardOrigin, backward_origin
-from graphwidget.analysis.blame.evidence import holds, is_flawed
+from graphwidget.analysis.blame.evidence import Clue, Evidence
 from graphwidget.analysis.blame.forward import forward_origin
-from graphwidget.analysis.structure import is_leaf, results_of
-from graphwidget.model import Node, Value
+from graphwidget.analysis.blame.symptoms import absorbed_input, symptoms
+from graphwidget.analysis.structure import is_leaf
+from graphwidget.model import Cause, Node
 from graphwidget.model.store import GraphStore
-from graphwidget.tensors import Stats
 
-LISTED_OPERANDS = 4
+Role = Literal["made", "brought", "code", "updated", "unrecorded"]
+"""
+made: the node's own op made it. brought: a leaf held it. code: a hook or a custom backward made it
+there. updated: an optimizer wrote it into this weight. unrecorded: it arose before the recording.
+"""
+_ROLES: dict[str, Role] = {"forward": "unrecorded", "backward": "code", "update": "updated"}
 
 
 @dataclass(frozen=True, repr=False)
 class Finding:
-    """The node where a NaN or Inf was born."""
+    """The node where a NaN or Inf was born, or through which it came in."""
 
     node: Node
-    phase: Literal["forward", "backward"]
+    phase: Literal["forward", "backward", "update"]
     message: str
+    _role: Role = field(default="made", compare=False)
 
     def __str__(self) -> str:
         return self.message
@@ -30,87 +38,75 @@ class Finding:
 
 
 def find_nonfinite(graph: GraphStore) -> Finding | None:
-    """The birth of the first NaN or Inf that reaches an output or a leaf's gradient."""
-    failed_on = graph.error.node.inputs if graph.error else ()
-    node = forward_origin([*results_of(graph), *failed_on])
-    if node is not None:
-        return _forward_finding(node)
-    origin = backward_origin(graph)
-    if origin is None:
-        return None
+    """The birth of the first NaN or Inf that reaches a result, a choice or a leaf's gradient."""
+    evidence = Evidence(graph)
+    born = forward_origin(symptoms(evidence), evidence)
+    # The result of `autograd.grad` comes from a backward pass.
+    if born is not None and born[0].producer.op != "grad":
+        return _forward_finding(born, evidence)
+    if (origin := backward_origin(graph)) is not None:
+        return _backward_finding(origin, evidence)
+    if born is not None:
+        return _forward_finding(born, evidence)
+    if (cause := next((c for c in graph._causes if c.phase != "backward"), None)) is not None:
+        return _cause_finding(cause, cause.node)
+    if (absorbed := absorbed_input(evidence)) is not None:
+        message = wording.brought(absorbed, evidence, "No NaN or Inf is left in the results.")
+        return Finding(absorbed.producer, "forward", message, "brought")
+    return None
+
+
+def _forward_finding(clue: Clue, evidence: Evidence) -> Finding:
+    value = clue[0]
+    node, graph = value.producer, evidence.graph
+    if not is_leaf(node):
+        return Finding(node, "forward", wording.made(clue, evidence))
+    earlier = _earlier_versions(node)
+    # In a recording of several steps, an update hands a bad gradient on to the next forward pass.
+    if earlier and (origin := backward_origin(graph, before=node.id)) is not None:
+        return _backward_finding(origin, evidence, looks_back=False)
+    for cause in graph._causes:
+        is_its_own = cause.node is node or cause.node in earlier
+        if (is_its_own and cause.phase != "backward") or (
+            cause.phase == "forward" and node.kind != "input"
+        ):
+            return _cause_finding(cause, cause.node)
+    return Finding(node, "forward", wording.brought(value, evidence), "brought")
+
+
+def _earlier_versions(weight: Node) -> list[Node]:
+    """A weight that is read after an update is a new node, named `w_1` after `w`."""
+    stem = re.sub(r"_\d+$", "", weight.name)
+    if weight.kind != "parameter" or stem == weight.name:
+        return []
+    return [
+        node
+        for node in weight._graph.nodes
+        if node.kind == "parameter"
+        and node.id < weight.id
+        and stem in (node.name, re.sub(r"_\d+$", "", node.name))
+    ]
+
+
+def _backward_finding(
+    origin: BackwardOrigin, evidence: Evidence, *, looks_back: bool = True
+) -> Finding:
+    node = origin.node
+    for cause in evidence.graph._causes:
+        if cause.value is origin.value:
+            # The ops inside a custom function have no gradients, and one of them read the value.
+            is_inside = node.id < cause.node.id and all(
+                v._grad_tensor is None for v in node.outputs
+            )
+            return _cause_finding(cause, node if is_inside else cause.node)
     # A NaN that the forward pass discarded still spoils the gradients of its fellow operands.
-    earlier = forward_origin(origin.node._inputs)
-    if earlier is not None and is_leaf(earlier):
-        return _forward_finding(earlier)
-    return _backward_finding(origin, earlier)
+    earlier = forward_origin(filter(None, map(evidence.clue, node._inputs)), evidence)
+    if looks_back and earlier is not None and is_leaf(earlier[0].producer):
+        return _forward_finding(earlier, evidence)
+    message = wording.sent_back(origin, earlier and earlier[0].producer, evidence)
+    return Finding(node, "backward", message, "made" if origin.value in node._inputs else "brought")
 
 
-def _forward_finding(node: Node) -> Finding:
-    value = next(value for value in node.outputs if is_flawed(value._tensor))
-    if is_leaf(node):
-        headline = (
-            f"The {node.op if node.op.isidentifier() else node.kind} {node.name!r} "
-            f"brought {_counts(value.stats)} into the forward pass."
-        )
-        return Finding(node, "forward", _with_context(node, headline))
-    sentences = [f"{_title(node)} made {_counts(value.stats)} in the forward pass."]
-    if any(v.shape is not None and holds(v._tensor, "nan") is None for v in node._inputs):
-        sentences.append("Some of its inputs were not recorded, so the origin may lie before it.")
-    return Finding(node, "forward", _with_context(node, *sentences))
-
-
-def _backward_finding(origin: BackwardOrigin, earlier: Node | None) -> Finding:
-    node, value, rivals = origin
-    counts = _counts(value.grad_stats)
-    if value in node._inputs:
-        sentences = [
-            f"{_title(node)} made the gradient of {value.name!r} non-finite in the backward pass "
-            f"({counts})."
-        ]
-    else:
-        sentences = [
-            f"The gradient of {_title(node)} has {counts} in the backward pass, though no op sent "
-            "it any: it was handed in that way, or overflowed as its parts were summed."
-        ]
-    if not is_leaf(node) and all(result._grad_tensor is None for result in node.outputs):
-        sentences.append("If it is part of a custom function, look at that function's backward.")
-    if rivals:
-        names = ", ".join(repr(rival.name) for rival in rivals[:LISTED_OPERANDS])
-        sentences.append(f"The recording does not rule out its other readers: {names}.")
-    if earlier is not None:
-        sentences.append(f"It read a non-finite value that {_title(earlier)} had made.")
-    elif any(is_flawed(result._tensor) for result in node.outputs):
-        sentences.append("Its result was non-finite too: discarding it does not stop its gradient.")
-    return Finding(node, "backward", _with_context(node, *sentences))
-
-
-def _with_context(node: Node, *sentences: str) -> str:
-    parts = list(sentences)
-    if node._inputs:
-        operands = list(dict.fromkeys(node._inputs))
-        ranges = [_range(value) for value in operands[:LISTED_OPERANDS]]
-        unlisted = len(operands) - len(ranges)
-        parts.append(f"Inputs: {'; '.join(ranges + [f'{unlisted} more'] * bool(unlisted))}.")
-    if node.source is not None:
-        parts.append(f"At {node.source}")
-    return " ".join(parts)
-
-
-def _title(node: Node) -> str:
-    name = "" if node.name == node.op else f" {node.name!r}"
-    return f"{node.op}{name}" + (f" in {node.cluster.path}" if node.cluster else "")
-
-
-def _counts(stats: Stats | None) -> str:
-    counts = {"NaN": stats.nan, "Inf": stats.inf} if stats else {}
-    return " and ".join(f"{count:,} {flaw}" for flaw, count in counts.items() if count)
-
-
-def _range(value: Value) -> str:
-    stats = value.stats
-    if stats is None:
-        return f"{value.name} (not recorded)"
-    flaws = _counts(stats)
-    if stats.min is None:
-        return f"{value.name} ({flaws or 'empty'})"
-    return f"{value.name} in [{stats.min:.4g}, {stats.max:.4g}]" + (f" with {flaws}" * bool(flaws))
+def _cause_finding(cause: Cause, node: Node) -> Finding:
+    message = cause.message if cause.source is None else f"{cause.message} At {cause.source}"
+    return Finding(node, cause.phase, message, _ROLES[cause.phase])

@@ -6,6 +6,7 @@ from graphwidget.capture.failures import mark_failure
 from graphwidget.capture.pytorch.modules import ModuleCall
 from graphwidget.capture.sources import SourceFinder
 from graphwidget.model import Graph, Value
+from graphwidget.model.store import _unique
 
 META_NOTE = (
     "Tensors on the meta device have shapes but no values, and {op} needs values. "
@@ -28,9 +29,13 @@ class Endings:
         self._graph = graph
         self._suspects: list[Suspect] = []
         self._outputs: set[Value] = set()
+        self._names: dict[str, Value] = {}
+        self._repeats: dict[str, int] = {}
 
     def add_result(self, value: Value, name: str) -> None:
-        self._graph._add_output(value, name)
+        """A model that is called twice, or a loss that is scaled, would repeat a name."""
+        self._graph._add_output(value, _unique(name, "_", 1, self._names, self._repeats))
+        self._names[self._graph._outputs[-1][0]] = value
         self._outputs.add(value)
 
     def add_root(self, value: Value) -> None:

@@ -1,62 +1,158 @@
-"""Which consumer sent a NaN or Inf back to a value that has several."""
+"""Who sent a NaN or Inf back to a value: one of its consumers, a hook, or a custom backward."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch.autograd.function import BackwardCFunction
 
-from graphwidget.model import Graph, Node, Value
+from graphwidget.capture.pytorch.backward_code import (
+    BackwardCode,
+    name_function,
+    name_hooks,
+    users_hooks,
+)
+from graphwidget.capture.pytorch.modules import ModuleCall
+from graphwidget.model import Cause, Graph, Node, Value
 from graphwidget.tensors.torch_arrays import has_numbers, local_part, unobserved
+
+# The function through which PyTorch runs a module's backward hooks.
+_MODULE_HOOKS = "BackwardHookFunctionBackward"
+
+
+class Custom(NamedTuple):
+    """One autograd node of an `autograd.Function`."""
+
+    op: Node
+    code: BackwardCode | None
+    """None for a module's hooks."""
+
+
+class Probe(NamedTuple):
+    sender: Node
+    receiver: Value | None
+    """None for a gradient that a custom function was given."""
+    custom: Custom | None
 
 
 class NonfiniteProbes:
-    """Only shared values are probed: any other's gradient is what its one consumer sent."""
+    """Most values need no probe: their gradient is what their one consumer sent."""
 
     def __init__(self) -> None:
         self._probed: set[Node] = set()
-        self._ranges: list[tuple[Node, Value, Any]] = []
+        self._ranges: list[tuple[Probe, Any]] = []
+        self._bad: set[Probe] = set()
+        self._hooks: dict[Value, tuple[Any, ...]] = {}
+
+    def note_hooks(self, tensor: Any, values: Iterable[Value]) -> None:
+        """Call for a tensor that may have hooks, before the backward pass."""
+        tables = tensor._backward_hooks, getattr(tensor, "_post_accumulate_grad_hooks", None)
+        if users_hooks(*tables):
+            self._hooks.update(dict.fromkeys(values, tables))
+
+    def clear(self) -> None:
+        """Forget the backward passes so far."""
+        self._probed.clear()
+        self._ranges.clear()
 
     def is_needed(self, node: Any, op: Node) -> bool:
-        return _spans_ops(node) or any(len(value._consumers) > 1 for value in op._inputs)
+        return _spans_ops(node) or any(map(self._is_ambiguous, op._inputs))
 
     def attach(self, node: Any, op: Node, edges: Iterable[list[Value]]) -> list[Any]:
         """Probe an autograd node of `op`. `edges` has the values that each of its edges feeds."""
         self._probed.add(op)
+        spans, custom, handles = _spans_ops(node), None, []
+        # The ops inside a checkpoint run again, and answer for themselves.
+        if spans and not hasattr(node, "run_function"):
+            custom = Custom(op, None if node.name() == _MODULE_HOOKS else name_function(node))
+            handles.append(node.register_prehook(partial(self._on_given, Probe(op, None, custom))))
         targets = [
-            (position, value)
+            (position, Probe(op, value, custom))
             for position, values in enumerate(edges)
             for value in values
-            if len(value._consumers) > 1 and (op in value._consumers or _spans_ops(node))
+            if custom or (self._is_ambiguous(value) and (spans or op in value._consumers))
         ]
-        return [node.register_hook(partial(self._on_sent, op, targets))] if targets else []
+        if targets:
+            handles.append(node.register_hook(partial(self._on_sent, targets)))
+        return handles
 
     def finish(self, graph: Graph) -> None:
         ranges, self._ranges = self._ranges, []
-        by_device: dict[Any, list[tuple[Node, Value, Any]]] = {}
-        for entry in ranges:
-            by_device.setdefault((entry[2].device, entry[2].dtype), []).append(entry)
-        bad = set()
+        by_device: dict[Any, list[tuple[Probe, Any]]] = {}
+        for probe, bounds in ranges:
+            by_device.setdefault((bounds.device, bounds.dtype), []).append((probe, bounds))
         for entries in by_device.values():
-            finite = torch.stack([bounds for _, _, bounds in entries]).isfinite().all(1).tolist()
-            bad |= {
-                (op, value) for (op, value, _), ok in zip(entries, finite, strict=True) if not ok
-            }
+            finite = torch.stack([bounds for _, bounds in entries]).isfinite().all(1).tolist()
+            self._bad |= {probe for (probe, _), ok in zip(entries, finite, strict=True) if not ok}
+        bad = {(probe.sender, probe.receiver) for probe in self._bad}
         # In a healthy pass nobody asks, and reading every weight's gradient would be wasted.
         for op in graph.nodes if bad else ():
             if op in self._probed:
                 op._nonfinite_grads = tuple(
                     position
                     for position, value in enumerate(op._inputs)
-                    if (op, value) in bad or (len(value._consumers) == 1 and _has_bad_grad(value))
+                    if (op, value) in bad
+                    or (not self._is_ambiguous(value) and _has_bad_grad(value))
                 )
 
-    def _on_sent(self, op: Node, targets: list[tuple[int, Value]], sent: Any, _: Any) -> None:
+    def add_causes(self, graph: Graph, calls: Sequence[ModuleCall]) -> None:
+        """Call after `finish`: note the user's code that turned finite gradients into others."""
+        given_bad = {probe.custom for probe in self._bad if probe.receiver is None}
+        for sender, value, custom in sorted(self._bad, key=_place):
+            if value is not None and custom is not None and custom not in given_bad:
+                code = custom.code or _module_hooks(sender, calls)
+                _add_cause(graph, sender, value, code, "returned NaN or Inf for")
+        sent_bad = {probe.receiver for probe in self._bad}
+        for value, tables in self._hooks.items():
+            hooks, readers = users_hooks(*tables), value._consumers
+            # A root has no readers. With readers that were not probed, nothing is known.
+            is_known = not readers or not self._probed.isdisjoint(readers)
+            if hooks and is_known and value not in sent_bad and _has_bad_grad(value):
+                code = name_hooks(hooks, "hook", repr(value.name))
+                _add_cause(graph, value.producer, value, code, "put NaN or Inf into")
+        self._hooks.clear()
+
+    def _is_ambiguous(self, value: Value) -> bool:
+        return len(value._consumers) > 1 or value in self._hooks
+
+    def _on_given(self, probe: Probe, grads: Sequence[Any]) -> None:
+        self._on_sent([(position, probe) for position in range(len(grads))], grads, None)
+
+    def _on_sent(self, targets: list[tuple[int, Probe]], sent: Any, _: Any) -> None:
         with unobserved():
-            for position, value in targets:
+            for position, probe in targets:
                 if sent[position] is not None and (bounds := _bounds(sent[position])) is not None:
-                    self._ranges.append((op, value, bounds))
+                    self._ranges.append((probe, bounds))
+
+
+def _place(probe: Probe) -> tuple[int, int]:
+    return probe.sender.id, -1 if probe.receiver is None else probe.receiver.producer.id
+
+
+def _add_cause(graph: Graph, node: Node, value: Value, code: BackwardCode, deed: str) -> None:
+    if node in graph and value in graph:
+        message = (
+            f"{code.title} {deed} the gradient of {value.name!r}. It was given finite numbers."
+        )
+        graph._causes.append(Cause(node, "backward", message, code.source, value))
+
+
+def _module_hooks(op: Node, calls: Sequence[ModuleCall]) -> BackwardCode:
+    """Their function wraps a call's arguments as it starts, and its results once it has ended."""
+    places = [
+        (op.id - place, call, hooks)
+        for call in calls
+        for place, hooks in (
+            (call.first_id, users_hooks(call.module._backward_hooks)),
+            (call.end_id, users_hooks(call.module._backward_pre_hooks)),
+        )
+        if hooks and place is not None and place <= op.id
+    ]
+    if not places:
+        return BackwardCode("A backward hook that is registered for all modules", None)
+    _, call, hooks = min(places, key=lambda place: place[0])
+    return name_hooks(hooks, "backward hook", call.name or type(call.module).__name__)
 
 
 def _spans_ops(node: Any) -> bool:
@@ -66,6 +162,8 @@ def _spans_ops(node: Any) -> bool:
 
 def _bounds(grad: Any) -> Any:
     """Finite just if all of `grad` is. It stays on the device."""
+    if grad._is_zerotensor():
+        return None
     grad = local_part(grad).detach()
     if grad.is_sparse:
         grad = grad._values()

@@ -15,6 +15,7 @@ from graphwidget.formats.gw.fields import Fields, damaged
 from graphwidget.formats.gw.tensors import read_tensor
 from graphwidget.input_limits import check_limit
 from graphwidget.model import (
+    Cause,
     Cluster,
     DotAttrs,
     DotGroup,
@@ -49,6 +50,12 @@ def read(path: Path) -> Graph:
         )
     check_limit("nodes", len(document.get("nodes", list, ())))
     return _Reader(document, archive).graph
+
+
+def _source(record: Fields) -> Source | None:
+    if (source := record.part("source")) is None:
+        return None
+    return Source(source.get("file", str), source.get("line", int), source.get("text", str, ""))
 
 
 class _Reader:
@@ -118,9 +125,7 @@ class _Reader:
         node._marked = record.get("marked", bool, False)
         node.backend = record.get("backend", str, None)
         node._dot_attrs = self._dot_attrs(record)
-        if (source := record.part("source")) is not None:
-            file, line = source.get("file", str), source.get("line", int)
-            node.source = Source(file, line, source.get("text", str, ""))
+        node.source = _source(record)
         for value, part in zip(node.outputs, outputs, strict=True):
             self._fill_value(value, part)
         return node
@@ -165,6 +170,7 @@ class _Reader:
         if (error := document.part("error")) is not None:
             node = self._node(error.get("node", int), error, "node")
             graph.error = Failure(node, error.get("message", str))
+        graph._causes = [self._cause(record) for record in document.parts("causes")]
         if (style := document.part("dot")) is not None:
             groups = [
                 DotGroup(
@@ -175,6 +181,14 @@ class _Reader:
             ]
             directed, strict = style.get("directed", bool), style.get("strict", bool)
             graph._dot = DotStyle(directed, strict, self._dot_attrs(style) or {}, groups)
+
+    def _cause(self, record: Fields) -> Cause:
+        phase, reference = record.get("phase", str), record.get("value", list, None)
+        if phase not in ("forward", "backward", "update"):
+            raise record.wrong("phase")
+        node = self._node(record.get("node", int), record, "node")
+        value = None if reference is None else self._value(reference, record, "value")
+        return Cause(node, phase, record.get("message", str), _source(record), value)
 
     def _tensor(self, record: Fields, field: str) -> Tensor:
         number: int = record.get(field, int)

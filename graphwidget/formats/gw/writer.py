@@ -12,7 +12,7 @@ from graphwidget.formats.gw import FORMAT_NAME, GRAPH_MEMBER, VERSION, literals
 from graphwidget.formats.gw.arrays import ArrayWriter, member_info
 from graphwidget.formats.gw.tensors import TensorWriter
 from graphwidget.input_limits import Limits
-from graphwidget.model import Cluster, DotStyle, Graph, Node, Value
+from graphwidget.model import Cause, Cluster, DotStyle, Graph, Node, Source, Value
 from graphwidget.progress import Progress
 
 Record = dict[str, Any]
@@ -51,6 +51,7 @@ class _Writer:
             nodes=nodes,
             outputs=[{"name": name, "value": _reference(value)} for name, value in graph._outputs],
             error=graph.error and {"node": graph.error.node.id, "message": graph.error.message},
+            causes=[_cause(cause) for cause in graph._causes] or None,
             dot=graph._dot and self._style(graph._dot, graph),
             tensors=self._tensors.records,
         )
@@ -72,7 +73,7 @@ class _Writer:
             text_attrs=[name for name, kind in types.items() if kind is str] or None,
             overwrites=node.overwrites,
             marked=node._marked or None,
-            source=node.source and node.source._asdict(),
+            source=_source(node.source),
             backend=node.backend,
             bodies=[body.path for body in node.bodies] or None,
             nonfinite_grads=node._nonfinite_grads,
@@ -131,6 +132,20 @@ class _Writer:
 
 def _without_blanks(**fields: Any) -> Record:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _cause(cause: Cause) -> Record:
+    return _without_blanks(
+        node=cause.node.id,
+        phase=cause.phase,
+        message=cause.message,
+        source=_source(cause.source),
+        value=cause.value and _reference(cause.value),
+    )
+
+
+def _source(source: Source | None) -> Record | None:
+    return None if source is None else source._asdict()
 
 
 def _reference(value: Value) -> list[int]:
