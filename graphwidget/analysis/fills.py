@@ -36,8 +36,8 @@ _COPYING = _CHOOSING | _names(
     "constantpadnd triu tril trilu diagonal asstrided setitem indexput indexfill indexcopy scatter "
     "scatternd scatterelements slicescatter selectscatter maskedscatter dynamicupdateslice "
     "filldiagonal copy copyto clone contiguous detach data alias identity liftfreshcopy "
-    "viewupdate stopgradient to tocopy type typeas astype cast castlike convertelementtype float double half "
-    "bfloat16 cpu cuda"
+    "stopgradient to tocopy type typeas astype cast castlike convertelementtype float double half "
+    "bfloat16 cpu cuda viewupdate"
 )
 # Likewise, but an argument of theirs is a limit and no fill.
 _PICKING = _names(
@@ -62,8 +62,8 @@ class Fill(NamedTuple):
     """No filled element is closer to zero."""
     rest: Span
     """The other elements lie in here."""
-    is_plain: bool
-    """Made as only masks are, so that it is taken for one even if no op of the graph reads it."""
+    plain: frozenset[Node]
+    """The origins that made it as only masks are made. They count even if no op reads it."""
 
     @property
     def reach(self) -> float:
@@ -197,7 +197,11 @@ def _written(value: Value, stats: Stats) -> Fill | None:
     if not (only or (as_given and _is_limit(nearest))):
         return None
     is_plain = only and nearest < 0 and _is_limit(nearest) and short_name(node.op) != "log"
-    return Fill(frozenset([node]), nearest, rest, is_plain)
+    return _new_fill(node, nearest, rest, is_plain)
+
+
+def _new_fill(origin: Node, nearest: float, rest: Span, is_plain: bool) -> Fill:
+    return Fill(frozenset([origin]), nearest, rest, frozenset([origin] if is_plain else ()))
 
 
 def _infinity_in(value: Value) -> float:
@@ -224,7 +228,7 @@ def _copied(
         if abs(number) >= VANISHING and (overflows or is_there):
             if name in _COPYING:
                 is_plain = number < 0 and _is_limit(number)
-                fills.append(Fill(frozenset([node]), number, _NOTHING, is_plain))
+                fills.append(_new_fill(node, number, _NOTHING, is_plain))
             elif fills and number * fills[0].nearest > 0:
                 fills.append(fills[0]._replace(nearest=number))
     if not fills:
@@ -236,11 +240,15 @@ def _copied(
     rests += [fill.rest for fill in fills]
     if name not in _PICKING and (name in _CHOOSING or name.startswith("tri")):
         rests.append((0.0, 0.0))
+    origins = frozenset().union(*(fill.origins for fill in fills))
+    plain = frozenset().union(*(fill.plain for fill in fills))
+    # What a condition puts among data is a mask, if it is one number.
+    chosen = (fill.origins for fill in fills if among_data and fill.rest[0] > fill.rest[1])
     return Fill(
-        frozenset().union(*(fill.origins for fill in fills)),
+        origins,
         min((fill.nearest for fill in fills), key=abs),
         (min(start for start, _ in rests), max(end for _, end in rests)),
-        among_data or all(fill.is_plain for fill in fills),
+        plain.union(*chosen),
     )
 
 
@@ -280,11 +288,13 @@ def _computed(value: Value, operands: list[Value], known: Mapping[Value, Fill]) 
         return None if is_offset and _size(carrier) == 1 else _shifted(fill, other)
     both = _shifted(fill, other), _shifted(second, fill.rest)
     nearer = min(both, key=lambda one: abs(one.nearest))
-    return nearer._replace(origins=fill.origins | second.origins)
+    return _with_origins(_with_origins(nearer, fill), second)
 
 
 def _with_origins(fill: Fill | None, source: Fill) -> Fill | None:
-    return fill and fill._replace(origins=fill.origins | source.origins)
+    return fill and fill._replace(
+        origins=fill.origins | source.origins, plain=fill.plain | source.plain
+    )
 
 
 def _negated(fill: Fill) -> Fill:

@@ -83,8 +83,8 @@ def _used_origins(graph: GraphStore, fills: dict[Value, Fill]) -> set[Node]:
     data: set[Node] = set()
     results = set(results_of(graph))
     for value, fill in fills.items():
-        if value in results and fill.is_plain:
-            returned |= fill.origins
+        if value in results:
+            returned |= fill.plain
         for reader in value._consumers:
             if ignores(reader, value, fill.nearest):
                 ignored |= fill.origins
@@ -92,11 +92,7 @@ def _used_origins(graph: GraphStore, fills: dict[Value, Fill]) -> set[Node]:
             spoiled = [v.stats for v in reader.outputs if v not in fills and v.stats is not None]
             if any(stats.inf for stats in spoiled):
                 misread |= fill.origins
-            if (
-                is_leaf(value.producer)
-                and not fill.is_plain
-                and any(s.nan + s.inf for s in spoiled)
-            ):
+            if is_leaf(value.producer) and not fill.plain and any(s.nan + s.inf for s in spoiled):
                 data.add(value.producer)
     bodies = {enclosing_body(node.cluster) for node in ignored if node.kind == "input"} - {None}
     for value, fill in fills.items() if bodies else ():

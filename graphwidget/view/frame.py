@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING
 from graphwidget.collector import paused_collector
 from graphwidget.errors import GraphWidgetError
 from graphwidget.model import Graph
-from graphwidget.tensors import Tensor
+from graphwidget.tensors import Tensor, read_together
 from graphwidget.view.difference import DifferenceTensor
 from graphwidget.view.numbers_wire import encode_numbers
 from graphwidget.view.structure_wire import encode_structure, values_in_row_order
 
 if TYPE_CHECKING:
     from graphwidget.analysis.compare import Comparison
+
+# Weights on an accelerator cost one wait for this many.
+READ_TOGETHER = 32
 
 
 class Frame:
@@ -44,9 +47,13 @@ class Frame:
         """Encode the numbers anew, after reading weights for about this long."""
         deadline = time.monotonic() + seconds
         while self._pending and time.monotonic() < deadline:
-            # The encoder reports an unreadable tensor in that tensor's own summary.
-            with suppress(GraphWidgetError):
-                _ = self._pending.pop().stats
+            group = self._pending[-READ_TOGETHER:]
+            with read_together(group, summarize=True):
+                while group and time.monotonic() < deadline:
+                    self._pending.pop()
+                    # The encoder reports an unreadable tensor in that tensor's own summary.
+                    with suppress(GraphWidgetError):
+                        _ = group.pop().stats
         self.numbers, self._pending = encode_numbers(self, read_deferred=self.complete)
 
     def tensor(self, row: int, part: str, side: str = "b") -> Tensor:

@@ -30,6 +30,11 @@ PAGE_BYTES = 32 << 20
 SNAPSHOT_BYTES = 4 << 20
 # Each embedded tensor also brings its histogram.
 BYTES_PER_TENSOR = 512
+# A sanitizer keeps a frame's content, and a browser that shows the frame ignores it.
+UNTRUSTED = (
+    "This graph is hidden because the notebook is not trusted, or this viewer runs no scripts. "
+    "Trust the notebook, or run the cell again."
+)
 SETTINGS = list(ViewSettings.class_own_traits(sync=True))
 POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' blob:; "
@@ -66,7 +71,7 @@ class Snapshot:
             '<iframe title="graphwidget" sandbox="allow-scripts allow-downloads" '
             'allow="fullscreen *; clipboard-write *" '
             f'style="width:100%;height:{self._height}px;border:0" '
-            f'srcdoc="{html.escape(self._page)}"></iframe>'
+            f'srcdoc="{html.escape(self._page)}">{UNTRUSTED}</iframe>'
         )
 
     def __repr__(self) -> str:

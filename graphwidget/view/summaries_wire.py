@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphwidget.errors import GraphWidgetError
-from graphwidget.tensors import Stats, Tensor
+from graphwidget.tensors import Stats, Tensor, read_together
 from graphwidget.view.packet import Table, wire_array
 from graphwidget.view.structure_wire import LARGEST_EXACT_DOUBLE
 
@@ -28,6 +28,11 @@ class Summaries(NamedTuple):
 
 def encode_summaries(slots: Sequence[Tensor | None], *, read_deferred: bool) -> Summaries:
     """js/src/protocol/decode-summaries.ts is the mirror."""
+    with read_together(slots, summarize=read_deferred):
+        return _encode(slots, read_deferred)
+
+
+def _encode(slots: Sequence[Tensor | None], read_deferred: bool) -> Summaries:
     sharers = Counter(tensor.description.storage for tensor in slots if tensor is not None)
     storages: Table[Any] = Table()
     layouts: Table[tuple[str, tuple[int, ...]]] = Table()

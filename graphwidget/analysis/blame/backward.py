@@ -117,13 +117,27 @@ def _origins_at(value: Value, senders: list[Node], explained: bool) -> list[Back
     if certain or explained:
         return [BackwardOrigin(node, value) for node in certain]
     # A reader with no gradient of its own took no part in the backward pass, if any other did.
-    suspects = [n for n in clean if any(v._grad_tensor is not None for v in n.outputs)] or clean
+    suspects = [n for n in clean if any(v._grad_tensor is not None for v in n.outputs)]
+    if not suspects and any(map(_was_given_a_flaw, clean)):
+        return []
+    suspects = suspects or clean
     if not suspects:
         return [BackwardOrigin(value.producer, value)]
     scores = {node: _suspicion(node, value) for node in suspects}
     highest = max(scores.values())
     *rivals, likeliest = (node for node in suspects if scores[node] == highest)
     return [BackwardOrigin(likeliest, value, tuple(rivals))]
+
+
+def _was_given_a_flaw(node: Node) -> bool:
+    """For an op inside a custom function, where only the last result has a gradient."""
+
+    def onward(value: Value) -> list[Value]:
+        if not _gradient_is_unknown(value) or plain_name(value.producer) in ("detach", "data"):
+            return []
+        return [result for reader in value._consumers for result in reader.outputs]
+
+    return any(is_flawed(value._grad_tensor) for value in breadth_first(node.outputs, onward))
 
 
 def _suspicion(node: Node, value: Value) -> tuple[bool, ...]:

@@ -1,4 +1,4 @@
-"""`find_nonfinite`: which of the forward pass, the backward pass and a recorder's causes it names."""
+"""`find_nonfinite`: chooses among the forward pass, the backward pass and a recorder's causes."""
 
 import re
 from dataclasses import dataclass, field

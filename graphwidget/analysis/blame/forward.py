@@ -1,12 +1,14 @@
 """Following a NaN or Inf in a value back to the node that made it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphwidget.analysis.blame.evidence import Clue, Evidence, Flaw
 from graphwidget.analysis.fills import short_name
+from graphwidget.analysis.rearranging import MISMATCH, index_of
 from graphwidget.analysis.structure import enclosing_body, returned_by_bodies
 from graphwidget.analysis.walks import post_order
 from graphwidget.model import Node, Value
@@ -54,7 +56,13 @@ def _operands(value: Value, flaw: Flaw, evidence: Evidence) -> list[Value]:
     if short_name(node.op) in _OVERWRITING and node._inputs:
         before, after = (evidence.places(v, flaw) for v in (node._inputs[0], value))
         if before is not None and after is not None and before.shape == after.shape:
-            return node._inputs[:] if (before & after).any() else node._inputs[1:]
+            survivors = before & after
+            if short_name(node.op) in ("copy", "fill"):
+                return node._inputs[1:]
+            if short_name(node.op) == "setitem":
+                with suppress(*MISMATCH, AttributeError):
+                    survivors[index_of(node, (v.data for v in node._inputs[1:]))] = False
+            return node._inputs[:] if survivors.any() else node._inputs[1:]
     return [*node._inputs, *returned_by_bodies(node)]
 
 

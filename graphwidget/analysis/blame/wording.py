@@ -133,7 +133,7 @@ def _first_place(value: Value, evidence: Evidence) -> str:
     if places is None or not places.ndim:
         return ""
     index = [int(i) for i in np.unravel_index(places.argmax(), places.shape)]
-    return f", {'first ' * (np.count_nonzero(places) > 1)}at {index}"
+    return f", {'first ' * int(places.sum() > 1)}at {index}"
 
 
 def _written_counts(value: Value, evidence: Evidence) -> str:

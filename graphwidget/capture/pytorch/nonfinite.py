@@ -83,9 +83,17 @@ class NonfiniteProbes:
         for probe, bounds in ranges:
             by_device.setdefault((bounds.device, bounds.dtype), []).append((probe, bounds))
         for entries in by_device.values():
-            finite = torch.stack([bounds for _, bounds in entries]).isfinite().all(1).tolist()
+            try:
+                finite = torch.stack([bounds for _, bounds in entries]).isfinite().all(1).tolist()
+            except RuntimeError:  # The device has failed or is full, so nothing is known.
+                self._bad.clear()
+                self._probed.clear()
+                self._hooks.clear()
+                return
             self._bad |= {probe for (probe, _), ok in zip(entries, finite, strict=True) if not ok}
         bad = {(probe.sender, probe.receiver) for probe in self._bad}
+        # The values inside a custom function have no gradients, but what it sent went through them.
+        functions = {probe.sender for probe in self._bad if probe.custom is not None}
         # In a healthy pass nobody asks, and reading every weight's gradient would be wasted.
         for op in graph.nodes if bad else ():
             if op in self._probed:
@@ -93,6 +101,7 @@ class NonfiniteProbes:
                     position
                     for position, value in enumerate(op._inputs)
                     if (op, value) in bad
+                    or (op in functions and value._grad_tensor is None)
                     or (not self._is_ambiguous(value) and _has_bad_grad(value))
                 )
 
