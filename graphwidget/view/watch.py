@@ -5,10 +5,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from graphwidget.capture.budget import DEFAULT_MAX_BYTES
+from graphwidget.capture.shielding import Shield, warn
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
 from graphwidget.model import Graph
 from graphwidget.view.history import DEFAULT_STEPS, History
 from graphwidget.view.widget import GraphView
+
+WAITING = "Waiting for the first training step."
 
 
 @contextmanager
@@ -23,7 +26,7 @@ def watch(
     """Record every `every`-th training step of `model` into the view that this yields.
 
     `history` is the most steps to keep. `stop_on_nonfinite` ends the loop, with a
-    GraphWidgetError, at the first sampled step that has a NaN or Inf, before its update.
+    GraphWidgetError, at the first step with a NaN or Inf, recorded or not, before its update.
     """
     if not any(cls.__module__ == "torch.nn.modules.module" for cls in type(model).__mro__):
         raise InvalidTypeError(
@@ -36,23 +39,43 @@ def watch(
 
     kept = History(history)
     waiting = Graph(type(model).__name__)
-    waiting.notes.append("Waiting for the first training step.")
+    waiting.notes.append(WAITING)
     view = GraphView(waiting, color_by="grad")
     view._kept = kept
 
+    shield = Shield()
+
     def show(step: int, graph: Graph) -> None:
-        if view.comm is None:
-            return
-        view.push(graph, step)
-        if stop_on_nonfinite and (frame := kept.first_nonfinite) and frame.finding:
-            raise GraphWidgetError(f"Stopped at step {frame.step}. {frame.finding.message}")
+        finding = None
+        with shield("show", step):
+            if view.comm is not None:
+                view.push(graph, step)
+        if stop_on_nonfinite:
+            with shield("check", step):
+                finding = graph.find_nonfinite()
+        if finding:
+            raise GraphWidgetError(f"Stopped at step {step}. {finding.message}") from None
+
+    def explain(reason: str) -> None:
+        waiting.notes[:] = [reason]
+        with shield("show", 0):
+            waiting._changed()
+            view._redraws.flush()
 
     try:
         with sample_steps(
-            model, every=every, max_bytes=max_bytes, on_step=show, guards_weights=stop_on_nonfinite
+            model,
+            every=every,
+            max_bytes=max_bytes,
+            on_step=show,
+            on_no_step=explain,
+            guards_weights=stop_on_nonfinite,
         ):
             yield view
     finally:
         # A saved notebook keeps the last state that was sent, and deltas alone are not enough.
         if view.comm is not None:
-            view._publish_whole_history()
+            with shield("show", max(view.steps, default=0)):
+                view._publish_whole_history()
+    if waiting.notes != [WAITING]:
+        warn(waiting.notes[0])

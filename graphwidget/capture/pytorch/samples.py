@@ -1,21 +1,30 @@
 """One training step, from its first module call to the update of its weights."""
 
-import math
 import weakref
+from collections.abc import Iterable
 from contextlib import ExitStack
-from itertools import filterfalse
 from typing import Any, NamedTuple
 
-import torch
 from torch.nn.modules.module import register_module_forward_hook
 
+from graphwidget.capture.pytorch.finite_checks import all_finite
 from graphwidget.capture.pytorch.functions import tensors_returned
+from graphwidget.capture.pytorch.gradients import Leaf
 from graphwidget.capture.pytorch.modules import uncompiled
 from graphwidget.capture.pytorch.recorder import Recorder
 from graphwidget.capture.pytorch.settings import usual_fast_paths
-from graphwidget.model import Graph, Value
+from graphwidget.capture.pytorch.update_sizes import update_norms
+from graphwidget.capture.shielding import Shield
+from graphwidget.model import Graph, Node, Value
+from graphwidget.tensors import Stats
 from graphwidget.tensors.torch_arrays import LIBRARY, has_numbers, local_part, unobserved
-from graphwidget.tensors.torch_tensors import same_bits, whole_array
+from graphwidget.tensors.torch_tensors import same_bits, version_of, whole_array
+
+SMALLEST_LOSS_SCALE = 128
+OVERFLOW_NOTE = (
+    "Some gradients are not shown: they hold an overflow that the loss scaler caught, and were "
+    "not used in this update."
+)
 
 
 class Weight(NamedTuple):
@@ -31,13 +40,20 @@ class _Mark:
 class Sample:
     """Records from its creation until `close`."""
 
-    def __init__(self, step: int, model: Any, module: Any, max_bytes: int) -> None:
+    def __init__(self, step: int, model: Any, module: Any, max_bytes: int, shield: Shield) -> None:
         self.step = step
         self.graph = Graph(type(uncompiled(model)).__name__)
         self.weights: list[Weight] = []
         self.was_updated = False
+        self.has_finite_gradients = True
+        self._shield = shield
         self._roots: list[Value] = []
-        self._model_weights = {id(weight) for weight in model.parameters()}
+        self._next_unread = 0
+        self._trained: set[Node] = set()
+        self._loss: Value | None = None
+        self._versions: list[int] = []
+        self._taken: set[int] = set()
+        self._model_weights = [id(weight) for weight in model.parameters()]
         self._modes = {module: module.training}
         self._results: list[weakref.ref[_Mark]] = []
         self._stack = ExitStack()
@@ -61,48 +77,88 @@ class Sample:
         return not self.is_complete and self.recorder.modules.current.module is not None
 
     def is_abandoned(self, module: Any) -> bool:
-        """Whether what ran so far was an evaluation, as far as the next call can tell."""
+        """Whether the pass so far was an evaluation or was given up, as the next call tells."""
+        if module in self._modes and self._nonfinite_loss() is not None:
+            return True
         switched = self._modes.setdefault(module, module.training) != module.training
         return switched or any(mark() is None for mark in self._results)
 
-    def close(self, error: BaseException | None = None) -> None:
-        with unobserved():
-            self.recorder.keeper.settle_weights()
-        if not self.is_complete:
-            self._find_nonfinite_loss()
-        if error is None:
-            self._stack.close()
-        else:
-            self._stack.__exit__(type(error), error, error.__traceback__)
+    def close(self, error: BaseException | None = None) -> bool:
+        """Whether the graph could be finished."""
+        with self._shield("record", self.step):
+            try:
+                with unobserved():
+                    self.recorder.keeper.settle_weights()
+                if not self.is_complete:
+                    self._end_at_nonfinite_loss()
+            finally:
+                if error is None:
+                    self._stack.close()
+                else:
+                    self._stack.__exit__(type(error), error, error.__traceback__)
+            return True
+        return False
 
     def has_finite_loss(self) -> bool:
-        return all(map(_is_finite, self._roots))
+        return all(map(is_finite, self._roots))
+
+    def has_scaled_loss(self) -> bool:
+        """Whether gradients that overflow are expected, and will be thrown away."""
+        return any(_is_scaling(root.producer) for root in self._roots)
+
+    def is_overflow(self) -> bool:
+        return not self.has_finite_gradients and self.has_finite_loss() and self.has_scaled_loss()
+
+    def has_fault(self) -> bool:
+        return not (self.has_finite_loss() and (self.has_finite_gradients or self.is_overflow()))
+
+    def drop_unused_overflows(self, updated: frozenset[int]) -> None:
+        """Nothing clears the gradient of a weight without an optimizer after a skipped step."""
+        stale = [
+            weight.value
+            for weight in self.weights
+            if id(weight.tensor) not in updated and not is_finite_summary(weight.value.grad_stats)
+        ]
+        for value in stale:
+            value._grad_tensor = None
+        if stale:
+            self.graph.notes.append(OVERFLOW_NOTE)
+
+    def weights_were_written(self) -> bool:
+        """Costs nothing, but misses writes through `.data`."""
+        with unobserved():
+            return self._versions != [version_of(weight.tensor) for weight in self.weights]
 
     def weights_have_changed(self) -> bool:
         with unobserved():
             return not all(same_bits(local_part(w.tensor).detach(), w.before) for w in self.weights)
 
     def measure_updates(self) -> None:
-        for tensor, value, before in self.weights:
-            with unobserved():
-                wide = torch.promote_types(before.dtype, torch.float32)
-                step = LIBRARY.summarize(local_part(tensor).detach().to(wide) - before.to(wide))
-            size = value.stats.norm if value.stats else None
-            if step is not None and size:
-                value._update_ratio = math.nan if step.nan or step.inf else (step.norm or 0) / size
+        norms = update_norms([(weight.tensor, weight.before) for weight in self.weights])
+        for (_, value, _), norm in zip(self.weights, norms, strict=True):
+            if value.stats and value.stats.norm:
+                value._update_ratio = norm / value.stats.norm
 
-    def _find_nonfinite_loss(self) -> None:
+    def _end_at_nonfinite_loss(self) -> None:
         """A loop may give up at such a loss, before any backward pass says which value it is."""
-        if not all(self._modes.values()):
-            return
-        ops = (node for node in reversed(self.graph.nodes) if node.kind == "op")
-        scalars = (op.output for op in ops if op.output.shape == () and op._inputs)
-        if (loss := next(filterfalse(_is_finite, scalars), None)) is not None:
+        if all(self._modes.values()) and (loss := self._nonfinite_loss()) is not None:
             self._roots = [loss]
             self.recorder.endings.add_root(loss)
 
+    def _nonfinite_loss(self) -> Value | None:
+        """The latest scalar that is not finite and depends on a weight."""
+        ids, self._next_unread = range(self._next_unread, self.graph._next_id), self.graph._next_id
+        for node in filter(None, map(self.graph._nodes.get, ids)):
+            if node.kind == "parameter" or any(v.producer in self._trained for v in node._inputs):
+                self._trained.add(node)
+                if node.kind == "op" and node.output.shape == () and not is_finite(node.output):
+                    self._loss = node.output
+        return self._loss
+
     def _after_module(self, module: Any, _: Any, result: Any) -> None:
-        if module in self._modes and not self.is_inside_model and not self.is_complete:
+        if module not in self._modes or self.is_inside_model or self.is_complete:
+            return
+        with self._shield("record", self.step):
             with unobserved():
                 nodes = [t.grad_fn for t in tensors_returned(result) if t.grad_fn is not None]
             mark = _Mark()
@@ -114,31 +170,62 @@ class Sample:
     def take_gradients(self) -> None:
         """Complete the step, if a backward pass has reached the model."""
         recorder = self.recorder
-        with unobserved():
-            leaves = [
-                leaf
-                for leaf in recorder.gradients.leaves.values()
-                if id(leaf.tensor) in self._model_weights and leaf.tensor.grad is not None
-            ]
+        with self._shield("record", self.step), unobserved():
+            leaves = self._with_gradients(self._model_weights)
             # The pass may have been another model's, as a discriminator's is.
             ops = (n for call in recorder.modules.calls for n in call.members if n.kind == "op")
             if not leaves or not any(value._grad_tensor for op in ops for value in op.outputs):
                 return
-            recorder.paused = True
             recorder.keeper.settle_weights()
             recorder.gradients.take_from_leaves()
-            self._roots = list(recorder.backward.roots)
-            if not self.weights:
-                self.weights = [
-                    Weight(leaf.tensor, leaf.values[0], _as_it_ran(leaf.tensor, leaf.values[-1]))
-                    for leaf in leaves
-                    if has_numbers(local_part(leaf.tensor))
-                ]
+            self._complete(leaves)
+            self.has_finite_gradients = all_finite(leaf.tensor.grad for leaf in leaves)
+
+    def take_before_update(self, keys: Iterable[int]) -> None:
+        """For weights that an optimizer is about to write in the middle of the backward pass."""
+        recorder = self.recorder
+        with unobserved():
+            leaves = self._with_gradients(keys)
+            for leaf in leaves:
+                recorder.keeper.expose(leaf.tensor.grad, foreign=False)
+                for value in leaf.values:
+                    recorder.gradients.assign(value, leaf.tensor.grad)
+            if leaves:
+                recorder.update_unseen([leaf.tensor for leaf in leaves])
+                self._complete(leaves)
+
+    def _with_gradients(self, keys: Iterable[int]) -> list[Leaf]:
+        leaves = map(self.recorder.gradients.leaves.get, keys)
+        return [leaf for leaf in leaves if leaf is not None and leaf.tensor.grad is not None]
+
+    def _complete(self, leaves: list[Leaf]) -> None:
+        self.recorder.paused = True
+        self._roots = list(self.recorder.backward.roots)
+        for leaf in leaves:
+            tensor = leaf.tensor
+            if id(tensor) not in self._taken and has_numbers(local_part(tensor)):
+                before = _as_it_ran(tensor, leaf.values[-1])
+                self.weights.append(Weight(tensor, leaf.values[0], before))
+                self._versions.append(version_of(tensor))
+                self._taken.add(id(tensor))
 
 
-def _is_finite(value: Value) -> bool:
-    stats = value.stats
+def is_finite(value: Value) -> bool:
+    return is_finite_summary(value.stats)
+
+
+def is_finite_summary(stats: Stats | None) -> bool:
     return stats is None or not (stats.nan or stats.inf)
+
+
+def _is_scaling(node: Node) -> bool:
+    """A `GradScaler` multiplies by a tensor, and a hand-written scaler by a large number."""
+    if node.op != "mul":
+        return False
+    numbers = [factor for factor in node._attrs.values() if isinstance(factor, int | float)]
+    return any(factor >= SMALLEST_LOSS_SCALE for factor in numbers) or any(
+        factor.shape == () and factor._grad_tensor is None for factor in node._inputs
+    )
 
 
 def _as_it_ran(weight: Any, value: Value) -> Any:

@@ -2,6 +2,7 @@ import contextlib
 import copy
 import gc
 import io
+import warnings
 import weakref
 
 import numpy as np
@@ -290,9 +291,10 @@ def test_a_compiled_model_is_sampled():
 
 def test_the_model_can_be_copied_and_saved_meanwhile():
     model = mlp()
-    with sampled(model)[1]:
+    with sampled(model)[1], warnings.catch_warnings():
+        warnings.simplefilter("error")
         torch.save(model, io.BytesIO())
-        assert installed(copy.deepcopy(model)) == installed(model)
+        assert installed(copy.deepcopy(model)) == installed(mlp())
 
 
 def test_an_error_of_on_step_stops_the_loop():
