@@ -9,6 +9,7 @@ import types
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphwidget.capture.call import by_name
@@ -48,7 +49,13 @@ def is_library(package: str) -> bool:
         return False
     if package == "graphwidget" or package in sys.stdlib_module_names:
         return True
-    return str(getattr(sys.modules.get(package), "__file__", "")).startswith(_INSTALLED)
+    file = getattr(sys.modules.get(package), "__file__", None)
+    if not isinstance(file, str):
+        return False
+    # `pip install --target` and Nix install outside site-packages.
+    return file.startswith(_INSTALLED) or any(
+        Path(file).parent.parent.glob(f"{package}-*.dist-info")
+    )
 
 
 def reachable(roots: Iterable[Any], stop: Callable[[Any], bool]) -> list[Variable]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 
-from graphwidget.capture.jax_programs import equations, loops
+from graphwidget.capture.jax_programs import equations, loops, versions
 from graphwidget.capture.jax_programs.gradients import is_finite
 from graphwidget.capture.jax_programs.interpreter import Handler, Interpreter, Op, Place
 from graphwidget.capture.scopes import Scope
@@ -23,10 +23,10 @@ def _call(interpreter: Interpreter, op: Op) -> list[Slot]:
     name = str(op.params.get("name") or equations.function_name(jaxpr))
     place = op.place
     if _is_builtin(jaxpr) and op.primitive.name in ("jit", "pjit"):
-        if not op.params["inline"]:
+        if not versions.is_inlined(op.params):
             return interpreter.add_op(name.strip("<>").lstrip("_"), op, interpreter.results(op))
         place = place._replace(in_library=True)
-    elif not op.params.get("inline"):
+    elif not versions.is_inlined(op.params):
         place = place.inside(Scope(name.strip("<>"), op.primitive.name.rstrip("2")))
     inputs = _placed(interpreter, op.inputs, op.params.get("in_shardings"), op.place)
     outputs = interpreter.evaluate(jaxpr, inputs, place)
@@ -97,7 +97,7 @@ def _cond(interpreter: Interpreter, op: Op) -> list[Slot]:
 
 def _scan(interpreter: Interpreter, op: Op) -> list[Slot]:
     params, results = op.params, interpreter.results(op)
-    count, carried = params["num_consts"], params["num_carry"]
+    count, carried = versions.scan_counts(params)
     shown = None
     if params["length"] and _can_repeat(interpreter, op):
         shown = loops.scan_iteration(params, op.arrays, not all(map(is_finite, results)))

@@ -22,7 +22,7 @@ _INTERNAL = frozenset(
         *("in_shardings", "out_shardings", "in_layouts", "out_layouts", "donated_invars"),
         *("ctx_mesh", "keep_unused", "inline", "compiler_options_kvs", "name", "weak_type"),
         *("num_consts", "cond_nconsts", "body_nconsts", "linear", "symbolic_zeros", "out_trees"),
-        *("jvp_jaxpr_fun", "fwd_jaxpr_thunk", "bwd", "copy_semantics", "srcs"),
+        *("jvp_jaxpr_fun", "fwd_jaxpr_thunk", "bwd", "copy_semantics", "srcs", "ft_in", "ft_out"),
     )
 )
 _BACKWARD = object()
@@ -58,7 +58,8 @@ def bodies_in(params: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, param in params.items():
         label = "body" if name in ("jaxpr", "call_jaxpr") else name.removesuffix("_jaxpr")
         if isinstance(param, core.Jaxpr | core.ClosedJaxpr):
-            if not (isinstance(param, core.Jaxpr) and param.constvars):
+            # Later releases have one class for both.
+            if isinstance(param, core.ClosedJaxpr) or not param.constvars:
                 yield label, closed(param)
         elif name == "branches":
             labels = ("false", "true") if len(param) == 2 else range(len(param))

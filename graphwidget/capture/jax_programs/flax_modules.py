@@ -40,14 +40,24 @@ class FlaxModules:
         self._recording = recording
         self._values_in = values_in
         self._undo = undo
+        self._twins: dict[int, Any] = {}
+        # A tied weight is reached by several paths, and must be one node.
+        self._converted: dict[int, Any] = {}
         self._nnx_calls = ModuleCalls(recording, _nnx_modules, self._enter, values_in, undo)
+
+    def clone_together(self, items: list[Any]) -> None:
+        """Make the twins of these objects at once, so that they share what the originals share."""
+        if items:
+            twins = sys.modules["flax.nnx"].clone(items)
+            self._twins = {id(item): twin for item, twin in zip(items, twins, strict=True)}
 
     def copy_nnx(self, name: str, module: Any, convert: Callable[[Kind, str, Any], Any]) -> Any:
         """A twin that may update its statistics and random keys, with converted arrays."""
         nnx = sys.modules["flax.nnx"]
-        twin = nnx.clone(module)
+        twin = self._twins[id(module)] if id(module) in self._twins else nnx.clone(module)
         for path, node in nnx.iter_graph(twin):
-            if isinstance(node, nnx.Variable):
+            if isinstance(node, nnx.Variable) and id(node) not in self._converted:
+                self._converted[id(node)] = node
                 kind: Kind = "parameter" if isinstance(node, nnx.Param) else "constant"
                 if is_array(array := array_of(node)):
                     set_array(node, convert(kind, join_path(name, _dotted(path)), array))

@@ -12,6 +12,7 @@ from jax import lax
 from jax.extend import core
 
 from graphwidget.capture.jax_programs.equations import is_floating
+from graphwidget.capture.jax_programs.versions import scan_counts
 
 
 class Iteration(NamedTuple):
@@ -23,7 +24,8 @@ class Iteration(NamedTuple):
 
 
 def scan_iteration(params: dict[str, Any], arrays: list[Any], seek: bool) -> Iteration:
-    start, end = params["num_consts"], params["num_consts"] + params["num_carry"]
+    start, carried = scan_counts(params)
+    end = start + carried
     consts, carry, stacked = arrays[:start], arrays[start:end], arrays[end:]
     body, length = core.jaxpr_as_fun(params["jaxpr"]), params["length"]
 

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from graphwidget.capture.call import Call, by_name
-from graphwidget.capture.containers import join_path, replace_named_leaves
+from graphwidget.capture.containers import join_path, leaves, replace_named_leaves
 from graphwidget.capture.jax_programs import equations, versions
 from graphwidget.capture.jax_programs.bodies import HANDLERS
 from graphwidget.capture.jax_programs.flax_modules import (
@@ -95,6 +95,10 @@ class _Recorder:
         self._flax.follow_nnx()
         self._flax.follow_linen(call.fn)
         self._follow_outer_variables()
+        given = leaves(
+            (getattr(call.fn, "__self__", call.fn), call.args, call.kwargs), is_nnx_object
+        )
+        self._flax.clone_together([item for _, item in given])
         result = call.run(self._traced_callable(call.fn), self._traced_argument)
         for name, array in named_arrays(result):
             self._add_output(name or "output", array)
@@ -137,6 +141,7 @@ class _Recorder:
         for name, value, _ in (Variable("", self._call.fn, None), *variables):
             for path, array in named_arrays(bound_variables(value), name):
                 announce("parameter", path, array)
+        self._flax.clone_together([v.value for v in variables if is_nnx_object(v.value)])
         for variable in variables:
             name, value, _ = variable
             if is_nnx_object(value) and variable.assign is not None:

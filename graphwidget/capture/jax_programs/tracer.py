@@ -19,8 +19,13 @@ def _forwarded(name: str) -> property:
 class ValueTracer(jax.core.Tracer):
     def __init__(self, trace: "RecordingTrace", slot: Slot) -> None:
         self._trace = trace
-        self.aval = jax.typeof(slot.array)
+        self._type = jax.typeof(slot.array)
         self.slot = slot
+
+    @property
+    def aval(self) -> Any:
+        """Up to JAX 0.9 the base class has this property, with no setter."""
+        return self._type
 
     def to_concrete_value(self) -> Any:
         return self.slot.array
@@ -97,6 +102,10 @@ class RecordingTrace(jax.core.Trace):
 
     def process_call(self, primitive: Any, fun: Any, args: Any, params: Any, /) -> Any:
         return self._stage(args, lambda t, xs: t.process_call(primitive, fun, xs, params))
+
+    def process_map(self, primitive: Any, fun: Any, args: Any, params: Any, /) -> Any:
+        """`pmap`, up to JAX 0.7."""
+        return self._stage(args, lambda t, xs: t.process_map(primitive, fun, xs, params))
 
     def process_custom_jvp_call(self, primitive: Any, *rest: Any, **params: Any) -> Any:
         *rules, args = rest

@@ -1,9 +1,10 @@
-"""What JAX and Flax have moved or added since their last releases for Python 3.10."""
+"""What JAX and Flax have moved or added since JAX 0.6.0 and Flax 0.10."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import Any
 
 import jax
+from jax.experimental import xla_metadata
 from jax.extend import core
 
 _HOME = core if hasattr(core, "set_current_trace") else jax.core
@@ -15,7 +16,24 @@ _SCOPED = jax.make_user_context(False) if hasattr(jax, "make_user_context") else
 
 def own_jit_cache() -> AbstractContextManager[Any]:
     """Keeps the jaxprs traced with module scopes apart from those traced without."""
-    return nullcontext() if _SCOPED is None else _SCOPED(True)
+    if _SCOPED is not None:
+        return _SCOPED(True)
+    # Metadata is part of the cache's key too, and changes no result.
+    return xla_metadata.set_xla_metadata(graphwidget="trace")
+
+
+def is_inlined(params: dict[str, Any]) -> bool:
+    """Whether a `jit` has `inline=True`, which later releases turn into a member of an enum."""
+    inline = params.get("inline", False)
+    return getattr(inline, "name", inline) in (True, "JAX_EARLY", "JAX_LATE")
+
+
+def scan_counts(params: dict[str, Any]) -> tuple[int, int]:
+    """How many of a scan's operands are constants, and how many are the carry."""
+    if "num_consts" in params:
+        return params["num_consts"], params["num_carry"]
+    consts, carry, _ = params["ft_in"].unpack()
+    return len(consts), len(carry)
 
 
 def array_of(variable: Any) -> Any:

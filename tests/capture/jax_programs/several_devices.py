@@ -40,7 +40,12 @@ assert (g.inputs[0].placement, g.outputs[0].device) == (None, "cpu:0-3")
 g = gw.trace(lambda x: jax.device_put(x, jax.devices()[2]) * 2, jnp.asarray(data))
 assert (g.inputs[0].device, g.outputs[0].device) == ("cpu:0", "cpu:2")
 
-summed = jax.shard_map(
+if hasattr(jax, "shard_map"):
+    shard_map = jax.shard_map
+else:
+    from jax.experimental.shard_map import shard_map
+
+summed = shard_map(
     lambda x: jax.lax.psum(jnp.sin(x), "data"), mesh=mesh, in_specs=P("data"), out_specs=P()
 )
 per_device = jax.pmap(lambda x: jax.lax.psum(jnp.sin(x), "i"), axis_name="i")
@@ -49,11 +54,11 @@ for f, argument, copies in ((summed, x, 1), (jax.jit(summed), x, 1), (per_device
     np.testing.assert_allclose(g.outputs[0].data, f(argument), atol=1e-6)
     np.testing.assert_allclose(g.inputs[0].grad, copies * np.cos(argument), atol=1e-5)
     [sin] = g.find(op="sin")
-    assert sin.cluster.owner.op == "shard_map"
+    assert sin.cluster.owner.op in ("shard_map", "xla_pmap")
     assert sin.output.data is None
 
-explicit = jax.make_mesh((4,), ("data",), (jax.sharding.AxisType.Explicit,))
-with jax.set_mesh(explicit):
+explicit = jax.make_mesh((4,), ("data",), axis_types=(jax.sharding.AxisType.Explicit,))
+with (getattr(jax, "set_mesh", None) or jax.sharding.use_mesh)(explicit):
     g = gw.trace(lambda x: jnp.sin(x).sum(), jax.device_put(data, P("data")), backward=True)
 assert "data" in g.find(op="sin")[0].output.placement
 np.testing.assert_allclose(g.inputs[0].grad, np.cos(data), atol=1e-6)

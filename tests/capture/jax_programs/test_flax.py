@@ -95,7 +95,8 @@ def test_nnx_state_is_left_alone_however_the_model_is_reached(way):
     assert numbers_in(model) == before
     assert_close(g.outputs[0].data, Net()(X))
     expected = nnx.grad(lambda model: energy(model(X)))(Net())
-    assert_close(g[f"{prefix}layers.0.kernel"].output.grad, expected["layers"][0]["kernel"][...])
+    [kernel] = jax.tree.leaves(expected["layers"][0]["kernel"])
+    assert_close(g[f"{prefix}layers.0.kernel"].output.grad, kernel)
     [layers] = (cluster for cluster in g.clusters.values() if cluster.label == "layers")
     assert [(c.label, c.class_name) for c in layers.children] == [("0", "Linear"), ("1", "Linear")]
 
@@ -108,13 +109,25 @@ def test_a_training_step_may_close_over_its_optimizer_and_random_keys():
 
     def step(x):
         x = nnx.Dropout(0.5)(x, rngs=rngs)
-        optimizer.update(model, nnx.grad(lambda model: model(x).sum())(model))
+        grads = nnx.grad(lambda model: model(x).sum())(model)
+        # Up to Flax 0.10, an optimizer holds its model.
+        optimizer.update(*[grads] if hasattr(optimizer, "model") else [model, grads])
         return model.kernel[...]
 
     before = [numbers_in(item) for item in (model, optimizer, rngs)]
     g = gw.trace(step, X)
     assert [numbers_in(item) for item in (model, optimizer, rngs)] == before
     assert_close(g.outputs[0].data, step(X))
+
+
+@pytest.mark.parametrize("closure", [False, True])
+def test_a_weight_that_two_modules_share_has_the_whole_gradient(closure):
+    a, b = (nnx.Linear(3, 3, rngs=nnx.Rngs(0)) for _ in range(2))
+    b.kernel = a.kernel
+    fn, args = (lambda x: b(a(x)), X) if closure else (lambda a, b, x: b(a(x)), (a, b, X))
+    g = gw.trace(fn, args, backward=energy)
+    [node] = (node for node in g.nodes if node.name.endswith("kernel"))
+    assert_close(node.output.grad, jax.grad(lambda w: energy(X @ w @ w))(a.kernel[...]))
 
 
 def test_a_module_that_is_merged_inside_the_function_has_its_clusters():

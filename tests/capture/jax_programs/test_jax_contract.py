@@ -15,7 +15,7 @@ class MLP(nnx.Module):
     @staticmethod
     def _linear(w, b):
         layer = nnx.Linear(*w.shape, rngs=nnx.Rngs(0))
-        layer.kernel[...], layer.bias[...] = jnp.asarray(w), jnp.asarray(b)
+        layer.kernel, layer.bias = nnx.Param(jnp.asarray(w)), nnx.Param(jnp.asarray(b))
         return layer
 
     def __call__(self, x):
@@ -31,5 +31,5 @@ class TestJax(RecorderContract):
         return [np.asarray(grad) for grad in jax.grad(fn, range(len(data)))(*data)]
 
     def state(self, model):
-        weights = [leaf.tolist() for leaf in jax.tree.leaves(model)]
+        weights = [leaf.tolist() for leaf in jax.tree.leaves(nnx.state(model))]
         return weights, vars(MLP)["__call__"], vars(nnx.Linear)["__call__"]

@@ -179,8 +179,10 @@ def test_a_mask_that_the_user_wrote_is_not_blamed():
 
 
 def test_mutable_references_are_refused():
+    new_ref = getattr(jax, "new_ref", None) or need("jax._src.core").mutable_array
+
     def f(x):
-        ref = jax.new_ref(x)
+        ref = new_ref(x)
         ref[0] = 1.0
         return ref[...]
 
