@@ -1,6 +1,7 @@
 """The DOT grammar. Nested subgraphs live on a list, not on Python's stack."""
 
 from graphwidget.errors import GraphWidgetError
+from graphwidget.formats.dot.counting import check_counts
 from graphwidget.formats.dot.document import Document
 from graphwidget.formats.dot.expansion import Expansion
 from graphwidget.formats.dot.statements import End, NodeList, Statements
@@ -20,7 +21,7 @@ def parse(text: str) -> tuple[Document, int]:
     """
     parser = _Parser(text)
     with Progress("Reading DOT", "characters", len(text)) as progress:
-        first, count = parser.graph(progress), 1
+        first, count = parser.graph(progress, is_first=True), 1
         while parser.at_another_graph():
             parser.graph(progress)
             count += 1
@@ -60,9 +61,11 @@ class _Parser:
             raise self._unexpected("'{'")
         return Statements(name, self._expansion, directed=directed, strict=strict)
 
-    def graph(self, progress: Progress) -> Statements:
+    def graph(self, progress: Progress, *, is_first: bool = False) -> Statements:
         self._statements = self.header()
         self._open = [([], self._offset)]
+        if is_first:
+            check_counts(self._text, self._offset + 1)
         self._advance()
         while self._open:
             self._statement()
