@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from graphwidget.errors import GraphWidgetError
+from graphwidget.formats.gw.archive import close_file
 
 
 @contextmanager
@@ -20,11 +21,23 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
             raise GraphWidgetError(f"Cannot write {str(path)!r}: it is a folder.")
         is_stream = given.exists() and not given.is_file()
         with _poured_into(given) if is_stream else _renamed_to(given) as temporary:
-            yield temporary
+            with errors_unwrapped(temporary):
+                yield temporary
     except OSError as error:
         has_folder = os.path.isdir(given.parent)
         cause = (error.strerror or error) if has_folder else "its folder does not exist"
         raise GraphWidgetError(f"Cannot write {str(path)!r}: {cause}.") from error
+
+
+@contextmanager
+def errors_unwrapped(temporary: Path) -> Iterator[None]:
+    """A writer may use `atomic_write` itself. Its error would name the temporary file."""
+    try:
+        yield
+    except GraphWidgetError as error:
+        if isinstance(error.__cause__, OSError) and temporary.name in str(error):
+            raise error.__cause__ from None
+        raise
 
 
 @contextmanager
@@ -39,7 +52,12 @@ def _renamed_to(path: Path) -> Iterator[Path]:
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
-        os.replace(temporary, target)
+        try:
+            os.replace(temporary, target)
+        except PermissionError:
+            # Windows does not replace a file that is open.
+            close_file(target)
+            os.replace(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from graphwidget.errors import GraphWidgetError, InvalidValueError
 from graphwidget.formats import registry
-from graphwidget.formats.atomic import atomic_write
+from graphwidget.formats.atomic import atomic_write, errors_unwrapped
 from graphwidget.model import Graph
 
 PAGE_SUFFIXES = (".html", ".htm")
@@ -32,7 +32,11 @@ def save(
         raise GraphWidgetError(f"Cannot write {label}: its storage was registered without write=.")
     with tempfile.TemporaryDirectory() as folder:
         temporary = Path(folder, Path(name).name)
-        write(graph, temporary, **options)
+        try:
+            with errors_unwrapped(temporary):
+                write(graph, temporary, **options)
+        except OSError as error:
+            raise GraphWidgetError(f"Cannot write {label}: {error.strerror or error}.") from error
         try:
             storage.write(name, temporary.read_bytes())
         except Exception as error:

@@ -1,6 +1,9 @@
 """The zip around a .gw file: its limits, and reading its members long after it was opened."""
 
 import io
+import os
+import shutil
+import tempfile
 import threading
 import weakref
 import zipfile
@@ -26,6 +29,14 @@ HARMLESS_BYTES = 16 << 20
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 
+_open_archives: "weakref.WeakSet[Archive]" = weakref.WeakSet()
+
+
+def close_file(path: Path) -> None:
+    """Close `path` wherever a loaded graph holds it open. Those graphs go on with a copy."""
+    for archive in list(_open_archives):
+        archive.switch_to_copy_of(path)
+
 
 class Archive:
     def __init__(self, path: Path) -> None:
@@ -33,6 +44,7 @@ class Archive:
         self.identity = object()
         size = path.stat().st_size
         file: IO[bytes] = io.BytesIO(path.read_bytes()) if size <= HELD_BYTES else path.open("rb")
+        self._file = file
         weakref.finalize(self, file.close)
         try:
             self._zip = zipfile.ZipFile(file)
@@ -42,6 +54,22 @@ class Archive:
         self._loaded: dict[str, NDArray[np.uint8]] = {}
         self._lock = threading.Lock()
         self._check_members(size)
+        if size > HELD_BYTES:
+            _open_archives.add(self)
+
+    def switch_to_copy_of(self, path: Path) -> None:
+        """If `path` is the file in use, read from an unnamed copy of it from now on."""
+        with self._lock:
+            if not os.path.samestat(os.fstat(self._file.fileno()), path.stat()):
+                return
+            copy = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, copy.close)
+            self._file.seek(0)
+            shutil.copyfileobj(self._file, copy, READ_BYTES)
+            copy.flush()
+            self._file.close()
+            # The zip keeps the checksums that it read at first, so a changed file still shows.
+            self._file = self._zip.fp = copy
 
     def size_of(self, name: str) -> int:
         if name not in self._members:
