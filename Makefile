@@ -5,8 +5,12 @@ PIP := -m pip install --quiet
 # Node comes from PyPI, so that one version builds the page everywhere.
 NPM := $(BIN)/python -m scripts.npm
 PYTEST := $(BIN)/python -m pytest
+REQUIRE := GRAPHWIDGET_REQUIRE_LIBRARIES=1
+# Each has a file in requirements/.
+MATRIX := bare lowest colab newest
 
-.PHONY: demo page watch lint test test-heavy test-versions test-all bench
+.PHONY: demo page watch lint test test-suites test-heavy test-versions test-all bench
+.PHONY: $(MATRIX:%=test-%)
 
 demo: page
 	$(BIN)/python -m jupyterlab --ip=127.0.0.1 $(if $(filter 0,$(shell id -u)),--allow-root) \
@@ -30,17 +34,25 @@ test: lint page
 	sh scripts/system-packages.sh
 	$(BIN)/python -m tests.view.wire_fixtures
 	$(NPM) test
-	GRAPHWIDGET_REQUIRE_LIBRARIES=1 $(PYTEST) --ignore=tests/heavy -n 2 --dist loadfile
+	$(REQUIRE) $(PYTEST) -n 2 --dist loadfile
+# A process of its own: the pretend GPU, once registered, stays.
+	$(REQUIRE) $(PYTEST) tests/accelerator
 
-test-all: test test-heavy test-versions
+test-all: test test-suites test-heavy test-versions
+
+test-suites: .venv/.test page
+	$(REQUIRE) $(PYTEST) -n 2 tests/suites
 
 # One process each: MindSpore cannot load after Paddle.
 test-heavy: .venv-heavy/.installed page
 	set -e; for library in tests/heavy/[a-z]*/; do \
-		GRAPHWIDGET_REQUIRE_LIBRARIES=1 .venv-heavy/bin/python -m pytest $$library; done
+		$(REQUIRE) .venv-heavy/bin/python -m pytest $$library; done
 
-test-versions: page
-	sh scripts/test-versions.sh
+test-versions: $(MATRIX:%=test-%)
+
+$(MATRIX:%=test-%): test-%: .venv-%/.installed page
+	sh scripts/system-packages.sh
+	sh scripts/test-versions.sh $* .venv-$*
 
 bench: .venv/.bench page
 	sh scripts/system-packages.sh
@@ -55,9 +67,9 @@ bench: .venv/.bench page
 	$(BIN)/python $(PIP) -r $<
 	touch $@
 
-.venv-heavy/.installed: pyproject.toml requirements/heavy.txt
-	$$(sh scripts/find-python.sh 3.11) -m venv .venv-heavy
-	.venv-heavy/bin/python $(PIP) -r requirements/heavy.txt -e .
+.venv-%/.installed: requirements/%.txt requirements/matrix.txt pyproject.toml \
+		scripts/make-environment.sh | .venv/.demo
+	sh scripts/make-environment.sh $* $(CURDIR)/.venv-$*
 	touch $@
 
 js/node_modules/.installed: js/package-lock.json .venv/.demo

@@ -1,18 +1,23 @@
 #!/bin/sh
-# The core tests, with no framework: on the oldest Python with the lowest versions that
-# pyproject.toml admits, and on the newest Python with the latest.
+# Usage: test-versions.sh NAME FOLDER. Runs the tests that belong to one environment of the matrix.
 set -eu
-unset GRAPHWIDGET_REQUIRE_LIBRARIES
-lowest=$(sed -n '/^dependencies = \[/,/^\]/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' pyproject.toml)
+name=$1
+pytest="$2/bin/python -m pytest -q -r fE"
+core="tests/model tests/analysis tests/formats tests/capture tests/view tests/test_public_names.py"
+lab=tests/browser/test_versions.py
 
-run() {
-  version=$1
-  shift
-  "$(sh scripts/find-python.sh "$version")" -m venv ".venv-$version"
-  ".venv-$version/bin/python" -m pip install --quiet pytest hypothesis "$@"
-  ".venv-$version/bin/python" -m pytest -q -r fE tests/model tests/analysis tests/formats \
-    tests/capture tests/view tests/test_public_names.py
-}
+if [ "$name" = bare ]; then
+  unset GRAPHWIDGET_REQUIRE_LIBRARIES
+  exec $pytest $core
+fi
 
-run 3.10 $lowest
-run 3.13 $(echo "$lowest" | sed 's/==.*//')
+export GRAPHWIDGET_REQUIRE_LIBRARIES=1
+pytest="$pytest -n 2 --dist loadfile"
+case $name in
+  # Today's ONNX exporter is younger than this PyTorch.
+  lowest) exec $pytest $lab $core --ignore=tests/formats/test_onnx_exports.py ;;
+  colab) exec $pytest $lab tests/analysis tests/capture tests/view ;;
+  newest) exec $pytest $lab $core ;;
+esac
+echo "No such environment: $name" >&2
+exit 1
