@@ -20,9 +20,9 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
         if given.is_dir():
             raise GraphWidgetError(f"Cannot write {str(path)!r}: it is a folder.")
         is_stream = given.exists() and not given.is_file()
-        with _poured_into(given) if is_stream else _renamed_to(given) as temporary:
-            with errors_unwrapped(temporary):
-                yield temporary
+        writing = _poured_into(given) if is_stream else _renamed_to(given)
+        with writing as temporary, errors_unwrapped(temporary):
+            yield temporary
     except OSError as error:
         has_folder = os.path.isdir(given.parent)
         cause = (error.strerror or error) if has_folder else "its folder does not exist"

@@ -12,7 +12,8 @@ import graphwidget as gw, torch, transformers
 
 name = "distilbert/distilgpt2"
 model = transformers.AutoModelForCausalLM.from_pretrained(name, attn_implementation="eager")
-ids = transformers.AutoTokenizer.from_pretrained(name)("The cat sat on", return_tensors="pt").input_ids
+tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+ids = tokenizer("The cat sat on", return_tensors="pt").input_ids
 g = gw.trace(model, kwargs=dict(input_ids=ids, labels=ids), backward=lambda out: out.loss)
 view = gw.GraphView(g, color_by="grad")
 view
