@@ -109,7 +109,7 @@ def _narrowed(node: Node, x: Array) -> Array:
 
 
 def _gathered(node: Node, x: Array, index: Array) -> Array:
-    places = list(np.indices(index.shape, sparse=True))
+    places: list[Array] = list(np.indices(index.shape, sparse=True))
     places[node._attrs["dim"]] = index
     return x[tuple(places)]
 

@@ -14,7 +14,14 @@ if TYPE_CHECKING:
 
 def encode_comparison(comparison: Comparison, rows: Sequence[Row | None]) -> dict[str, Any]:
     """`rows` has the comparison's row for each value of B, in the order of the wire."""
+    report = comparison._report
     return {
+        "outcome": report.outcome,
+        "headline": report.headline,
+        "reason": report.reason,
+        "notes": list(report.notes),
+        "addedNodeIds": [node.id for node in report.added],
+        "changed": [{"nodeId": node.id, "text": text} for node, text in report.changed],
         "names": [comparison.a.name, comparison.b.name],
         "firstNodeId": comparison.first and comparison.first.id,
         "removed": [
@@ -27,9 +34,10 @@ def encode_comparison(comparison: Comparison, rows: Sequence[Row | None]) -> dic
 
 def _compared_value(row: Row) -> list[Any]:
     if row.a is None:
-        return [None, ["not compared", None], None]
+        return [None, ["not compared", wire_float(row.error)], None, row.note]
     return [
         {"name": row.a.name, "dtype": row.a.dtype, "shape": wire_shape(row.a.shape)},
         [row.status, wire_float(row.error)],
         row.grad_status and [row.grad_status, wire_float(row.grad_error)],
+        row.note,
     ]

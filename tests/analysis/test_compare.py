@@ -127,10 +127,20 @@ def test_a_changed_argument_is_a_difference_of_the_same_op():
     "masks", [(LOWEST, -np.inf), (-1e9, -1e9), (-10_000, -9_984), (LOWEST, -65504)]
 )
 def test_masks_neither_differ_nor_hide_a_difference(masks):
-    a, b = (np.array([1.0, 2.0, mask], np.float32) for mask in masks)
-    assert single(a, b).error == 0
-    b[0] = 1.5
-    assert (single(a, b).status, single(a, b).error) == ("differs", 0.25)
+    def masked(fill, score=1.0):
+        g = Graph()
+        mask = g.input("mask", np.array([0, 0, fill], np.float32))
+        scores = apply("add", g.input("x", np.array([score, 2, 1], np.float32)), mask)
+        g.output(apply("exp", scores))
+        return g
+
+    assert {row.error for row in gw.compare(*map(masked, masks)).rows} == {0}
+    row = gw.compare(masked(masks[0]), masked(masks[1], score=1.5)).rows[-2]
+    assert (row.b.name, row.status, row.error) == ("add", "differs", 0.25)
+
+
+def test_a_large_number_that_masks_nothing_counts():
+    assert single([-1e9, 1.0], [-1e10, 1.0]).status == "differs"
 
 
 @pytest.mark.parametrize(

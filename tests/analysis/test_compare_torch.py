@@ -95,12 +95,14 @@ def test_renumbered_layers_are_known_by_their_weights(x, dtype):
     assert gw.compare(original, traced(one, three, two, dtype=dtype)).first.name == "1.0.weight"
 
 
-def test_an_overflow_that_is_absorbed_gives_way_to_a_later_difference():
+def test_an_overflow_that_is_absorbed_is_no_fault_and_hides_none():
     def traced(dtype, factor):
         return gw.trace(lambda x: (x**3).tanh() * factor, torch.tensor([50.0, 1.0], dtype=dtype))
 
     original = traced(torch.float32, 1)
-    assert gw.compare(original, traced(torch.float16, 1)).first.op == "pow"
+    harmless = gw.compare(original, traced(torch.float16, 1))
+    assert harmless.first is None
+    assert "'pow' overflows in one run" in repr(harmless)
     assert gw.compare(original, traced(torch.float16, 3)).first.op == "mul"
 
 

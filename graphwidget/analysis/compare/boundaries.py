@@ -4,8 +4,9 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 
-from graphwidget.analysis.compare.judging import Judge
 from graphwidget.analysis.compare.matching import pair_inputs
+from graphwidget.analysis.compare.measuring import Meter
+from graphwidget.analysis.compare.regions import is_float
 from graphwidget.analysis.structure import is_leaf
 from graphwidget.model import Cluster, Graph, Node, Value
 from graphwidget.model.value import shapes_agree
@@ -38,7 +39,7 @@ def pair_outputs(a: Graph, b: Graph) -> list[Pair]:
     return by_name + list(zip(rest_a, rest_b, strict=False))
 
 
-def pair_boundaries(a: Graph, b: Graph, judge: Judge) -> list[Pair]:
+def pair_boundaries(a: Graph, b: Graph, meter: Meter) -> list[Pair]:
     """Inputs, the results of modules, and outputs. Exporters reshape weights, so not those."""
     pairs = {ours.output: theirs.output for ours, theirs in pair_inputs(a, b).items()}
     # The run that knows what its modules returned says what to look for in the other.
@@ -57,10 +58,10 @@ def pair_boundaries(a: Graph, b: Graph, judge: Judge) -> list[Pair]:
                 (found, wanted) if swap else (wanted, found)
                 for wanted in _with_folded_modules(result, counterparts)
                 for found in reversed(leaving.get(counterpart, []))
-                if _alike(wanted, found)
+                if are_alike(wanted, found)
             ]
             if options:
-                theirs, ours = _closest(options, judge)
+                theirs, ours = _closest(options, meter)
                 pairs.setdefault(ours, theirs)
     pairs |= {ours: theirs for theirs, ours in pair_outputs(a, b)}
     return [(theirs, ours) for ours, theirs in pairs.items()]
@@ -108,17 +109,16 @@ def _with_folded_modules(value: Value, counterparts: dict[str, Cluster]) -> Iter
             value = module._returned[0]
 
 
-def _alike(a: Value, b: Value) -> bool:
-    is_float = ["float" in (value.dtype or "") for value in (a, b)]
-    return shapes_agree(a.shape, b.shape) and is_float[0] == is_float[1]
+def are_alike(a: Value, b: Value) -> bool:
+    return shapes_agree(a.shape, b.shape) and is_float(a) == is_float(b)
 
 
-def _closest(options: Iterable[Pair], judge: Judge) -> Pair:
+def _closest(options: Iterable[Pair], meter: Meter) -> Pair:
     """Where a module hands out several values of one shape, the numbers tell which is which."""
     candidates = list(options)
 
     def error(pair: Pair) -> float:
-        found = judge.values(*pair)[1]
-        return math.inf if found is None else found
+        found = meter.values(*pair)
+        return math.inf if found is None else found.relative(peaks=False)
 
     return candidates[0] if len(candidates) == 1 else min(candidates, key=error)

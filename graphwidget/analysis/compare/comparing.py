@@ -3,16 +3,16 @@
 import numbers
 from collections.abc import Iterator
 
-from graphwidget.analysis.compare import boundaries
+from graphwidget.analysis.compare.backward import BackwardPass
+from graphwidget.analysis.compare.forward import ForwardPass, in_order_of_use
 from graphwidget.analysis.compare.judging import Judge
-from graphwidget.analysis.compare.matching import match_nodes
-from graphwidget.analysis.compare.parting import first_difference
-from graphwidget.analysis.compare.result import Comparison, Row
-from graphwidget.analysis.structure import is_leaf
+from graphwidget.analysis.compare.measuring import Meter
+from graphwidget.analysis.compare.pairing import Pairing
+from graphwidget.analysis.compare.reporting import write_report
+from graphwidget.analysis.compare.result import Comparison, Fault, Row, place_of
 from graphwidget.collector import paused_collector
 from graphwidget.errors import InvalidTypeError, InvalidValueError
-from graphwidget.model import Graph, Node, Value
-from graphwidget.progress import Progress
+from graphwidget.model import Graph
 
 
 @paused_collector()
@@ -21,34 +21,36 @@ def compare(
 ) -> Comparison:
     """Compare the values and gradients of two runs. `.first` is the node of `b` where they part.
 
-    Two values match if they differ by at most `atol` plus `rtol` times their size. Left out,
-    both follow from the coarser dtype.
+    Each op may add as much to the error of its operands as rounding explains. With `rtol`, two
+    values match if they differ by at most `atol` plus `rtol` times their size, whatever the cause.
     """
     _check_arguments(a, b, rtol, atol)
-    judge = Judge(a, b, rtol, atol)
-    at_boundaries = boundaries.are_different_frameworks(a, b)
-    if at_boundaries:
-        partners = {ours: theirs for theirs, ours in boundaries.pair_boundaries(a, b, judge)}
-    else:
-        partners = {
-            ours: theirs
-            for node, twin in match_nodes(a, b).items()
-            for ours, theirs in zip(node.outputs, twin.outputs, strict=False)
-        }
+    meter = Meter(a, b)
+    pairing = Pairing(a, b, meter)
+    judge = Judge(a, b, meter, pairing, rtol, atol or 0.0)
+    forward = ForwardPass(b, judge)
+    backward = BackwardPass(forward, judge)
 
-    rows = []
-    with Progress("Comparing", "values", len(partners)) as progress:
-        for value in _in_order_of_use(b):
-            if value in partners:
-                rows.append(judge.row(partners[value], value))
-                progress.advance()
-            elif not at_boundaries:
-                rows.append(Row(None, value, "added"))
-    if not at_boundaries:
-        kept = set(partners.values())
-        rows += [Row(value, None, "removed") for value in _in_order_of_use(a) if value not in kept]
+    rows = list(forward.rows.values())
+    if not pairing.at_boundaries:
+        kept = {row.a for row in rows if row.b and row.b.producer in pairing.twins}
+        values = (value for node in in_order_of_use(a) for value in node.outputs)
+        rows += [Row(value, None, "removed") for value in values if value not in kept]
 
-    return Comparison(a, b, first_difference(a, b, rows, judge), tuple(rows))
+    faults = [*forward.faults, *_failures(a, b, pairing), *backward.faults]
+    first = min(faults, key=lambda fault: fault.is_slight, default=None)
+    report = write_report(a, b, rows, first, forward, judge)
+    return Comparison(a, b, first and first.node, tuple(rows), report)
+
+
+def _failures(a: Graph, b: Graph, pairing: Pairing) -> Iterator[Fault]:
+    """A run that raised may equal the other as far as it got."""
+    if b.error and not (a.error and pairing.twins.get(b.error.node) is a.error.node):
+        yield Fault(b.error.node, f"It raised: {b.error.message}")
+    elif a.error and not b.error and b.nodes:
+        twins = (ours for ours, theirs in pairing.twins.items() if theirs is a.error.node)
+        note = f"A raised at {place_of(a.error.node)}: {a.error.message}"
+        yield Fault(next(twins, b.nodes[-1]), note)
 
 
 def _check_arguments(a: object, b: object, rtol: object, atol: object) -> None:
@@ -61,14 +63,3 @@ def _check_arguments(a: object, b: object, rtol: object, atol: object) -> None:
     for name, given in (("rtol", rtol), ("atol", atol)):
         if given is not None and not (isinstance(given, numbers.Real) and float(given) >= 0):
             raise InvalidValueError(f"{name} must be a number of at least 0, got {given!r}.")
-
-
-def _in_order_of_use(graph: Graph) -> Iterator[Value]:
-    """Creation order, but with each weight just before its first reader."""
-    late = {n for n in graph.nodes if is_leaf(n) and n.kind != "input" and n.output._consumers}
-    order: dict[Node, None] = {}
-    for node in graph.nodes:
-        if node not in late:
-            order.update((v.producer, None) for v in node._inputs if v.producer in late)
-            order[node] = None
-    return (value for node in order for value in node.outputs)

@@ -1,17 +1,24 @@
 """How far apart two arrays are, whatever their dtypes, in bounded memory."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphwidget.tensors.stats import CHUNK_ELEMENTS, SMALLEST_MASK
+from graphwidget.tensors import Stats
+from graphwidget.tensors.stats import CHUNK_ELEMENTS
 
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
-_FLOAT16_MAX = float(np.finfo(np.float16).max)
+Skip = Callable[[NDArray[Any], NDArray[Any], slice], NDArray[np.bool_]]
+"""Says which elements do not count, given a chunk of each flattened array and its place."""
+
+# The squares of a chunk of such numbers sum safely in float32.
+_SAFE_PEAKS = (1e-12, 1e15)
+_ELEMENTS_TO_TELL_A_SCALE = 8
+# A device sums them in float32.
+_ERROR_OF_STATISTICS = 1e-5
 
 
 @dataclass
@@ -20,90 +27,115 @@ class Distance:
 
     gap_norm: float = 0.0
     gap_peak: float = 0.0
-    norm: float = 0.0
+    norm_a: float = 0.0
+    norm_b: float = 0.0
     peak: float = 0.0
     count: int = 0
+    is_bound: bool = False
+    """Worked out from statistics: the true gaps are at least these."""
+
+    @property
+    def norm(self) -> float:
+        return max(self.norm_a, self.norm_b)
+
+    @property
+    def typical_gap(self) -> float:
+        return self.gap_norm / math.sqrt(self.count or 1)
+
+    @property
+    def is_rescaling(self) -> bool:
+        """Whether one array is the other times a factor, which rounding does not bring about."""
+        if self.is_bound or not 0 < min(self.norm_a, self.norm_b) <= self.norm < math.inf:
+            return False
+        gap, small = self.gap_norm / self.norm, min(self.norm_a, self.norm_b) / self.norm
+        cosine = (1 + small**2 - gap**2) / (2 * small)
+        is_spread = (self.norm / self.peak) ** 2 >= _ELEMENTS_TO_TELL_A_SCALE
+        return is_spread and cosine > 0.99 and 1 - small > 0.9 * gap
 
     def relative(self, *, peaks: bool, ignoring: float = 0.0) -> float:
         """The gap over the larger array's size, less `ignoring` in every element."""
+        if self.gap_norm == math.inf:
+            return math.inf
         gaps = [(self.gap_norm - ignoring * math.sqrt(self.count), self.norm)]
         gaps += [(self.gap_peak - ignoring, self.peak)] * peaks
         return max((gap / size if size else math.inf) if gap > 0 else 0.0 for gap, size in gaps)
 
 
-def distance(a: NDArray[Any], b: NDArray[Any]) -> Distance:
-    """`a` and `b` have one shape. The gap is infinite where their NaNs or Infs disagree."""
+def unrelated() -> Distance:
+    """For arrays whose shapes, NaNs or infinities disagree."""
+    return Distance(math.inf, math.inf)
+
+
+def distance(a: NDArray[Any], b: NDArray[Any], skip: Skip | None = None) -> Distance:
+    """NaNs at the same place agree, as do infinities of one sign."""
+    if a.shape != b.shape:
+        return unrelated()
     if a.dtype.kind not in "biufc" or b.dtype.kind not in "biufc":
-        return Distance() if np.array_equal(a, b) else Distance(math.inf, math.inf)
+        return Distance() if np.array_equal(a, b) else unrelated()
     total = Distance()
-    norm_a = norm_b = 0.0
+    flat_a, flat_b = a.reshape(-1), b.reshape(-1)
     with np.errstate(all="ignore"):
-        for x, y, gap in _chunks(a, b):
-            peak = max(_peak(x), _peak(y)) if np.isfinite(gap).all() else math.inf
-            if peak >= SMALLEST_MASK:
-                counts = ~_same_special(x, y, lone=a.size == 1)
-                x, y, gap = x[counts], y[counts], gap[counts]
-                if not np.isfinite(gap).all():
-                    return Distance(math.inf, math.inf)
-                peak = max(_peak(x), _peak(y))
-            gap_peak = _peak(gap)
-            total.count += gap.size
-            total.peak = max(total.peak, peak)
-            total.gap_peak = max(total.gap_peak, gap_peak)
-            total.gap_norm = math.hypot(total.gap_norm, _norm(gap, gap_peak))
-            norm_a, norm_b = math.hypot(norm_a, _norm(x, peak)), math.hypot(norm_b, _norm(y, peak))
-    total.norm = max(norm_a, norm_b)
+        for start in range(0, a.size, CHUNK_ELEMENTS):
+            place = slice(start, start + CHUNK_ELEMENTS)
+            x, y = flat_a[place], flat_b[place]
+            if skip is not None:
+                counts = ~skip(x, y, place)
+                x, y = x[counts], y[counts]
+            if not _add_chunk(total, x, y):
+                counts = ~((np.isnan(x) & np.isnan(y)) | (np.isinf(x) & (x == y)))
+                if not _add_chunk(total, x[counts], y[counts]):
+                    return unrelated()
     return total
 
 
-def _chunks(a: NDArray[Any], b: NDArray[Any]) -> Iterator[tuple[NDArray[Any], ...]]:
-    flat_a, flat_b = a.reshape(-1), b.reshape(-1)
-    wide = np.result_type(a.dtype, b.dtype, np.float32)
-    whole_numbers = a.dtype.kind in "biu" and b.dtype.kind in "biu"
-    for start in range(0, a.size, CHUNK_ELEMENTS):
-        raw_a, raw_b = (flat[start : start + CHUNK_ELEMENTS] for flat in (flat_a, flat_b))
-        x, y = raw_a.astype(wide, copy=False), raw_b.astype(wide, copy=False)
-        gap = np.abs(x - y)
-        if whole_numbers:
-            # Past 2^53, unequal integers can become the same float.
-            gap = np.maximum(gap, raw_a != raw_b)
-            x, y = np.abs(x), np.abs(y)
-        yield x, y, gap
+def least_distance(a: Stats, b: Stats, count: int) -> Distance:
+    """How far apart two arrays with these statistics must be, at least."""
+    if (a.nan, a.inf) != (b.nan, b.inf):
+        return unrelated()
+    count -= a.nan + a.inf
+    low_a, high_a, mean_a, std_a, norm_a = _moments(a)
+    low_b, high_b, mean_b, std_b, norm_b = _moments(b)
+    gap_peak = max(abs(low_a - low_b), abs(high_a - high_b))
+    moved = math.hypot(mean_a - mean_b, std_a - std_b) * math.sqrt(count)
+    gap_norm = max(moved - _ERROR_OF_STATISTICS * max(norm_a, norm_b), gap_peak)
+    peak = max(-low_a, high_a, -low_b, high_b)
+    return Distance(gap_norm, gap_peak, norm_a, norm_b, peak, count, is_bound=True)
 
 
-def _same_special(x: NDArray[Any], y: NDArray[Any], lone: bool) -> NDArray[np.bool_]:
-    """Where both hold NaN, the same infinity, or a mask's stand-in for minus infinity."""
-    same: NDArray[np.bool_] = (np.isnan(x) & np.isnan(y)) | (np.isinf(x) & (x == y))
-    if x.dtype.kind == "f":
-        same |= _is_mask(x, lone) & _is_mask(y, lone)
-    return same
+def _moments(stats: Stats) -> list[float]:
+    return [part or 0 for part in (stats.min, stats.max, stats.mean, stats.std, stats.norm)]
 
 
-def _is_mask(x: NDArray[Any], lone: bool) -> NDArray[np.bool_]:
-    """Near a dtype's limit or, in an array, near a big power of ten, and negative.
-
-    Stricter than the inspector's guess, which greys out any lone outlier: here, that could be the
-    very difference that is looked for.
-    """
-    depth = -x.astype(np.float64)
-    mask: NDArray[np.bool_] = (
-        (depth >= 1e305)
-        | ((depth >= _FLOAT32_MAX / 1024) & (depth <= _FLOAT32_MAX * 2))
-        | (np.abs(depth / _FLOAT16_MAX - 1) < 0.005)
-    )
-    if not lone:
-        exponent = np.log10(depth)
-        mask |= (depth >= SMALLEST_MASK) & (np.abs(exponent - np.round(exponent)) < 0.004)
-    return mask
+def _add_chunk(total: Distance, raw_a: NDArray[Any], raw_b: NDArray[Any]) -> bool:
+    """False, with nothing added, if a gap is not finite."""
+    wide = np.result_type(raw_a.dtype, raw_b.dtype, np.float32)
+    x, y = raw_a.astype(wide, copy=False), raw_b.astype(wide, copy=False)
+    gap = x - y
+    if wide.kind == "c":
+        x, y, gap = np.abs(x), np.abs(y), np.abs(gap)
+    elif raw_a.dtype.kind in "biu" and raw_b.dtype.kind in "biu":
+        # Past 2^53, unequal integers can become the same float.
+        gap = np.maximum(np.abs(gap), raw_a != raw_b)
+    gap_peak = _peak(gap)
+    if not math.isfinite(gap_peak):
+        return False
+    peak_a, peak_b = _peak(x), _peak(y)
+    total.count += gap.size
+    total.peak = max(total.peak, peak_a, peak_b)
+    total.gap_peak = max(total.gap_peak, gap_peak)
+    total.gap_norm = math.hypot(total.gap_norm, _norm(gap, gap_peak))
+    total.norm_a = math.hypot(total.norm_a, _norm(x, peak_a))
+    total.norm_b = math.hypot(total.norm_b, _norm(y, peak_b))
+    return True
 
 
 def _peak(x: NDArray[Any]) -> float:
-    return float(np.abs(x).max(initial=0))
+    return abs(max(float(x.max(initial=0)), -float(x.min(initial=0))))
 
 
 def _norm(x: NDArray[Any], peak: float) -> float:
     if not peak:
         return 0.0
-    # Scaled first, so that no square overflows or vanishes.
-    scaled = (np.abs(x) if x.dtype.kind == "c" else x).astype(np.float64) / peak
-    return math.sqrt(float(np.square(scaled, out=scaled).sum())) * peak
+    if _SAFE_PEAKS[0] < peak < _SAFE_PEAKS[1]:
+        return math.sqrt(np.einsum("i,i", x, x))
+    return float(np.linalg.norm(x.astype(np.float64) / peak)) * peak

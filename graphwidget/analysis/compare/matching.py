@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import cache, cached_property
 
 from graphwidget.analysis.compare.alignment import align
+from graphwidget.analysis.compare.arguments import INCIDENTAL
 from graphwidget.analysis.compare.renumbering import Renumbering
 from graphwidget.analysis.structure import is_leaf
 from graphwidget.model import Node
@@ -15,8 +16,6 @@ Key = Callable[[Node], Hashable]
 
 # A counter in a name shifts when a node is added before it.
 _COUNTED = re.compile(r"(?:[_\-:%#]|op)\d+$")
-# These say how a number is stored, or where, rather than what is computed.
-_INCIDENTAL_ATTRS = ("dtype", "device")
 
 
 def match_nodes(a: GraphStore, b: GraphStore) -> dict[Node, Node]:
@@ -130,7 +129,7 @@ class _Matcher:
 
     def signature(self, node: Node) -> Hashable:
         if node not in self._signatures:
-            attrs = [item for item in node._attrs.items() if item[0] not in _INCIDENTAL_ATTRS]
+            attrs = [item for item in node._attrs.items() if item[0] not in INCIDENTAL]
             shapes = tuple(value.shape for value in node.outputs)
             self._signatures[node] = (node.op, len(node._inputs), repr(attrs), shapes)
         return self._signatures[node]

@@ -1,20 +1,46 @@
 """What `compare` returns."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from graphwidget.model import Graph, Node, Value
 
 Verdict = Literal["match", "differs", "not compared"]
 Status = Verdict | Literal["added", "removed"]
 
-WORST_IN_REPR = 5
+MOST_IN_REPR = 5
+
+NOT_KEPT = "A run did not keep its elements."
+NO_NUMBERS = "A run has no numbers for it."
+OVERFLOWED = "It overflows in the narrower dtype, which changes nothing further on."
+NEVER_WRITTEN = "It has elements that were never written."
+
+
+class Fault(NamedTuple):
+    """A difference that neither rounding nor an earlier difference explains."""
+
+    node: Node
+    note: str
+    is_slight: bool = False
+    """Its effect is within the tolerance, so any other fault is more likely the one looked for."""
+    after: Node | None = None
+    """Where ops could not be paired: the last place before it at which the runs agreed."""
+
+
+class Report(NamedTuple):
+    """The words of a comparison. Python prints them, and the page shows them."""
+
+    outcome: Literal["fault", "no fault", "incomplete"] = "incomplete"
+    headline: str = ""
+    reason: str = ""
+    notes: tuple[str, ...] = ()
+    added: tuple[Node, ...] = ()
+    changed: tuple[tuple[Node, str], ...] = ()
 
 
 @dataclass(frozen=True, repr=False, slots=True)
 class Row:
-    """A value of each run, or of one alone. Errors are relative, and None if not compared."""
+    """A value of each run, or of one alone. Errors are relative, and None if not measured."""
 
     a: Value | None
     b: Value | None
@@ -23,6 +49,8 @@ class Row:
     grad_status: Verdict | None = None
     """None where neither run has a gradient."""
     grad_error: float | None = None
+    note: str = ""
+    """Why it has this status, and any argument that changed."""
 
     def __str__(self) -> str:
         value = self.b or self.a
@@ -32,7 +60,7 @@ class Row:
         text = f"{value.name}{where}: {_outcome(self.status, self.error)}"
         if self.grad_status is not None:
             text += f", gradient {_outcome(self.grad_status, self.grad_error)}"
-        return text
+        return f"{text}. {self.note}" if self.note else text
 
     def __repr__(self) -> str:
         return f"<Row {self}>"
@@ -48,6 +76,7 @@ class Comparison:
     """The node of `b` at which the runs part."""
     rows: tuple[Row, ...]
     """In the order in which `b` ran, then what it lacks."""
+    _report: Report = field(default_factory=Report)
 
     @property
     def removed(self) -> tuple[Node, ...]:
@@ -61,21 +90,28 @@ class Comparison:
         return sorted(differing, key=_severity, reverse=True)[:count]
 
     def __repr__(self) -> str:
-        counts = Counter(row.status for row in self.rows)
-        if self.first is not None:
-            where = f" in {self.first.cluster.path}" if self.first.cluster else ""
-            verdict = f"they part at {self.first.name!r}{where} (node {self.first.id})"
-        else:
-            verdict = "no difference found" if counts["match"] else "nothing could be compared"
-        lines = [f"Comparison of {self.a.name!r} with {self.b.name!r}: {verdict}"]
-        gradients = Counter(row.grad_status for row in self.rows if row.grad_status)
-        for title, tally in (("values", counts), ("gradients", gradients)):
-            parts = [f"{count:,} {status}" for status, count in sorted(tally.items())]
-            if parts:
-                lines.append(f"  {title}: {', '.join(parts).replace('differs', 'differ')}")
-        if worst := self.worst(WORST_IN_REPR):
-            lines += ["  worst:", *(f"    {row}" for row in worst)]
+        report = self._report
+        headline = report.headline[:1].lower() + report.headline[1:]
+        lines = [f"Comparison of {self.a.name!r} with {self.b.name!r}: {headline}"]
+        lines += [f"  {line}" for line in (report.reason, *report.notes) if line]
+        lists = {
+            "changed": [f"{place_of(node)}: {text}" for node, text in report.changed],
+            "added": list(map(place_of, report.added)),
+            "removed": list(map(place_of, self.removed)),
+            "worst": list(map(str, self.worst(MOST_IN_REPR))),
+        }
+        for title, items in lists.items():
+            if items:
+                lines += [f"  {title}:", *(f"    {item}" for item in items[:MOST_IN_REPR])]
+            if len(items) > MOST_IN_REPR:
+                lines.append(f"    and {len(items) - MOST_IN_REPR:,} more, in `rows`")
         return "\n".join(lines)
+
+
+def place_of(node: Node) -> str:
+    if node.cluster is None or node.name.startswith(f"{node.cluster.path}."):
+        return repr(node.name)
+    return f"{node.name!r} in {node.cluster.path}"
 
 
 def _outcome(status: str, error: float | None) -> str:

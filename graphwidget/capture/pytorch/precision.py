@@ -24,7 +24,7 @@ _NAMES = {"tf32": "TF32", "bf16": "bfloat16"}
 
 
 def note_precision(node: Node, result: Any) -> None:
-    """Call with each op and its first result, while the settings that it ran under are in force."""
+    """Call where `unobserved` holds, with an op that has just run and its first result."""
     kind = _KINDS.get(node.op)
     if kind is None or result.dtype is not torch.float32:
         return
@@ -43,9 +43,9 @@ def precision_in_force(kind: str, device: torch.device) -> str | None:
     """PyTorch's name for the precision, if the device has hardware for it."""
     if device.type == "cuda":
         return _cuda_setting(kind) if _has_tf32(device) else None
-    if device.type == "cpu" and torch.backends.mkldnn.enabled:
+    if device.type == "cpu" and kind != "rnn" and torch.backends.mkldnn.enabled:
         setting = _cpu_setting(kind)
-        return setting if setting in _NAMES and _cpu_has(setting) else None
+        return setting if setting in _NAMES and _cpu_obeys(kind, setting) else None
     return None
 
 
@@ -71,11 +71,13 @@ def _has_tf32(device: torch.device) -> bool:
 
 
 @cache
-def _cpu_has(precision: str) -> bool:
-    """Both probes are private. Where one is missing, the setting is taken at its word."""
-    try:
-        if precision == "bf16":
-            return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
-        return bool(torch.cpu._is_amx_fp16_supported())
-    except (AttributeError, RuntimeError):
-        return bool(torch.backends.mkldnn.is_available())  # type: ignore[no-untyped-call]
+def _cpu_obeys(kind: str, setting: str) -> bool:
+    """Most CPUs ignore the setting, and no public function tells which. One small product does."""
+    with torch.autocast("cpu", enabled=False):
+        x = torch.full((2, 64, 8, 8), 1 + 2**-14, dtype=torch.float32, device="cpu")
+        identity = torch.eye(64, dtype=torch.float32, device="cpu")
+        if kind == "conv":
+            same = torch.nn.functional.conv2d(x, identity[..., None, None])
+        else:
+            same = (x.view(-1, 64) @ identity).view_as(x)
+        return not torch.equal(same, x)

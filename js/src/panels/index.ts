@@ -1,4 +1,5 @@
 import banners from "./banners/banners.css";
+import comparison from "./comparison/comparison.css";
 import details from "./details/details.css";
 import history from "./history/history.css";
 import inspector from "./inspector/inspector.css";
@@ -12,7 +13,7 @@ export { Timeline } from "./history/timeline";
 export { Inspector } from "./inspector/inspector";
 export { Search } from "./search/search";
 
-const SHEETS = [parts, inspector, tensor, details, banners, search, history];
+const SHEETS = [parts, inspector, tensor, details, banners, comparison, search, history];
 
 /** Nested under the root, to outrank hosts' rules such as `.jp-OutputArea-output dt`. */
 export const panelStyles = `.graphwidget {${SHEETS.join("\n")}}`;

@@ -8,7 +8,10 @@ export type Verdict = "match" | "differs" | "not compared";
 
 export interface Difference {
   verdict: Verdict;
-  /** Relative error; Infinity where shapes or NaNs disagree; null if not compared. */
+  /**
+   * Relative error; Infinity where shapes or NaNs disagree; null if not measured.
+   * That of an added value is against its operand.
+   */
   error: number | null;
 }
 
@@ -23,9 +26,18 @@ export interface ComparedValue {
   value: Difference;
   /** Null if neither run has a gradient here. */
   grad: Difference | null;
+  /** Why it has this verdict, and any argument that changed. */
+  note: string;
 }
 
 export interface Comparison {
+  /** Python decides and words the verdict, so that both sides say the same. */
+  outcome: "fault" | "no fault" | "incomplete";
+  headline: string;
+  reason: string;
+  notes: readonly string[];
+  addedNodeIds: readonly number[];
+  changed: readonly { nodeId: number; text: string }[];
   names: readonly [a: string, b: string];
   firstNodeId: number | null;
   /** By row of B; null where the comparison says nothing of that value. */
@@ -38,8 +50,8 @@ export interface Comparison {
 
 type WireDifference = [verdict: Verdict, error: WireFloat | null];
 
-export interface ComparisonHeader extends Pick<Comparison, "names" | "firstNodeId" | "removed"> {
-  rows: ([ComparedValue["partner"], WireDifference, WireDifference | null] | null)[];
+export interface ComparisonHeader extends Omit<Comparison, "rows" | "partnerSummary"> {
+  rows: ([ComparedValue["partner"], WireDifference, WireDifference | null, string] | null)[];
   summaries: SummariesHeader;
   bodyStart: number;
 }
@@ -53,17 +65,17 @@ export function readComparison(
   body: Uint8Array,
   rows: number,
 ): Comparison {
-  const partners = new Summaries(header.summaries, body.subarray(header.bodyStart), rows);
+  const { rows: compared, summaries, bodyStart, ...verdict } = header;
+  const partners = new Summaries(summaries, body.subarray(bodyStart), rows);
   return {
-    names: header.names,
-    firstNodeId: header.firstNodeId,
-    removed: header.removed,
-    rows: header.rows.map(
+    ...verdict,
+    rows: compared.map(
       (row) =>
         row && {
           partner: row[0],
           value: readDifference(row[1]),
           grad: row[2] && readDifference(row[2]),
+          note: row[3],
         },
     ),
     partnerSummary: (row, part) => partners.summary(row, part),

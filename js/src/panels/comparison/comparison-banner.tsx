@@ -8,38 +8,32 @@ import { Banner, ShowButton } from "../banners/banner";
 import { Badge, GrowingList, Section } from "../parts/controls";
 import { Link, NodeLink } from "../parts/links";
 import { viewerStateOf } from "../tensor/viewer-state";
-import { counted, grouped } from "../text/quantities";
-import { placeText } from "../text/types";
 import { type Compared, errorText, type Findings, findingsOf } from "./findings";
+
+const LOOKS = {
+  fault: { tone: "warning", icon: "warning" },
+  "no fault": { tone: "success", icon: "check" },
+  incomplete: { tone: "neutral", icon: "info" },
+} as const;
 
 export function ComparisonBanner(props: { store: Store; graph: Graph; comparison: Comparison }) {
   const { store, graph, comparison } = props;
   const [open, setOpen] = useState(false);
   const findings = findingsOf(comparison, graph);
-  const { compared, worst, notCompared, added } = findings;
+  const { worst, notCompared, added } = findings;
   const first = graph.nodeById.get(comparison.firstNodeId ?? -1);
   const firstTensor = worst
     .filter(({ value }) => value.producer === first)
     .sort((a, b) => Number(a.part === "grad") - Number(b.part === "grad"))[0];
-  const listed = worst.length + notCompared.length + added.length + comparison.removed.length > 0;
-
-  const tally = [
-    compared > 0 && `${grouped(worst.length)} of ${counted(compared, "compared tensor")} differ`,
-    notCompared.length > 0 && `${grouped(notCompared.length)} not compared`,
-    added.length > 0 && `${counted(added.length, "op")} added`,
-    comparison.removed.length > 0 && `${counted(comparison.removed.length, "op")} removed`,
-  ];
-  const agrees = compared > 0 && !listed && !first;
-  let title = compared > 0 ? "No divergence in what was compared." : "Nothing could be compared.";
-  if (worst.length > 0) title = "The runs differ.";
-  if (first) title = `First divergence: ${placeText(first)}.`;
+  const listed = [worst, notCompared, added, comparison.removed, comparison.changed].some(
+    (items) => items.length > 0,
+  );
 
   return (
     <Banner
       kind="comparison"
-      tone={first || worst.length > 0 ? "warning" : agrees ? "success" : "neutral"}
-      icon={first || worst.length > 0 ? "warning" : agrees ? "check" : "info"}
-      title={title}
+      {...LOOKS[comparison.outcome]}
+      title={comparison.headline}
       actions={
         <>
           {first && (
@@ -61,9 +55,18 @@ export function ComparisonBanner(props: { store: Store; graph: Graph; comparison
           )}
         </>
       }
-      below={open && <Lists store={store} findings={findings} comparison={comparison} />}
+      below={
+        <>
+          <ul class="gw-comparison-notes">
+            {comparison.notes.map((note) => (
+              <li key={note}>{note}</li>
+            ))}
+          </ul>
+          {open && <Lists store={store} findings={findings} comparison={comparison} />}
+        </>
+      }
     >
-      {tally.filter(Boolean).join(" · ")}
+      {comparison.reason}
     </Banner>
   );
 }
@@ -96,6 +99,15 @@ function Lists(props: { store: Store; findings: Findings; comparison: Comparison
   return (
     <div class="gw-comparison-lists">
       {tensors("Worst", findings.worst)}
+      {findings.changed.length > 0 && (
+        <Section title="Changed arguments" count={findings.changed.length}>
+          <GrowingList items={findings.changed}>
+            {({ node, text }) => (
+              <Link name={node.name} detail={text} onClick={() => store.focus(node)} />
+            )}
+          </GrowingList>
+        </Section>
+      )}
       {findings.added.length > 0 && (
         <Section title="Added in B" count={findings.added.length}>
           <GrowingList items={findings.added}>

@@ -12,29 +12,28 @@ export interface Compared {
 }
 
 export interface Findings {
-  /** Values and gradients that were compared. */
-  compared: number;
-  /** Those that differ, largest error first. */
+  /** The values and gradients that differ, largest error first. */
   worst: Compared[];
   notCompared: Compared[];
   added: GraphNode[];
+  changed: { node: GraphNode; text: string }[];
 }
 
 export const findingsOf = oncePer((comparison: Comparison, graph: Graph): Findings => {
-  const found: Findings = { compared: 0, worst: [], notCompared: [], added: [] };
+  const added = comparison.addedNodeIds.flatMap((id) => graph.nodeById.get(id) ?? []);
+  const changed = comparison.changed.flatMap(({ nodeId, text }) => {
+    const node = graph.nodeById.get(nodeId);
+    return node ? [{ node, text }] : [];
+  });
+  const found: Findings = { worst: [], notCompared: [], added, changed };
   for (const value of graph.values) {
     const row = comparison.rows[value.row];
-    if (!row) continue;
-    if (row.partner === null) {
-      if (found.added.at(-1) !== value.producer) found.added.push(value.producer);
-      continue;
-    }
+    if (!row?.partner) continue;
     for (const part of PARTS) {
       const difference = row[part];
       if (!difference) continue;
       if (difference.verdict === "not compared")
         found.notCompared.push({ value, part, difference });
-      else found.compared++;
       if (difference.verdict === "differs") found.worst.push({ value, part, difference });
     }
   }

@@ -13,11 +13,14 @@ const TONES: Record<Verdict, Tone> = {
 
 export function Verdicts({ comparison, value }: { comparison: Comparison; value: GraphValue }) {
   const row = comparison.rows[value.row];
+  const isFirst = comparison.firstNodeId === value.producer.id;
+  const aside = isFirst && <Badge tone="warning">first divergence</Badge>;
+  const note = isFirst ? comparison.reason : row?.note;
   if (!row?.partner) {
     return (
-      <Section title="Comparison">
+      <Section title="Comparison" aside={aside}>
         <Notice>
-          {row ? "Added in B: A has no such op." : "Not compared: A has no matching value."}
+          {row ? "Added in B: A has no such op." : "Not compared: A has no matching value."} {note}
         </Notice>
       </Section>
     );
@@ -33,9 +36,8 @@ export function Verdicts({ comparison, value }: { comparison: Comparison; value:
     );
     return [[PART_NAMES[part], text] as const];
   });
-  const first = comparison.firstNodeId === value.producer.id;
   return (
-    <Section title="Comparison" aside={first && <Badge tone="warning">first divergence</Badge>}>
+    <Section title="Comparison" aside={aside}>
       <Facts
         entries={[
           ["A", `${a}: ${row.partner.name} ${typeText(row.partner)}`],
@@ -43,6 +45,7 @@ export function Verdicts({ comparison, value }: { comparison: Comparison; value:
           ...verdicts,
         ]}
       />
+      {note && <Notice>{note}</Notice>}
     </Section>
   );
 }
