@@ -116,7 +116,8 @@ class StepChecks:
         node = _node_for(graph, fault)
         # It also stands for each bad gradient, which no op of this graph explains.
         bad = [n.output for n in graph if not is_finite_summary(n.output.grad_stats)]
-        graph._causes += [Cause(node, phase, message, value=value) for value in bad or [None]]
+        causes = [Cause(node, phase, message, value=value) for value in bad]
+        graph._causes += causes or [Cause(node, phase, message)]
         return graph
 
     def _check(
@@ -154,13 +155,15 @@ class StepChecks:
             )
 
     def _advice(self, step: int) -> str:
+        again = (
+            "To find it, run that batch's forward and backward pass again inside "
+            "`with gw.record(model) as graph:` and call graph.find_nonfinite()"
+        )
+        if step % self._every == 0:  # As in a compiled function.
+            return f"Step {step} could not be recorded, so the op is not known. {again}."
         opening = f"Step {step} was not recorded (every={self._every}), so the op is not known."
         if self._stops:
-            return (
-                f"{opening} To find it, run this batch's forward and backward pass again inside "
-                "`with gw.record(model) as graph:` and call graph.find_nonfinite(), or watch with "
-                "every=1."
-            )
+            return f"{opening} {again}, or watch with every=1."
         return (
             f"{opening} To find it, run again with every=1, or with stop_on_nonfinite=True, "
             "which stops before the update."

@@ -27,7 +27,7 @@ class WeightHooks:
         self, on_start: Callable[[list[Any], Any], None], on_end: Callable[[], None]
     ) -> None:
         self._on_start = on_start
-        self._on_end = on_end
+        self._on_end = never_compiled(on_end)
         self._context = current_context()
         self._thread = threading.get_ident()
         self._hook = never_compiled(self._on_grad)

@@ -318,3 +318,21 @@ def test_a_gradient_that_is_spoiled_after_backward_is_caught():
         optimizer.step()
     assert installed(model) == before
     assert same_weights(model, mlp())
+
+
+def test_a_compiled_step_is_checked_though_it_cannot_be_recorded():
+    model = mlp()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+
+    @torch.compile(backend="eager")
+    def step(x):
+        model(x).sum().backward()
+        optimizer.step()
+
+    with (
+        pytest.raises(gw.GraphWidgetError, match=r"Step 2 could not be recorded.*gw\.record"),
+        gw.watch(model, stop_on_nonfinite=True),
+    ):
+        for scale in (1, 1, torch.nan):
+            step(randn(2, 4) * scale)
+    assert all(weight.isfinite().all() for weight in model.parameters())
