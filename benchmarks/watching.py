@@ -16,7 +16,8 @@ Trainer = tuple[Any, Callable[[int], None]]
 
 
 def _trainer(model: Any, loss: Callable[[], Any]) -> Trainer:
-    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5)
+    # A model that learns its one batch gets denormal gradients, and its steps get ever slower.
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-9)
 
     def train(steps: int) -> None:
         for _ in range(steps):
@@ -45,7 +46,9 @@ def _mlp_of_40_ms() -> Trainer:
     batch = 256
     for _ in range(4):
         _, train = _mlp(1024, batch)
-        batch = max(1, round(batch * 0.040 / medians({"step": partial(train, 1)}, rounds=5)["step"]))
+        batch = max(
+            1, round(batch * 0.040 / medians({"step": partial(train, 1)}, rounds=5)["step"])
+        )
     return _mlp(1024, batch)
 
 

@@ -29,7 +29,7 @@ class FiniteChecks(Generic[Label]):
     ) -> None:
         """Check tensors, each given with a key. `unless` is a flag that voids the check."""
         groups: defaultdict[tuple[Any, Any], dict[int, Any]] = defaultdict(dict)
-        with unobserved():
+        with unobserved(), torch.no_grad():
             for key, tensor in tensors:
                 if (numbers := _real_numbers(tensor)) is None:
                     continue
@@ -94,10 +94,10 @@ def _real_numbers(tensor: Any) -> Any:
     """A dense, real tensor that is finite just if `tensor` is. None if it cannot be checked."""
     if tensor is None:
         return None
-    tensor = local_part(tensor)
-    if type(tensor) not in PLAIN_TYPES or tensor.is_meta or tensor.is_nested:
+    if type(tensor) not in PLAIN_TYPES and type(tensor := local_part(tensor)) not in PLAIN_TYPES:
         return None
-    tensor = tensor.detach()
+    if tensor.is_meta or tensor.is_nested:
+        return None
     if tensor.layout is not torch.strided:
         if not tensor.is_sparse:
             return None
@@ -109,4 +109,4 @@ def _real_numbers(tensor: Any) -> Any:
 
 def _is_finite_on_host(tensor: Any) -> bool:
     # A sum is the fastest pass over memory, but may overflow.
-    return math.isfinite(tensor.sum()) or all(map(math.isfinite, tensor.aminmax()))
+    return math.isfinite(tensor.sum().item()) or all(map(math.isfinite, tensor.aminmax()))
