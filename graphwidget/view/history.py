@@ -2,10 +2,15 @@
 
 import itertools
 import numbers
+import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from graphwidget.errors import InvalidValueError
+from graphwidget.model import Graph
 from graphwidget.view.frame import Frame
+from graphwidget.view.packet import pack
+from graphwidget.view.past_steps import with_summaries, without_numbers
 from graphwidget.view.structure_wire import Structure
 
 DEFAULT_STEPS = 100
@@ -18,8 +23,11 @@ class KeptStep(NamedTuple):
     key: str
     numbers: bytes
     structure: Structure
-    names: dict[int, str]
-    """Node names by id, which tie a selection made here to the latest graph."""
+    bare_graph: Graph
+    """Without numbers, and shared by all steps of this structure."""
+    is_nonfinite: bool
+    colors: tuple[str, bytes] | None = None
+    """The key and the packet of the user's own colouring."""
 
 
 class History:
@@ -36,6 +44,8 @@ class History:
         self.first_nonfinite: Frame | None = None
         self._serials = itertools.count()
         self._sent: set[str] = set()
+        self._restored: tuple[str, Graph] | None = None
+        self._graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
 
     def checked_step(self, step: object) -> int:
         """The number of the next step."""
@@ -46,13 +56,15 @@ class History:
             raise InvalidValueError(f"step must be a whole number above {last}, got {step!r}.")
         return int(step)
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Frame, colors: dict[str, Any] | None = None) -> None:
         assert frame.step is not None
         twin = next((s for s in self.steps if s.structure.key == frame.structure.key), None)
         structure = twin.structure if twin else frame.structure
-        names = twin.names if twin else {node.id: node.name for node in frame.graph.nodes}
+        bare_graph = twin.bare_graph if twin else without_numbers(frame.graph)
         key = f"step {next(self._serials)}"
-        self.steps.append(KeptStep(frame.step, key, frame.numbers, structure, names))
+        kept = KeptStep(frame.step, key, frame.numbers, structure, bare_graph, bool(frame.finding))
+        self.steps.append(self._colored(kept, colors))
+        self._graphs.add(frame.graph)
         if frame.finding and self.first_nonfinite is None:
             self.first_nonfinite = frame
         while len(self.steps) > FEWEST_STEPS and (
@@ -64,13 +76,34 @@ class History:
         """The step that the page shows for `step`: the nearest kept one that is not later."""
         return next((kept for kept in reversed(self.steps) if kept.step <= step), None)
 
+    def graph_of(self, kept: KeptStep) -> Graph:
+        """The step whole if it is the first with a NaN or Inf; otherwise its summaries."""
+        if self.first_nonfinite and self.first_nonfinite.step == kept.step:
+            return self.first_nonfinite.graph
+        if self._restored is None or self._restored[0] != kept.key:
+            self._restored = kept.key, with_summaries(kept.bare_graph, kept.numbers)
+            self._graphs.add(self._restored[1])
+        return self._restored[1]
+
+    def structure_at(self, step: int | None) -> Graph:
+        """The bare graph that the page shows for `step`."""
+        return ((None if step is None else self.at(step)) or self.steps[-1]).bare_graph
+
+    def holds(self, graph: object) -> bool:
+        """Whether `graph` is, or was, one of the steps."""
+        return graph in self._graphs
+
+    def recolor(self, colors_of: Callable[[KeptStep], dict[str, Any]]) -> None:
+        self.steps = [self._colored(kept, colors_of(kept)) for kept in self.steps]
+
     def packets(self) -> dict[str, bytes]:
         structures = dict(kept.structure for kept in self.steps)
-        return {**structures, **{kept.key: kept.numbers for kept in self.steps}}
+        colors = dict(kept.colors for kept in self.steps if kept.colors)
+        return {**structures, **colors, **{kept.key: kept.numbers for kept in self.steps}}
 
     def whole(self) -> dict[str, Any]:
         """The `HistoryDelta` of js/src/host/widget-model.ts, for a page that has nothing yet."""
-        steps = [[kept.key, kept.structure.key] for kept in self.steps]
+        steps = [[kept.key, kept.structure.key, *(kept.colors or ())[:1]] for kept in self.steps]
         return {"steps": steps, "packets": self.packets()}
 
     def delta(self) -> dict[str, Any]:
@@ -80,9 +113,18 @@ class History:
         self._sent = set(whole["packets"])
         return {**whole, "packets": new}
 
+    def _colored(self, kept: KeptStep, colors: dict[str, Any] | None) -> KeptStep:
+        """js/src/host/frames.ts finds the packet by the start of its key."""
+        if colors is None:
+            return kept
+        return kept._replace(colors=(f"{kept.key}/colors {next(self._serials)}", pack(colors)))
+
     def _thin(self) -> None:
-        """Drop the inner step that leaves the smallest gap."""
+        """Drop the inner step that leaves the smallest gap, but not one where NaNs begin."""
         steps = self.steps
-        pinned = self.first_nonfinite.step if self.first_nonfinite else None
-        inner = (i for i in range(1, len(steps) - 1) if steps[i].step != pinned)
+        onsets = [b.step for a, b in itertools.pairwise(steps) if b.is_nonfinite > a.is_nonfinite]
+        pinned = set(onsets[: (len(steps) - 2) // 4])
+        if self.first_nonfinite and self.first_nonfinite.step is not None:
+            pinned.add(self.first_nonfinite.step)
+        inner = (i for i in range(1, len(steps) - 1) if steps[i].step not in pinned)
         del steps[min(inner, key=lambda i: steps[i + 1].step - steps[i - 1].step)]

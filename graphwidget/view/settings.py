@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-import anywidget
 import traitlets
 
 from graphwidget.errors import GraphWidgetError
 from graphwidget.model import Cluster, Graph, Node, Value
-from graphwidget.view.colors import custom_colors
+from graphwidget.view.likeness import likeness, same_nodes
+from graphwidget.view.sync import SyncedWidget
 
 COLOR_SCALES = ("op", "device", "backend", "dtype", "value", "grad", "zeros", "bytes", "error")
 DIRECTIONS = ("TB", "LR", "BT", "RL")
@@ -25,6 +25,18 @@ class InvalidSettingError(GraphWidgetError, traitlets.TraitError):
     """A value that a view's trait cannot take."""
 
 
+class _Validated(traitlets.Any):
+    """traitlets calls no validator for None unless a trait forbids it."""
+
+    allow_none = False
+
+
+def own_direction(graph: Graph) -> str | None:
+    """The direction that a DOT file's author chose."""
+    direction = graph._dot.attrs.get("rankdir", "").upper() if graph._dot else ""
+    return direction if direction in DIRECTIONS else None
+
+
 def _color_to_json(color_by: object, _: object) -> object:
     return color_by if isinstance(color_by, str) else "custom"
 
@@ -33,19 +45,19 @@ def _color_from_json(name: object, view: ViewSettings) -> object:
     return (view._colouring or "op") if name == "custom" else name
 
 
-class ViewSettings(anywidget.AnyWidget):
+class ViewSettings(SyncedWidget):
     """Where the user is in the graph, and how it is drawn."""
 
-    graph = traitlets.Any(help="The graph that is shown.")
+    graph = _Validated(help="The graph that is shown.")
     selected = traitlets.Any(None, help="The selected node's id.").tag(sync=True)
     selected_output = traitlets.Int(0, min=0, help="Which of its outputs.").tag(sync=True)
     selected_cluster = traitlets.Any(None, help="The selected cluster's path.").tag(sync=True)
-    expanded = traitlets.Any(help="Ids of the nodes that show their table.").tag(sync=True)
-    open_clusters = traitlets.Any(help="Paths of the open clusters.").tag(sync=True)
-    color_by = traitlets.Any("op", help="A scale's name, a mapping or a function.").tag(
+    expanded = _Validated(help="Ids of the nodes that show their table.").tag(sync=True)
+    open_clusters = _Validated(help="Paths of the open clusters.").tag(sync=True)
+    color_by = _Validated("op", help="A scale's name, a mapping or a function.").tag(
         sync=True, to_json=_color_to_json, from_json=_color_from_json
     )
-    direction = traitlets.Any("TB", help="TB, LR, BT or RL.").tag(sync=True)
+    direction = _Validated("TB", help="TB, LR, BT or RL.").tag(sync=True)
     height = traitlets.Int(DEFAULT_HEIGHT, min=120, help="In pixels.").tag(sync=True)
     show_values = traitlets.Bool(False, help="Draw values as nodes.").tag(sync=True)
     show_constants = traitlets.Bool(True, help="Draw constants and weights.").tag(sync=True)
@@ -54,77 +66,124 @@ class ViewSettings(anywidget.AnyWidget):
     _focus = traitlets.Any(None).tag(sync=True)
     _custom_colors = traitlets.Any(None).tag(sync=True)
 
+    _shared = (
+        ("selected", "selected_output", "selected_cluster"),
+        ("open_clusters", "_opening", "_focus"),
+        *((name,) for name in ("expanded", "color_by", "direction", "step")),
+        *((name,) for name in ("show_values", "show_constants")),
+    )
     _colouring: Any = None
     _wanted_output = 0
 
     def toggle(self, path: str | Cluster) -> None:
-        """Fold an open cluster, or open a folded one together with those around it."""
-        target = self.graph._cluster(path)
-        if target.path not in self.open_clusters:
-            self._reveal(target)
+        """Fold a cluster that shows open; otherwise open it together with those around it."""
+        target = self._cluster(path)
+        if not all(around.path in self.open_clusters for around in target._lineage()):
+            self._assign(**self._revealing(target))
             return
-        opening = self._opening
-        with self.hold_sync():
-            self.open_clusters = [other for other in self.open_clusters if other != target.path]
-            self._opening = opening and _opening([*opening["folded"], target.path])
+        self._assign(
+            open_clusters=[other for other in self.open_clusters if other != target.path],
+            _opening=self._opening and _opening([*self._opening["folded"], target.path]),
+            _focus=None,
+        )
 
     def focus(self, target: Node | Value | Cluster | int | str) -> None:
         """Unfold to a node or a cluster, select it, and bring it into view."""
-        graph: Graph = self.graph
-        cluster = None
-        if isinstance(target, Cluster) or (isinstance(target, str) and target in graph.clusters):
-            cluster = graph._cluster(target)
+        node = cluster = None
         with self.hold_sync():
-            if cluster is not None:
-                self._reveal(cluster.parent)
-                self.selected_cluster = cluster.path
+            self._go_to_step_of(target)
+            clusters = self._shown_graph().clusters
+            if isinstance(target, Cluster) or (isinstance(target, str) and target in clusters):
+                found = self._cluster(target)
+                cluster, around = found.path, found.parent
             else:
-                assert not isinstance(target, Cluster)
-                self._reveal(graph._node(target).cluster)
-                self.selected = target
-            place = {"node": self.selected, "cluster": self.selected_cluster}
-            self._focus = {**place, "serial": next(_serials)}
+                op = self._node(target)
+                node, around = op.id, op.cluster
+            self._assign(
+                selected=node,
+                selected_output=target.index if isinstance(target, Value) else 0,
+                selected_cluster=cluster,
+                _focus={"node": node, "cluster": cluster, "serial": next(_serials)},
+                **self._revealing(around),
+            )
 
-    def _reveal(self, cluster: Cluster | None) -> None:
+    def _shown_graph(self) -> Graph:
+        """The graph that ids and paths refer to: in a history, that of the step on show."""
+        graph: Graph = self.graph
+        return graph
+
+    def _is_step(self, graph: object) -> bool:
+        """Whether `graph` is a step of the history, whose names hold in the other steps too."""
+        return False
+
+    def _go_to_step_of(self, target: object) -> None:
+        """Show the step that `focus` needs."""
+
+    def _color_with(self, colouring: Any) -> None:
+        """Work out the colours of a mapping or a function. Raises if it does not fit."""
+        raise NotImplementedError
+
+    def _node(self, key: Node | Value | int | str) -> Node:
+        node = key.producer if isinstance(key, Value) else key
+        if isinstance(node, Node) and self._is_step(node._graph):
+            key = node.name
+        return self._shown_graph()._node(key)
+
+    def _cluster(self, key: Cluster | str) -> Cluster:
+        if isinstance(key, Cluster) and self._is_step(key._graph):
+            key = key.path
+        return self._shown_graph()._cluster(key)
+
+    def _revealing(self, cluster: Cluster | None) -> dict[str, Any]:
         paths = [around.path for around in reversed(cluster._lineage())] if cluster else []
         opening = self._opening
-        with self.hold_sync():
-            self.open_clusters = [*self.open_clusters, *paths]
-            self._opening = opening and _opening(p for p in opening["folded"] if p not in paths)
+        return {
+            "open_clusters": list(dict.fromkeys([*self.open_clusters, *paths])),
+            "_opening": opening and _opening(p for p in opening["folded"] if p not in paths),
+        }
 
-    def _choose_opening(self) -> None:
-        self._opening = _opening([])
+    def _same_selection(self, old: Graph, new: Graph) -> dict[str, Any]:
+        """The selection and the expanded nodes, moved to the nodes of the same names."""
+        selected = next(iter(same_nodes([self.selected], old, new)), None)
+        outputs = 0 if selected is None else len(new[selected].outputs)
+        cluster = self.selected_cluster
+        return {
+            "selected": selected,
+            "selected_output": self.selected_output if self.selected_output < outputs else 0,
+            "selected_cluster": cluster if cluster in new.clusters else None,
+            "expanded": same_nodes(self.expanded, old, new),
+        }
 
-    def _keep_place(self, old: Graph) -> None:
-        """After a new or edited graph, stay on the nodes and clusters of the same names."""
+    def _keep_place(self, old: Graph, **more: Any) -> None:
+        """An edited or like graph shows the same place. Any other opens as in a new view."""
         graph: Graph = self.graph
-
-        def carried(ids: Iterable[int | None]) -> list[int]:
-            names = [old[i].name for i in ids if i is not None and i in old]
-            return [graph[name].id for name in names if name in graph]
-
-        opening, output = self._opening, self.selected_output
-        self.selected = next(iter(carried([self.selected])), None)
-        if self.selected is not None and output < len(graph[self.selected].outputs):
-            self.selected_output = output
-        self.expanded = carried(self.expanded)
-        if self.selected_cluster not in graph.clusters:
-            self.selected_cluster = None
-        if not graph.clusters.keys() >= set(self.open_clusters):
-            self.open_clusters = [path for path in self.open_clusters if path in graph.clusters]
-            self._opening = opening
+        related, same_modules = likeness(old, graph)
+        place = self._same_selection(old, graph if related else Graph())
+        place["open_clusters"] = [p for p in self.open_clusters if related and p in graph.clusters]
+        if not same_modules:
+            place["_opening"] = _opening([])
         if old is not graph:
-            self._focus = None
-            if old.clusters.keys().isdisjoint(graph.clusters) and not self.open_clusters:
-                self._choose_opening()
+            place["_focus"] = None
+            direction = own_direction(graph)
+            if direction != own_direction(old) or (direction and not related):
+                place["direction"] = direction or "TB"
+        self._assign(**place, **more)
+        if not related or _has_moved(old, graph):
+            # Changes that are still on their way from the page name things in the old graph.
+            self._resend("selected", "expanded", *(() if same_modules else ("open_clusters",)))
 
-    def _refresh_colors(self) -> None:
-        if self._colouring is not None:
-            self._custom_colors = custom_colors(self.graph, self._colouring, strict=False)
-
-    def _from_page(self, name: str) -> bool:
-        """The page may speak of an older graph, so its ids and paths are not looked up."""
-        return name in self._property_lock
+    def _accept(self, changes: dict[str, Any]) -> dict[str, Any]:
+        accepted = dict(changes)
+        if "expanded" in changes:
+            accepted["expanded"] = _distinct(int, changes["expanded"])
+        if "open_clusters" in changes:
+            paths = _distinct(str, changes["open_clusters"])
+            # Another step of a history may have clusters that this one lacks.
+            lenient = self._is_step(self.graph)
+            accepted["open_clusters"] = [p for p in paths if lenient or p in self.graph.clusters]
+        if changes.get("color_by") == "custom" and self._colouring is None:
+            accepted["color_by"] = "op"
+        return accepted
 
     @traitlets.default("expanded")
     def _none_expanded(self) -> list[int]:
@@ -137,10 +196,10 @@ class ViewSettings(anywidget.AnyWidget):
     @traitlets.validate("selected")
     def _node_id(self, proposal: Any) -> int | None:
         key = proposal["value"]
-        if key is None or (self._from_page("selected") and type(key) is int):
+        if key is None or (self._is_checked("selected", key) and type(key) is int):
             return key
         with _as_setting("selected"):
-            node_id: int = self.graph._node(key).id
+            node_id = self._node(key).id
         self._wanted_output = key.index if isinstance(key, Value) else 0
         if isinstance(key, Value) and node_id == self.selected:
             self.selected_output = key.index
@@ -149,8 +208,10 @@ class ViewSettings(anywidget.AnyWidget):
     @traitlets.validate("selected_output")
     def _output_position(self, proposal: Any) -> int:
         position: int = proposal["value"]
-        if position and not self._from_page("selected_output") and self.selected in self.graph:
-            node = self.graph[self.selected]
+        if not position or self._is_checked("selected_output", position):
+            return position
+        if self.selected in self._shown_graph():
+            node = self._node(self.selected)
             if position >= len(node.outputs):
                 raise InvalidSettingError(
                     f"selected_output: {node.name!r} has {len(node.outputs)} output(s), "
@@ -161,38 +222,46 @@ class ViewSettings(anywidget.AnyWidget):
     @traitlets.validate("selected_cluster")
     def _cluster_path(self, proposal: Any) -> str | None:
         key = proposal["value"]
-        if key is None or (self._from_page("selected_cluster") and isinstance(key, str)):
+        if key is None or (self._is_checked("selected_cluster", key) and isinstance(key, str)):
             return key
         with _as_setting("selected_cluster"):
-            return str(self.graph._cluster(key).path)
+            return self._cluster(key).path
 
     @traitlets.validate("expanded")
-    def _node_ids(self, proposal: Any) -> list[int]:
-        keys = _listed("expanded", proposal["value"])
-        if self._from_page("expanded"):
-            return [key for key in keys if type(key) is int]
+    def _node_ids(self, proposal: Any) -> Any:
+        keys = proposal["value"]
+        if self._is_checked("expanded", keys):
+            return keys
+        keys = _listed("expanded", keys)
         with _as_setting("expanded"):
-            return list(dict.fromkeys(self.graph._node(key).id for key in keys))
+            return list(dict.fromkeys(self._node(key).id for key in keys))
 
     @traitlets.validate("open_clusters")
-    def _cluster_paths(self, proposal: Any) -> list[str]:
-        keys = _listed("open_clusters", proposal["value"])
-        if self._from_page("open_clusters"):
-            return [key for key in keys if isinstance(key, str)]
+    def _cluster_paths(self, proposal: Any) -> Any:
+        keys = proposal["value"]
+        if self._is_checked("open_clusters", keys):
+            return keys
+        listed, known = _listed("open_clusters", keys), set(self.open_clusters)
         with _as_setting("open_clusters"):
-            paths = list(dict.fromkeys(self.graph._cluster(key).path for key in keys))
+            lenient = self._is_step(self.graph)
+            paths = [
+                key
+                if lenient and isinstance(key, str) and key in known
+                else self._cluster(key).path
+                for key in listed
+            ]
         # The user has chosen, even if the list is the same as before.
-        self._opening = None
-        return paths
+        self._opening = _opening([]) if keys is None else None
+        self._focus = None
+        return list(dict.fromkeys(paths))
 
     @traitlets.validate("color_by")
     def _color_scale(self, proposal: Any) -> Any:
-        color_by = proposal["value"]
+        color_by = "op" if proposal["value"] is None else proposal["value"]
         if isinstance(color_by, Mapping) or callable(color_by):
-            strict = not self._from_page("color_by")
-            with _as_setting("color_by"):
-                self._custom_colors = custom_colors(self.graph, color_by, strict=strict)
-            self._colouring = color_by
+            if not (color_by is self._colouring and self._checked.get("color_by") == "custom"):
+                with _as_setting("color_by"):
+                    self._color_with(color_by)
         elif not isinstance(color_by, str) or color_by not in COLOR_SCALES:
             raise InvalidSettingError(
                 f"color_by must be one of {', '.join(COLOR_SCALES)}, a mapping or a function; "
@@ -202,6 +271,8 @@ class ViewSettings(anywidget.AnyWidget):
 
     @traitlets.validate("direction")
     def _direction(self, proposal: Any) -> str:
+        if proposal["value"] is None:
+            return own_direction(self.graph) or "TB"
         direction = str(proposal["value"]).upper()
         if direction not in DIRECTIONS:
             raise InvalidSettingError(
@@ -211,9 +282,9 @@ class ViewSettings(anywidget.AnyWidget):
 
     @traitlets.observe("selected", "selected_cluster")
     def _select_one_thing(self, change: Any) -> None:
-        if self._from_page(change["name"]):
-            return
-        if change["name"] == "selected":
+        if change["new"] != getattr(self, change["name"]):
+            return  # An observer has already chosen something else.
+        if change["name"] == "selected" and not self._is_checked("selected", change["new"]):
             self.selected_output = 0 if change["new"] is None else self._wanted_output
         if change["new"] is not None:
             setattr(self, "selected_cluster" if change["name"] == "selected" else "selected", None)
@@ -223,7 +294,19 @@ def _opening(folded: Iterable[str]) -> dict[str, Any]:
     return {"folded": list(folded), "serial": next(_serials)}
 
 
+def _has_moved(old: Graph, new: Graph) -> bool:
+    """Whether some id stands for another node now."""
+    return old is not new and any(n.id in new and new[n.id].name != n.name for n in old.nodes)
+
+
+def _distinct(kind: type, items: object) -> list[Any]:
+    listed = items if isinstance(items, list) else []
+    return list(dict.fromkeys(item for item in listed if type(item) is kind))
+
+
 def _listed(name: str, value: object) -> list[Any]:
+    if value is None:
+        return []
     if isinstance(value, str) or not isinstance(value, Iterable):
         raise InvalidSettingError(f"{name} must be a list, got {value!r}.")
     return list(value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import TYPE_CHECKING
 
 from graphwidget.errors import InvalidTypeError
@@ -11,8 +12,15 @@ from graphwidget.model import Graph
 if TYPE_CHECKING:
     from graphwidget.analysis.compare import Comparison
 
+LONGEST_PATH = 4096
+DOT_OPENING = re.compile(
+    r"\b(di)?graph\b[^/]*?\{|^\s*(/\*|//|#|strict\s|(di)?graph\s)", re.IGNORECASE
+)
+
 
 def resolve(subject: object) -> tuple[Graph, Comparison | None]:
+    if subject is None:
+        return Graph(), None
     if isinstance(subject, Graph):
         return subject, None
 
@@ -27,6 +35,8 @@ def resolve(subject: object) -> tuple[Graph, Comparison | None]:
         isinstance(subject, str) and "{" not in subject and os.path.isfile(subject)
     ):
         return loading.load(subject), None
+    if isinstance(subject, str) and _looks_like_path(subject):
+        return loading.load(subject), None
     graph = dot.graph_of(subject) or objects.graph_of(subject)
     if graph is None:
         hint = " To see a model, pass gw.trace(model, inputs)." if callable(subject) else ""
@@ -36,3 +46,9 @@ def resolve(subject: object) -> tuple[Graph, Comparison | None]:
             f"program, lazy MLX arrays, or an object with an adapter.{hint}"
         )
     return graph, None
+
+
+def _looks_like_path(text: str) -> bool:
+    """Also of a file that is missing, so that the error can name it."""
+    is_line = 0 < len(text) < LONGEST_PATH and text.isprintable()
+    return is_line and not DOT_OPENING.search(text)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import ipywidgets
@@ -11,24 +10,29 @@ import traitlets
 
 from graphwidget.collector import patient_collector
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError, suggestion
-from graphwidget.model import Graph, Node
+from graphwidget.formats.saving import PAGE_SUFFIXES
+from graphwidget.kernel import in_kernel
+from graphwidget.model import Graph
 from graphwidget.view import page, requests
 from graphwidget.view.assets import STATIC, read_asset, shared_carrier
 from graphwidget.view.frame import Frame
 from graphwidget.view.history import History
+from graphwidget.view.notebook import NotebookView
 from graphwidget.view.settings import ViewSettings
 from graphwidget.view.subjects import resolve
-from graphwidget.view.summary import summary_text
+from graphwidget.view.summary import summary_table, summary_text
 from graphwidget.view.throttle import Throttle
 
 if TYPE_CHECKING:
     from graphwidget.analysis.compare import Comparison
 
 SUMMARIZE_SECONDS = 1.0
+# Of a larger graph, the table of modules waits for the end of the cell.
+QUICK_SUMMARY_NODES = 5000
 HOT_RELOAD = os.environ.get("ANYWIDGET_HMR") == "1"
 
 
-class GraphView(ViewSettings):
+class GraphView(NotebookView):
     """Shows a graph, a comparison, a file, or DOT as text or as a pydot or graphviz object."""
 
     # anywidget watches a path, but then holds on to every view for good.
@@ -42,6 +46,8 @@ class GraphView(ViewSettings):
     _frame: Frame | None = None
     _comparison: Comparison | None = None
     _showed_comparison = False
+    # What the selection referred to when a new graph ended the history.
+    _left_step: Graph | None = None
 
     @patient_collector()
     def __init__(self, graph: Any = None, **traits: Any) -> None:
@@ -54,11 +60,8 @@ class GraphView(ViewSettings):
 
         # First, so that the page starts its engine while the graph is encoded.
         carrier = shared_carrier()
-        self.graph = Graph() if graph is None else graph
-        self._choose_opening()
-        self.set_trait("direction", page.own_direction(self.graph))
-        if traits.get("open_clusters") is None:
-            traits.pop("open_clusters", None)
+        self.graph = graph
+        self.open_clusters = self.direction = None
         # One by one and in the order of declaration, as each may depend on those before it.
         for name in [name for name in vars(ViewSettings) if name in traits]:
             setattr(self, name, traits.pop(name))
@@ -67,43 +70,33 @@ class GraphView(ViewSettings):
         super().__init__(_assets=carrier, **traits)
         self._comm_id = self.model_id
         self.on_msg(self._on_request)
-
-    @property
-    def steps(self) -> tuple[int, ...]:
-        """The steps that the history has kept."""
-        return tuple(kept.step for kept in self._kept.steps)
-
-    @property
-    def first_nonfinite(self) -> Graph | None:
-        """The first step of the history with a NaN or Inf, kept whole."""
-        frame = self._kept.first_nonfinite
-        return frame.graph if frame else None
-
-    def on_select(self, callback: Callable[[Node | None], Any]) -> Callable[[Node | None], Any]:
-        """Call `callback` with each newly selected node, or None. Works as a decorator."""
-        if not callable(callback):
-            raise InvalidTypeError(f"on_select needs a function, got {callback!r}.")
-        self.observe(lambda _: callback(self._selected_node()), "selected")
-        return callback
+        self._join_notebook()
 
     def push(self, graph: Graph, step: int | None = None) -> None:
         """Add a step to the history and show it. Steps rise; left out, they count from 0."""
         if not isinstance(graph, Graph):
             raise InvalidTypeError(f"push needs a Graph, got {type(graph).__name__}.")
         frame = Frame(graph, step=self._kept.checked_step(step))
+        colors = self._colors_of(graph)
         with self._pushes.lock:
             healthy = self._kept.first_nonfinite is None
-            self._kept.add(frame)
+            self._kept.add(frame, colors)
             self._frame, self._comparison = frame, None
         self.graph = graph
-        self._refresh_colors()
         self._pushes.request()
         if healthy and frame.finding:
             self._pushes.flush()
-            self.step = frame.step
+            # As if the page had chosen it: a busy kernel may not know the selection to move.
+            self._assign(step=frame.step)
 
     def save_html(self, path: str | os.PathLike[str], *, max_bytes: int = page.PAGE_BYTES) -> None:
         """Write one file that needs no kernel, with whole tensors up to `max_bytes`."""
+        name = os.fsdecode(path)
+        if not name.lower().endswith(PAGE_SUFFIXES):
+            raise InvalidValueError(
+                f"Cannot write {name!r}: save_html writes a page, so the suffix must be .html. "
+                "For other formats, use view.graph.save(path)."
+            )
         page.save_page(self._page(max_bytes), path)
 
     def snapshot(self, *, max_bytes: int = page.SNAPSHOT_BYTES) -> page.Snapshot:
@@ -114,22 +107,18 @@ class GraphView(ViewSettings):
         """Remove the view from the page and let go of its graph."""
         self._redraws.cancel()
         self._pushes.cancel()
-        own_layout = self._trait_values.get("layout") if self.comm is not None else None
+        own_layout = self.layout if self.comm is not None else None
+        if self.comm is not None:
+            self._leave_notebook()
         super().close()
         if own_layout is not None:
             own_layout.close()
-        if self._frame is not None:
-            self.graph._unlisten(self._on_edit)
-            self._frame = self._comparison = self._colouring = None
-            self._kept = History()
-            emptied: dict[str, Any] = {"_numbers": b"", "_structure": {}, "_history": None}
-            self._trait_values.update(emptied, graph=Graph(), color_by="op")
+        self._let_go()
 
     def get_state(self, key: Any = None, drop_defaults: bool = False) -> dict[str, Any]:
         if key is not None:
             return dict(super().get_state(key, drop_defaults))
-        self._redraws.flush()
-        self._pushes.flush()
+        self._catch_up()
         # A page that asks for everything has seen no delta.
         return {**super().get_state(None, drop_defaults), "_history": self._kept.whole()}
 
@@ -138,9 +127,33 @@ class GraphView(ViewSettings):
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         self._redraws.flush()
+        if self.comm is None:
+            return {"text/plain": repr(self)}
         bundle = super()._repr_mimebundle_(**kwargs)
-        (bundle[0] if isinstance(bundle, tuple) else bundle)["text/plain"] = repr(self)
+        data = bundle[0] if isinstance(bundle, tuple) else bundle
+        data["text/plain"] = repr(self)
+        if in_kernel():
+            self._display_saved_output()
+            # A viewer without widgets shows the saved output, and need not show the text too.
+            data["text/html"] = "<span></span>"
         return bundle
+
+    def _summary(self, *, quickly: bool = False) -> tuple[str, str] | None:
+        if self._frame is None or (quickly and len(self.graph) > QUICK_SUMMARY_NODES):
+            return None
+        return summary_table(self._frame, self._kept.first_nonfinite)
+
+    def _catch_up(self) -> None:
+        self._redraws.flush()
+        self._pushes.flush()
+
+    def _let_go(self) -> None:
+        if self._frame is not None:
+            self.graph._unlisten(self._on_edit)
+            self._frame = self._comparison = self._colouring = None
+            self._kept = History()
+            emptied: dict[str, Any] = {"_numbers": b"", "_structure": {}, "_history": None}
+            self._trait_values.update(emptied, graph=Graph(), color_by="op")
 
     @traitlets.validate("graph")
     def _take_graph(self, proposal: Any) -> Graph:
@@ -150,7 +163,9 @@ class GraphView(ViewSettings):
         if frame and frame.step is not None and subject is frame.graph:
             return frame.graph
         graph, comparison = resolve(subject)
-        self._frame, self._comparison = Frame(graph, comparison), comparison
+        shown = Frame(graph, comparison)
+        self._left_step = self._kept.structure_at(self.step) if self._kept.steps else None
+        self._frame, self._comparison = shown, comparison
         self._kept = History(self._kept.capacity)
         if frame and graph is frame.graph:
             self._show(frame.graph)
@@ -162,12 +177,14 @@ class GraphView(ViewSettings):
         old._unlisten(self._on_edit)
         if self._kept.steps:
             # The page carries the selection over, since a busy kernel has not heard of it.
-            if len(self._kept.steps) == 1 and not len(old) and not self.open_clusters:
-                self._pushes.request()
-                self._choose_opening()
+            if len(self._kept.steps) == 1:
+                with self.hold_sync():
+                    self._pushes.request()
+                    self._pushes.flush()
+                    self._keep_place(old)
             return
         self.graph._listen(self._on_edit)
-        self._show(old)
+        self._show(self._left_step or old)
 
     def _on_edit(self) -> None:
         self._redraws.request()
@@ -183,9 +200,8 @@ class GraphView(ViewSettings):
         self._showed_comparison = self._comparison is not None
         with self.hold_sync():
             self._publish()
-            self.step = None
-            self._keep_place(old)
-            self._refresh_colors()
+            self._custom_colors = self._colors_of(self.graph)
+            self._keep_place(old, step=None)
             if newly_compared:
                 self.color_by = "error"
             elif self.color_by == "error" and self._comparison is None:
@@ -197,18 +213,12 @@ class GraphView(ViewSettings):
                 self._structure = self._frame.structure._asdict()
                 self._history = self._kept.delta()
                 self._numbers = self._frame.numbers
+                self._summary_is_stale = True
 
     def _publish_whole_history(self) -> None:
         with self._pushes.lock:
             self._pushes.flush()
             self._history = {**self._kept.whole(), "resent": not self._history.get("resent")}
-
-    def _selected_node(self) -> Node | None:
-        key = self.selected
-        if self.step is not None and (kept := self._kept.at(self.step)):
-            key = kept.names.get(key)
-        graph: Graph = self.graph
-        return graph._node(key) if key in graph else None
 
     def _page(self, max_bytes: int) -> str:
         self._redraws.flush()
@@ -226,6 +236,10 @@ class GraphView(ViewSettings):
                 self._publish()
         elif kind == "history":
             self._publish_whole_history()
+        elif kind == "picture":
+            self._take_picture(request)
+        elif kind == "gone":
+            self._on_outputs_gone()
         elif isinstance(request.get("id"), str):
             content, data = self._reply(request)
             self.send({**content, "id": request["id"][:64]}, data)

@@ -1,10 +1,11 @@
 /** Puts one view into an element. */
 
-import { batch, effect } from "@preact/signals";
-import { render } from "preact";
+import { batch, effect, signal as makeSignal, type Signal } from "@preact/signals";
+import { type ComponentChildren, render } from "preact";
 import { measureOf } from "./canvas/measure";
 import { rehearseToggles } from "./canvas/rehearsal";
 import { ASSUMED_WIDTH, createStage } from "./canvas/stage";
+import { takeStills } from "./canvas/still";
 import type { Host } from "./host/host";
 import { createFullScreen } from "./panels/shell/full-screen";
 import { Shell } from "./panels/shell/shell";
@@ -49,7 +50,12 @@ function followSize(
 }
 
 /** Keys that work anywhere in the view. None goes on to the notebook. */
-function onKeyDown(event: KeyboardEvent, store: ViewStore, leaveFullScreen: () => void) {
+function onKeyDown(
+  event: KeyboardEvent,
+  store: ViewStore,
+  message: Signal<ComponentChildren>,
+  leaveFullScreen: () => void,
+) {
   event.stopPropagation();
   if (event.defaultPrevented || event.ctrlKey || event.metaKey) return;
   if (event.key === "/" && !(event.target instanceof HTMLInputElement)) {
@@ -57,7 +63,10 @@ function onKeyDown(event: KeyboardEvent, store: ViewStore, leaveFullScreen: () =
     store.searchRequests.value++;
   } else if (event.key === "Escape") {
     if (event.target instanceof HTMLInputElement) store.focusCanvas();
-    else if (store.reach.value) store.reach.value = null;
+    else if (message.value) {
+      message.value = null;
+      store.focusCanvas();
+    } else if (store.reach.value) store.reach.value = null;
     else if (store.neighbourhood.value) store.neighbourhood.value = null;
     else if (store.selection.value) {
       store.focusCanvas();
@@ -93,11 +102,15 @@ export function mount(element: HTMLElement, host: Host): () => void {
     view.toggleAttribute("data-narrow", store.narrow.value);
     view.style.setProperty("--gw-height", `${host.settings.height.value}px`);
   });
+  const message = makeSignal<ComponentChildren>(null);
   const leaveFullScreen = () => fullScreen.isOn.peek() && fullScreen.toggle();
-  view.addEventListener("keydown", (event) => onKeyDown(event, store, leaveFullScreen), { signal });
-  render(<Shell stage={stage} view={view} fullScreen={fullScreen} />, view);
+  view.addEventListener("keydown", (event) => onKeyDown(event, store, message, leaveFullScreen), {
+    signal,
+  });
+  render(<Shell stage={stage} view={view} fullScreen={fullScreen} message={message} />, view);
   followSize(view, store, recheckTheme, signal);
   rehearseToggles(stage, view, signal);
+  if (host.savePicture) takeStills(view, host.savePicture, signal);
 
   return () => {
     lifetime.abort();

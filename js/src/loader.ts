@@ -4,6 +4,7 @@
  */
 
 import { carriedBy, loadAssets } from "./assets";
+import { followOutputs } from "./host/outputs";
 import type { HistoryDelta, WidgetModel } from "./host/widget-model";
 import type { Bytes } from "./protocol/packet";
 
@@ -30,12 +31,16 @@ async function fetchAssets(model: WidgetModel): Promise<Bytes[]> {
 
 export default () => {
   const historyPackets = new Map<string, Bytes>();
+  const elements = new Set<HTMLElement>();
 
   function gatherHistory(model: WidgetModel): void {
-    const { steps, packets } = model.get("_history") as HistoryDelta;
+    const history = model.get("_history") as HistoryDelta;
+    const { steps, packets } = history;
     for (const [key, packet] of Object.entries(packets)) historyPackets.set(key, packet);
     const kept = new Set(steps.flat());
     for (const key of historyPackets.keys()) if (!kept.has(key)) historyPackets.delete(key);
+    // A notebook saves the page's copy of the state, and a delta alone would be one step.
+    history.packets = Object.fromEntries(historyPackets);
   }
 
   return {
@@ -45,6 +50,7 @@ export default () => {
     },
     render({ model, el }: { model: WidgetModel; el: HTMLElement }) {
       const unmounted = new AbortController();
+      const showSavedOutput = followOutputs(model, el, elements, unmounted.signal);
       const notice = el.appendChild(document.createElement("div"));
       notice.className = "graphwidget";
       notice.dataset.state = "loading";
@@ -57,6 +63,8 @@ export default () => {
           notice.remove();
         })
         .catch((error) => {
+          showSavedOutput();
+          notice.style.height = "";
           notice.dataset.state = "error";
           notice.textContent = `graphwidget could not start: ${error}`;
         });

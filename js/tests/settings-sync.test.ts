@@ -16,8 +16,11 @@ function synced() {
   const saved: unknown[] = [];
   const lifetime = new AbortController();
   const listen = (event: string, listener: () => void) => void listeners.set(event, listener);
-  const host = syncSettings(model, listen, lifetime.signal, () => saved.push({ ...traits }));
-  return { ...host, fromPython: set, saved, lifetime };
+  const host = syncSettings(model, listen, lifetime.signal, () => {
+    const { open_clusters, selected } = traits;
+    saved.push({ open_clusters, selected });
+  });
+  return { ...host, fromPython: set, saved, lifetime, traits };
 }
 
 test("a fold shows at once, outlasts another trait's change, and reaches Python", () => {
@@ -47,4 +50,13 @@ test("a selection, or the end of the view, takes a waiting fold along", () => {
     { open_clusters: ["a"], selected: 1 },
     { open_clusters: [], selected: 1 },
   ]);
+});
+
+test("each change names the revision that it was made on", () => {
+  const { update, fromPython, traits } = synced();
+  fromPython("_revisions", { selected: 2, direction: 1 });
+  update({ selected: 1 });
+  fromPython("_revisions", { selected: 3, direction: 4 });
+  update({ direction: "LR" });
+  expect(traits._seen).toMatchObject({ selected: 2, direction: 4 });
 });

@@ -57,7 +57,7 @@ def test_a_selection_in_an_older_structure_names_the_same_node(network):
     view.push(network(extra=True))
     view.push(network())
     view.set_state({"step": 0, "selected": network(extra=True)["h"].id})
-    assert heard == [view.graph["h"]]
+    assert [(node.name, node.id) for node in heard] == [("h", network(extra=True)["h"].id)]
 
 
 @pytest.mark.parametrize("step", [5, 4, 1.5, True])

@@ -35,8 +35,10 @@ export function aimedCamera(
   if (aim.kind === "fit") return geometry.fitted(scene, pane);
   const rect = rectOf(scene, aim.key);
   if (!rect || aim.kind === "hold") return from;
-  if (aim.kind === "unroll") return geometry.nudged(from, rect, pane);
-  return geometry.revealing(from, rect, scene, pane);
+  if (aim.kind === "unroll") return geometry.uncut(from, rect, pane);
+  const camera = geometry.revealing(from, rect, scene, pane);
+  const isNode = scene.tree.byKey.get(aim.key)?.kind === "node";
+  return isNode ? geometry.uncut(camera, rect, pane) : camera;
 }
 
 /** The same box in another scene. A new graph may number its nodes anew, so names count first. */

@@ -15,8 +15,11 @@ export async function downloadPicture(
   format: "svg" | "png",
   name: string,
 ): Promise<void> {
-  const text = new XMLSerializer().serializeToString(snapshot(viewport));
-  const file = format === "svg" ? new Blob([text], { type: "image/svg+xml" }) : await asPng(text);
+  const svg = snapshot(viewport);
+  const file =
+    format === "svg"
+      ? new Blob([textOf(svg)], { type: "image/svg+xml" })
+      : await rasterized(await decodedImage(svg), PNG_SCALE);
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
   link.download = `${name}.${format}`;
@@ -24,13 +27,19 @@ export async function downloadPicture(
   setTimeout(() => URL.revokeObjectURL(link.href), URL_LIFETIME_MS);
 }
 
-async function asPng(svg: string): Promise<Blob> {
+const textOf = (svg: Element) => new XMLSerializer().serializeToString(svg);
+
+export async function decodedImage(svg: Element): Promise<HTMLImageElement> {
   const image = new Image();
-  image.src = `data:image/svg+xml,${encodeURIComponent(svg)}`;
+  image.src = `data:image/svg+xml,${encodeURIComponent(textOf(svg))}`;
   await image.decode();
+  return image;
+}
+
+export function rasterized(image: HTMLImageElement, wantedScale: number): Promise<Blob> {
   const { width, height } = image;
   const scale = Math.min(
-    PNG_SCALE,
+    wantedScale,
     MAX_PNG_SIDE / Math.max(width, height),
     Math.sqrt(MAX_PNG_PIXELS / (width * height)),
   );

@@ -79,6 +79,13 @@ export function nudged(camera: Camera, rect: Rect, pane: Size): Camera {
   };
 }
 
+/** As `nudged`, but zooms out first if `rect` is wider than the pane, as a table may be. */
+export function uncut(camera: Camera, rect: Rect, pane: Size): Camera {
+  const k = Math.min(camera.k, fitScale({ ...rect, height: 1 }, pane));
+  const y = camera.y + rect.y * (camera.k - k);
+  return nudged({ x: camera.x, y, k }, rect, pane);
+}
+
 /** Stays put if `rect` is already legible and in view; otherwise centres it. */
 export function revealing(camera: Camera, rect: Rect, size: Size, pane: Size): Camera {
   const surroundings = { ...rect, y: rect.y - CONTEXT, height: rect.height + 2 * CONTEXT };

@@ -1,10 +1,10 @@
 /** The keyboard on the picture. The arrows walk it as a tree, in the order of reading. */
 
-import { type Item, type Link, shownAs } from "../graph";
-import type { Scene } from "../layout";
-import { isWithin, nodeOf } from "../state/emphasis";
+import { type Item, shownAs } from "../graph";
+import { nodeOf } from "../state/emphasis";
 import type { Reach } from "../state/store";
 import { expandItem, foldedModule, selectItem, toggleItem } from "./actions";
+import type { Step } from "./edge-walk";
 import { endOf, itemBeside } from "./reading-order";
 import type { Stage } from "./stage";
 
@@ -15,6 +15,7 @@ export const SHORTCUTS: readonly (readonly [keys: string, effect: string])[] = [
   ["↑ ↓", "Previous or next box"],
   ["← →", "Fold or open"],
   ["[ ]", "Go to an input or a consumer"],
+  ["{ }", "Take another edge instead"],
   ["Enter", "Expand details, or toggle"],
   ["Space", "Select"],
   ["U D", "Highlight upstream, downstream"],
@@ -24,15 +25,6 @@ export const SHORTCUTS: readonly (readonly [keys: string, effect: string])[] = [
   ["/", "Search"],
   ["Esc", "Clear the selection"],
 ];
-
-function neighbourOf(scene: Scene, item: Item, side: Reach): Item | undefined {
-  const [near, far]: (keyof Pick<Link, "from" | "to">)[] =
-    side === "upstream" ? ["to", "from"] : ["from", "to"];
-  const link = scene.tree.links.find(
-    (link) => near && far && isWithin(link[near], item) && !isWithin(link[far], item),
-  );
-  return link && far && shownAs(link[far], scene.open);
-}
 
 /** Whether the key meant something here. */
 export function handleKey(stage: Stage, { key, shiftKey }: KeyboardEvent): boolean {
@@ -49,6 +41,10 @@ export function handleKey(stage: Stage, { key, shiftKey }: KeyboardEvent): boole
     stage.cursor.value = next.key;
     if (store.selection.peek()) selectItem(stage, next);
     stage.keepInView(next);
+  }
+  function take(step: Step | null) {
+    goTo(step?.to);
+    stage.edgeTaken.value = step;
   }
   const walk = (step: 1 | -1) => goTo(item ? itemBeside(scene, item, step) : endOf(scene, -1));
   function highlight(reach: Reach) {
@@ -81,8 +77,10 @@ export function handleKey(stage: Stage, { key, shiftKey }: KeyboardEvent): boole
     },
     Home: () => goTo(endOf(scene, -1)),
     End: () => goTo(endOf(scene, 1)),
-    "[": () => item && goTo(neighbourOf(scene, item, "upstream")),
-    "]": () => item && goTo(neighbourOf(scene, item, "downstream")),
+    "[": () => item && take(stage.edgeWalk.follow(scene, item, "upstream")),
+    "]": () => item && take(stage.edgeWalk.follow(scene, item, "downstream")),
+    "{": () => item && take(stage.edgeWalk.change(scene, item, -1)),
+    "}": () => item && take(stage.edgeWalk.change(scene, item, 1)),
     Enter() {
       const selection = store.selection.peek();
       const value = selection?.kind === "node" ? selection.value : null;

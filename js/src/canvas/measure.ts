@@ -24,8 +24,10 @@ export const GAP = 6;
 /** The room for the button at the end of a box's first line. */
 export const BUTTON = 22;
 export const GROUP_HEIGHT = 50;
-/** A colour scale writes its number where the shape was. */
+/** A scalar's number stands where the shape would. */
 const LEAST_NOTE = 72;
+/** A colour scale writes its number beside a weight's shape. */
+const LEVEL = 44;
 const WIDEST = 320;
 
 export function headingWidth({ title, subtitle }: Heading): number {
@@ -48,7 +50,9 @@ function leafSize(face: LeafFace): Size {
     width: widthOf([
       line(headingWidth(face), face.shape),
       INDENT + textWidth(face.outputs ?? "", "note") + PAD,
-      ...face.rows.map(({ name, shape }) => line(textWidth(name, "note"), shape)),
+      ...face.rows.map(({ name, shape }) =>
+        line(textWidth(name, "note") + Math.min(LEVEL, textWidth(shape, "note")), shape),
+      ),
     ]),
     height: leafHeight(face),
   };

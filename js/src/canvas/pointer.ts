@@ -1,7 +1,5 @@
 /** Clicks on the picture. Elements say what a click on them does, in `data-action`. */
 
-import type { Item } from "../graph";
-import type { GraphNode } from "../protocol";
 import { expandItem, selectItem, toggleItem } from "./actions";
 import type { Stage } from "./stage";
 
@@ -13,8 +11,8 @@ export function listenToPointer(
   signal: AbortSignal,
 ): void {
   const { store } = stage;
-  let firstClick: { item: Item; node: GraphNode } | null = null;
-
+  /** What the second click of two does, if it is no click of its own. */
+  let secondClick: (() => void) | null = null;
   let lastToggle: { key: string; x: number; y: number } | null = null;
 
   function scenePoint({ clientX, clientY }: MouseEvent) {
@@ -40,6 +38,9 @@ export function listenToPointer(
     const toggled = again || (action === "toggle" && !event.shiftKey && item);
     lastToggle = toggled ? { key: toggled.key, x: event.x, y: event.y } : null;
 
+    // A double click opens once, rather than opening and folding again.
+    if (toggled || action === "expand") secondClick = () => {};
+
     if (!action) store.select(null);
     else if (action === "expand" && item && node) expandItem(stage, item, node);
     else if (toggled) {
@@ -48,18 +49,20 @@ export function listenToPointer(
     } else {
       if (value) store.select(value.producer, value.index);
       else if (item) selectItem(stage, item);
-      if (item?.kind === "node" && node && !target.closest("table")) firstClick = { item, node };
+      if (item?.kind === "node" && node && !target.closest("table")) {
+        secondClick = () => expandItem(stage, item, node);
+      }
     }
   }
 
   /** The second click of two belongs to the node of the first, whatever now lies under it. */
   function onAnyPress(event: Event) {
-    const first = (event as MouseEvent).detail === 2 ? firstClick : null;
-    if (event.type === "click") firstClick = null;
-    if (!first) return;
+    const act = (event as MouseEvent).detail === 2 ? secondClick : null;
+    if (event.type === "click") secondClick = null;
+    if (!act) return;
     event.stopPropagation();
     event.preventDefault();
-    if (event.type === "click") expandItem(stage, first.item, first.node);
+    if (event.type === "click") act();
   }
 
   surface.addEventListener("click", onClick, { signal });

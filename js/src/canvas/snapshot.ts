@@ -28,15 +28,16 @@ function add(parent: Element, tag: string, attributes: Attributes = {}): Element
 const styled = (style: CSSStyleDeclaration, names: readonly string[]): Attributes =>
   Object.fromEntries(names.map((name) => [name, style.getPropertyValue(name)]));
 
-export function snapshot(source: Element): SVGSVGElement {
+/** `leftOut` is a selector. */
+export function snapshot(source: Element, { margin = MARGIN, leftOut = "" } = {}): SVGSVGElement {
   const { x, y, width, height } = source.getBoundingClientRect();
-  const frame = new DOMRect(x - MARGIN, y - MARGIN, width + 2 * MARGIN, height + 2 * MARGIN);
+  const frame = new DOMRect(x - margin, y - margin, width + 2 * margin, height + 2 * margin);
   const svg = document.createElementNS(SVG, "svg");
   svg.setAttribute("width", `${Math.round(frame.width)}`);
   svg.setAttribute("height", `${Math.round(frame.height)}`);
   svg.setAttribute("viewBox", `${frame.x} ${frame.y} ${frame.width} ${frame.height}`);
   svg.setAttributeNS("http://www.w3.org/XML/1998/namespace", "xml:space", "preserve");
-  new Painter(frame).paint(source, svg);
+  new Painter(frame, leftOut).paint(source, svg);
   return svg;
 }
 
@@ -45,7 +46,10 @@ class Painter {
   readonly #pixel = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
   #clips = 0;
 
-  constructor(private readonly frame: DOMRect) {}
+  constructor(
+    private readonly frame: DOMRect,
+    private readonly leftOut: string,
+  ) {}
 
   paint(source: Element, svg: Element): void {
     const canvas = getComputedStyle(source).getPropertyValue("--gw-canvas");
@@ -62,9 +66,10 @@ class Painter {
 
   /** Returns where its children go, or null if they are not to be drawn. */
   #element(element: Element, outer: Element): Element | null {
+    if (this.leftOut && element.matches(this.leftOut)) return null;
     const style = getComputedStyle(element);
     if (style.display === "none" || style.opacity === "0") return null;
-    if (["defs", "title", "style"].includes(element.localName)) return null;
+    if (["defs", "title", "style", "option"].includes(element.localName)) return null;
     const target = style.opacity === "1" ? outer : add(outer, "g", { opacity: style.opacity });
     const rect = element.getBoundingClientRect();
     const shown = style.visibility === "visible" && this.#inFrame(rect);
@@ -72,11 +77,17 @@ class Painter {
       if (shown) this.#shape(element, style, target);
       return null;
     }
+    // The drawing reaches beyond the canvas, under the panels around it.
+    if (element.matches(".gw-drawing")) return this.#clipped(target, rect);
+    if (element.matches("[data-key]") && !this.#inFrame(rect)) return null;
     if (!(element instanceof HTMLElement)) return target;
     if (shown) this.#box(element, style, rect, target);
     const overflows =
       element.scrollWidth > element.clientWidth || element.scrollHeight > element.clientHeight;
-    if (style.overflow === "visible" || !overflows) return target;
+    return style.overflow === "visible" || !overflows ? target : this.#clipped(target, rect);
+  }
+
+  #clipped(target: Element, rect: DOMRect): Element {
     const id = `clip${this.#clips++}`;
     add(add(target, "clipPath", { id }), "rect", place(rect));
     return add(target, "g", { "clip-path": `url(#${id})` });
@@ -121,8 +132,13 @@ class Painter {
     const fill = this.#color(style.backgroundColor);
     if (fill !== "none") add(target, "rect", { ...place(rect), rx, fill });
     if (element instanceof HTMLCanvasElement) {
-      add(target, "image", { ...place(rect), href: element.toDataURL() });
+      const sharp = style.imageRendering === "auto" ? "" : "image-rendering:pixelated";
+      const look = { preserveAspectRatio: "none", style: sharp };
+      add(target, "image", { ...place(rect), ...look, href: element.toDataURL() });
     }
+    if (element instanceof HTMLInputElement || element instanceof HTMLSelectElement) {
+      this.#field(element, style, rect, target);
+    } else this.#ramp(style.backgroundImage, { ...place(rect), rx }, target);
     const { left, top, right, bottom } = rect;
     const borders = Object.entries({
       top: { x1: left, y1: top, x2: right, y2: top },
@@ -137,6 +153,50 @@ class Painter {
     if (rx && borders.length === 4) {
       add(target, "rect", { ...place(rect), ...borders[0]?.pen, rx, fill: "none" });
     } else for (const { line, pen } of borders) add(target, "line", { ...line, ...pen });
+  }
+
+  /** A colour scale: evenly spaced colours from left to right. */
+  #ramp(css: string, box: Attributes, target: Element): void {
+    const colors = /^linear-gradient\((90deg|to right), /.test(css) && css.match(/\w+\([^()]*\)/g);
+    if (!colors || colors.length < 2) return;
+    const id = `ramp${this.#clips++}`;
+    const ramp = add(target, "linearGradient", { id });
+    colors.forEach((color, at) => {
+      add(ramp, "stop", { offset: at / (colors.length - 1), "stop-color": this.#color(color) });
+    });
+    add(target, "rect", { ...box, fill: `url(#${id})` });
+  }
+
+  /** The browser draws these itself, so they have no text or boxes to copy. */
+  #field(
+    field: HTMLInputElement | HTMLSelectElement,
+    style: CSSStyleDeclaration,
+    rect: DOMRect,
+    target: Element,
+  ): void {
+    const y = rect.top + rect.height / 2;
+    if (field instanceof HTMLInputElement && field.type === "range") {
+      const share = (field.valueAsNumber - +field.min) / (+field.max - +field.min) || 0;
+      const ink = this.#color(style.getPropertyValue("--gw-accent"));
+      add(target, "line", { x1: rect.left, x2: rect.right, y1: y, y2: y, stroke: ink });
+      add(target, "circle", {
+        cx: rect.left + 7 + share * (rect.width - 14),
+        cy: y,
+        r: 5,
+        fill: ink,
+      });
+      return;
+    }
+    const scale = scaleOf(field);
+    const size = Number.parseFloat(style.fontSize) * scale;
+    const text = field instanceof HTMLSelectElement ? field.selectedOptions[0]?.text : field.value;
+    add(this.#clipped(target, rect), "text", {
+      ...styled(style, FONT),
+      "font-size": size,
+      fill: this.#color(style.color),
+      x: rect.left + Number.parseFloat(style.paddingLeft) * scale,
+      y: y + size * 0.35,
+    }).append((text ?? "").replace(UNWRITABLE, "\ufffd"));
   }
 
   #htmlText(text: Text, target: Element): void {

@@ -15,6 +15,7 @@ import { countHits, type Emphasis, emphasisOf, NO_EMPHASIS } from "../state/emph
 import type { Picture } from "../state/layouts";
 import type { Aim, ViewStore } from "../state/view-store";
 import { aimedCamera, headOf, keepingPlace } from "./aiming";
+import { EdgeWalk, type Step } from "./edge-walk";
 import * as geometry from "./geometry";
 import { animateChange } from "./motion";
 import { countBoxes, type Parts, partsOf, WHOLE_LIMIT } from "./parts";
@@ -41,6 +42,9 @@ export interface Stage {
   hitCounts: ReadonlySignal<ReadonlyMap<Item, number>>;
   /** The key of the box that the keyboard acts on. */
   cursor: Signal<string | null>;
+  edgeWalk: EdgeWalk;
+  /** The last step along an edge. */
+  edgeTaken: Signal<Step | null>;
   state: ReadonlySignal<"loading" | "ready" | "error">;
   /** To be called once `picture` is in the DOM, under `element`. */
   onDrawn(element: Element): void;
@@ -186,6 +190,8 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
     whole,
     far: computed(() => zoom.camera.value.k < FAR),
     cursor,
+    edgeWalk: new EdgeWalk(),
+    edgeTaken: signal(null),
     emphasis: computed(() => (scene.value && emphasize.value?.(scene.value.open)) ?? NO_EMPHASIS),
     hitCounts: computed(() =>
       scene.value ? countHits(scene.value.tree, scene.value.open, store.hits.value) : new Map(),

@@ -1,10 +1,12 @@
 /** Decodes the packets of the latest state and of the history, and says which one is shown. */
 
 import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
-import type { Graph } from "../protocol";
+import type { Graph, Settings } from "../protocol";
 import { type DecodedNumbers, decodeNumbers } from "../protocol/decode-numbers";
 import { decodeStructure } from "../protocol/decode-structure";
-import type { Bytes } from "../protocol/packet";
+import { type Bytes, unpack } from "../protocol/packet";
+
+type Colors = Settings["_custom_colors"];
 
 export interface Frame {
   graph: Graph;
@@ -16,7 +18,7 @@ export interface FramePackets {
   numbers: Bytes;
   /** The keys of the kept steps' numbers, oldest first. */
   steps: readonly string[];
-  /** Structures and steps by key. */
+  /** Structures, steps and their colours by key. */
   packets: ReadonlyMap<string, Bytes>;
 }
 
@@ -27,6 +29,8 @@ export class Frames {
   readonly shown: ReadonlySignal<Frame | null>;
   #graphs = new Map<string, Graph>();
   #decoded = new Map<string | Bytes, Frame & { step: number }>();
+  /** The user's own colouring of each step, with the key of its packet. */
+  #colors = signal(new Map<number, { key: string; colors: Colors }>());
   #waiting: FramePackets | null = null;
   #running = false;
 
@@ -36,6 +40,15 @@ export class Frames {
       // A step that was thinned away gives way to the nearest earlier one.
       const kept = wanted === null ? null : this.history.value.findLast((f) => f.step <= wanted);
       return kept ?? this.latest.value;
+    });
+  }
+
+  /** In a history each step has colours of its own; `plain` is for a graph without one. */
+  colors(plain: ReadonlySignal<Colors>): ReadonlySignal<Colors> {
+    return computed(() => {
+      const step = this.shown.value?.numbers.step ?? null;
+      if (step === null || !plain.value) return plain.value;
+      return this.#colors.value.get(step)?.colors ?? {};
     });
   }
 
@@ -71,15 +84,25 @@ export class Frames {
     // Structure and numbers are separate traits: wait for the other half.
     if (!latest) return;
     const history: (Frame & { step: number })[] = [];
-    for (const key of steps) {
-      const frame = await frameOf(key);
-      if (frame) history.push(frame);
+    const colors = new Map<number, { key: string; colors: Colors }>();
+    const colored = [...packets].filter(([key]) => key.includes("/colors"));
+    const colorsOf = new Map(colored.map((entry) => [entry[0].split("/")[0], entry]));
+    for (const name of steps) {
+      const frame = await frameOf(name);
+      if (!frame) continue;
+      history.push(frame);
+      const [key, packet] = colorsOf.get(name) ?? [];
+      if (!key || !packet) continue;
+      const known = this.#colors.peek().get(frame.step);
+      const read = async () => ({ key, colors: (await unpack<Colors>(packet)).header });
+      colors.set(frame.step, known?.key === key ? known : await read());
     }
     this.#graphs = graphs;
     this.#decoded = decoded;
     batch(() => {
       this.failure.value = null;
       this.latest.value = latest;
+      this.#colors.value = colors;
       if (history.length || this.history.peek().length) this.history.value = history;
     });
   }

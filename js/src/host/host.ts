@@ -10,6 +10,7 @@ import type {
   TensorAddress,
   Window,
 } from "../protocol";
+import type { Still } from "./saved-output";
 
 /** A structure with its numbers. `graph` keeps its identity while only the numbers change. */
 export interface Shown {
@@ -29,6 +30,8 @@ export interface Host {
 
   /** Null until decoded. With a history, this is the step that `settings.step` names. */
   shown: ReadonlySignal<Shown | null>;
+  /** `shown` is not yet the graph that the settings speak of. */
+  isBehind(): boolean;
   /** The kept steps of a watched run, oldest first; otherwise empty. */
   history: ReadonlySignal<readonly HistoryStep[]>;
   /** Why nothing can be shown. */
@@ -42,9 +45,13 @@ export interface Host {
    */
   window(address: TensorAddress, window: Window, signal: AbortSignal): Promise<NdArray>;
   profile(address: TensorAddress, signal: AbortSignal): Promise<Profile>;
+  /** A Python expression for the graph on show, such as `g2`; null if no variable holds it. */
+  graphName(signal: AbortSignal): Promise<string | null>;
 
   /** The text of viz-global.js, which defines the global `Viz`. */
   engineSource(): Promise<string>;
   /** Tells Python that a picture is up, so that it may start on the pending summaries. */
   pictureDrawn(): void;
+  /** Keeps a picture for a notebook that is opened without its kernel. */
+  savePicture?(still: Still): void;
 }

@@ -7,6 +7,7 @@ import { asBytes, type Bytes, entry } from "../protocol/packet";
 import { Frames } from "./frames";
 import type { Host } from "./host";
 import { type Reply, RequestQueue } from "./request-queue";
+import { savedOutput } from "./saved-output";
 import { syncSettings } from "./settings-sync";
 import type { HistoryDelta, Loaded, WidgetModel } from "./widget-model";
 
@@ -43,7 +44,7 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
   const queue = new RequestQueue((content) => model.send(content));
   listen("msg:custom", (reply: Reply, buffers: Bytes[] = []) => queue.receive(reply, buffers));
   unmounted.addEventListener("abort", () => queue.close("The view was closed."));
-  function ask(type: string, address: TensorAddress, abort: AbortSignal, window?: unknown) {
+  function ask(type: string, address: TensorAddress | null, abort: AbortSignal, window?: unknown) {
     // No event tells of a shutdown.
     if (model.widget_manager?.kernel === null) disconnect();
     const numbers = frames.shown.peek()?.numbers;
@@ -73,7 +74,14 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
   unmounted.addEventListener("abort", stopSummarizing);
 
   return {
-    settings,
+    settings: { ...settings, _custom_colors: frames.colors(settings._custom_colors) },
+    isBehind() {
+      const latest = frames.latest.value?.numbers;
+      const { key } = model.get("_structure") as { key: string };
+      const step = settings.step.value;
+      return latest?.structure !== key || (step !== null && (latest.step ?? step) < step);
+    },
+    savePicture: savedOutput(model, listen, connection),
     update,
     shown: frames.shown,
     history: frames.history,
@@ -85,6 +93,9 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
     },
     async profile(address, abort) {
       return (await ask("profile", address, abort)).reply.profile as Profile;
+    },
+    async graphName(abort) {
+      return (await ask("name", null, abort)).reply.name as string | null;
     },
     engineSource: () => loaded.engine,
     pictureDrawn() {

@@ -16,6 +16,8 @@ export interface PageData {
   packets: Record<string, string>;
   tensors: string;
   engine: string;
+  /** By step, or under "" for a graph that is no step. */
+  graphNames: Record<string, string | null>;
 }
 
 type TensorIndex = Record<
@@ -51,7 +53,8 @@ export function pageHost(data: PageData): Host {
   }
 
   return {
-    settings,
+    settings: { ...settings, _custom_colors: frames.colors(settings._custom_colors) },
+    isBehind: () => false,
     update: (patch) => assignSettings(settings, patch),
     shown: frames.shown,
     history: frames.history,
@@ -62,6 +65,7 @@ export function pageHost(data: PageData): Host {
       return readWindow(dtype, shape, bytes, window);
     },
     profile: async (address, abort) => (await find(address, abort)).profile,
+    graphName: async () => data.graphNames[frames.shown.peek()?.numbers.step ?? ""] ?? null,
     engineSource: () => gunzipText(fromBase64(data.engine)),
     pictureDrawn() {},
   };

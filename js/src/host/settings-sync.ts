@@ -1,4 +1,4 @@
-/** Keeps a view's settings and the widget's traits equal. The page acts first. */
+/** Keeps a view's settings and the widget's traits equal. The page acts first. See view/sync.py. */
 
 import type { Settings } from "../protocol";
 import type { Host } from "./host";
@@ -7,6 +7,9 @@ import type { WidgetModel } from "./widget-model";
 
 /** A message sets the whole notebook to work, which would hold up the new picture. */
 const FOLDING_DELAY_MS = 100;
+
+/** How often Python has written each trait. */
+type Revisions = Partial<Record<keyof Settings, number>>;
 
 export function syncSettings(
   model: WidgetModel,
@@ -19,15 +22,22 @@ export function syncSettings(
   let timer: ReturnType<typeof setTimeout> | undefined;
   let writing = false;
 
-  for (const name of SETTING_NAMES) {
-    listen(`change:${name}`, () => {
-      if (writing) return;
-      delete unsent[name];
-      // Read them all, so that traits which Python changed together arrive together.
-      const traits = Object.fromEntries(SETTING_NAMES.map((n) => [n, model.get(n)]));
-      assignSettings(settings, { ...traits, ...unsent });
-    });
+  const revisionsNow = () => (model.get("_revisions") ?? {}) as Revisions;
+  let revisions = revisionsNow();
+
+  function receive(changed?: keyof Settings): void {
+    if (writing) return;
+    const now = revisionsNow();
+    for (const name of SETTING_NAMES) {
+      if (name === changed || now[name] !== revisions[name]) delete unsent[name];
+    }
+    revisions = now;
+    // Read them all, so that traits which Python changed together arrive together.
+    const traits = Object.fromEntries(SETTING_NAMES.map((name) => [name, model.get(name)]));
+    assignSettings(settings, { ...traits, ...unsent });
   }
+  for (const name of SETTING_NAMES) listen(`change:${name}`, () => receive(name));
+  listen("change:_revisions", () => receive());
 
   function send(): void {
     clearTimeout(timer);
@@ -35,6 +45,13 @@ export function syncSettings(
     unsent = {};
     writing = true;
     for (const [name, value] of entries) model.set(name, value);
+    if (entries.length) {
+      // Messages that wait for a busy kernel are merged, so the earlier entries must stay.
+      // `message` makes each one a change, since only changes are sent.
+      const seen = entries.map(([name]) => [name, revisions[name as keyof Settings] ?? 0]);
+      const before = model.get("_seen") as Revisions | null;
+      model.set("_seen", { ...before, ...Object.fromEntries(seen), message: Math.random() });
+    }
     writing = false;
     if (entries.length) save();
   }

@@ -2,6 +2,25 @@
 
 import type { Bytes } from "../protocol/packet";
 
+export interface CellOutput {
+  output_type: string;
+  data?: Record<string, unknown>;
+}
+
+/** The part of JupyterLab's document context that leads to the outputs of the cells. */
+export interface NotebookContext {
+  isDisposed: boolean;
+  model?: {
+    cells?: Iterable<{
+      outputs?: {
+        length: number;
+        get(index: number): { data: Record<string, unknown>; toJSON(): CellOutput };
+        set(index: number, output: CellOutput): void;
+      };
+    }>;
+  };
+}
+
 export interface WidgetModel {
   get(name: string): unknown;
   set(name: string, value: unknown): void;
@@ -14,13 +33,16 @@ export interface WidgetModel {
   widget_manager?: {
     /** JupyterLab's; null once the kernel has been shut down. */
     kernel?: object | null;
+    /** JupyterLab's and Notebook's; null once the notebook has been closed. */
+    context?: NotebookContext | null;
     get_model(id: string): Promise<(WidgetModel & { comm_live?: boolean }) | undefined>;
   };
 }
 
 /** The `_history` trait: every kept step, but only the packets that were not sent before. */
 export interface HistoryDelta {
-  steps: [numbers: string, structure: string][];
+  /** The keys of each step's numbers, structure and, if there are any, own colours. */
+  steps: [numbers: string, ...others: string[]][];
   packets: Record<string, Bytes>;
 }
 

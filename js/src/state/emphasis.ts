@@ -27,6 +27,18 @@ export const targetOf = (selection: Selection): Target =>
 export const itemOf = (tree: Tree, target: Target): Item | null =>
   isCluster(target) ? itemOfCluster(tree, target) : itemOfNode(tree, target);
 
+/** A module that ran no op has no box: the maker of what it handed on stands for it. */
+export function nearestItem(tree: Tree, target: Target): Item | null {
+  const own = itemOf(tree, target);
+  if (own) return own;
+  const handedOn = isCluster(target) ? target.returned[0]?.producer : undefined;
+  let item: Item | null = handedOn ? itemOfNode(tree, handedOn) : null;
+  for (let at = isCluster(target) ? target.parent : target.cluster; at && !item; at = at.parent) {
+    item = itemOfCluster(tree, at);
+  }
+  return item;
+}
+
 export const nodeOf = (leaf: LeafItem): GraphNode =>
   leaf.kind === "node" ? leaf.node : leaf.value.producer;
 
@@ -81,7 +93,13 @@ export function emphasisOf(
   reach: Reach | null,
 ): (open: OpenSet) => Emphasis {
   const own = itemOf(tree, targetOf(selection));
-  if (!own) return () => NO_EMPHASIS;
+  if (!own) {
+    const near = nearestItem(tree, targetOf(selection));
+    return (open) => ({
+      ...NO_EMPHASIS,
+      item: (item) => (near && item === shownAs(near, open) ? "holder" : undefined),
+    });
+  }
   const sides = linksAround(tree, selection, own);
   const starts = selection.kind === "node" ? [selection.node] : nodesIn(own);
   const dimmed = reach ? dimming(tree, starts, reach) : NO_EMPHASIS;
@@ -112,7 +130,7 @@ export function emphasisOf(
 export function countHits(tree: Tree, open: OpenSet, hits: Iterable<Target>): Map<Item, number> {
   const counts = new Map<Item, number>();
   for (const hit of hits) {
-    const item = itemOf(tree, hit);
+    const item = nearestItem(tree, hit);
     const shown = item && shownAs(item, open);
     if (shown) counts.set(shown, (counts.get(shown) ?? 0) + 1);
   }

@@ -15,6 +15,8 @@ export interface Folding {
   setOpen(keys: Iterable<string>, patch?: Partial<Settings>): void;
   unfold(keys: readonly string[]): void;
   toggleGroup(key: string): void;
+  /** Until called with null, these are open instead, and Python hears of no change to them. */
+  override(keys: Iterable<string> | null): void;
 }
 
 export function createFolding(host: Host, tree: ReadonlySignal<Tree | null>): Folding {
@@ -36,13 +38,16 @@ export function createFolding(host: Host, tree: ReadonlySignal<Tree | null>): Fo
     return keys;
   }
 
-  const open = computed(() => {
+  const instead = signal<OpenSet | null>(null);
+  const lasting = computed(() => {
     const [own, paths] = [chosen.value, open_clusters.value];
     const next = own?.paths === paths ? own.keys : keysOf(paths, tree.value);
     if (!areEqual(next, last)) last = next;
     lastTree = tree.peek();
     return last;
   });
+
+  const open = computed(() => instead.value ?? lasting.value);
 
   function setOpen(given: Iterable<string>, patch: Partial<Settings> = {}) {
     const keys = new Set(given);
@@ -55,6 +60,11 @@ export function createFolding(host: Host, tree: ReadonlySignal<Tree | null>): Fo
 
   function choose(keys: OpenSet, paths: string[], patch: Partial<Settings> = {}) {
     batch(() => {
+      if (instead.peek() && !("_opening" in patch)) {
+        instead.value = keys;
+        host.update(patch);
+        return;
+      }
       host.update({ ...patch, open_clusters: paths });
       chosen.value = { keys, paths: open_clusters.peek() };
     });
@@ -74,7 +84,11 @@ export function createFolding(host: Host, tree: ReadonlySignal<Tree | null>): Fo
         keys.add(key);
         if (path !== null) paths.push(path);
       }
-      choose(keys, paths);
+      // A reload must not unfold again what the user has folded since a `focus`.
+      choose(keys, paths, { _focus: null });
+    },
+    override(keys) {
+      instead.value = keys && new Set(keys);
     },
   };
 }

@@ -17,7 +17,7 @@ import {
   keysToReveal,
   neighbourhood,
   nodeKey,
-  type OpenSet,
+  shownAs,
   type Tree,
 } from "../graph";
 import type { Host, Shown } from "../host/host";
@@ -30,7 +30,7 @@ import {
   type Size,
 } from "../layout";
 import { type Appearance, createAppearance } from "./appearance";
-import { itemOf, type Target, targetOf } from "./emphasis";
+import { itemOf, nearestItem, type Target, targetOf } from "./emphasis";
 import { createFolding, type Folding } from "./folding";
 import { createLayouts, type Layouts, type Wish } from "./layouts";
 import { createSelection } from "./selection";
@@ -145,39 +145,53 @@ export function createStore(
     batch(() => {
       const find = () => tree.value && itemOf(tree.value, target);
       if (!find()) around.value = null;
-      const item = find();
+      const item = tree.value && nearestItem(tree.value, target);
       if (item) reveal(item);
     });
   }
 
-  function refold(keys: Iterable<string>, kind: "home" | "fit") {
+  /** The selection, or the folded box that holds it, stays in view. */
+  function refold(keys: Iterable<string>) {
     batch(() => {
-      folding.setOpen(keys);
-      aim.value = { kind };
+      folding.setOpen(keys, { _focus: null });
+      const selection = selecting.selection.value;
+      const item = selection && tree.value && nearestItem(tree.value, targetOf(selection));
+      const key = item && shownAs(item, folding.open.value).key;
+      aim.value = key ? { kind: "reveal", key } : { kind: "home" };
     });
   }
 
+  let isFirstGraph = true;
   watch(function showTheOpThatRaised() {
-    const failed = graph.value?.error?.node;
-    if (failed) untracked(() => revealTarget(failed));
+    if (!graph.value) return;
+    const failed = graph.value.error?.node;
+    untracked(() => {
+      const item = failed && tree.value && itemOf(tree.value, failed);
+      // After a reload, what the user has folded stays folded.
+      if (item && isFirstGraph && !settings._opening.value) {
+        aim.value = { kind: "reveal", key: shownAs(item, folding.open.value).key };
+      } else if (failed) revealTarget(failed);
+    });
+    isFirstGraph = false;
   });
 
   let focusSerial: number | null = null;
   watch(function followFocus() {
     const focus = settings._focus.value;
-    if (!focus || !graph.value || focus.serial === focusSerial) return;
+    if (!focus || !graph.value || focus.serial === focusSerial || host.isBehind()) return;
     const target =
       graph.value.nodeById.get(focus.node ?? -1) ??
       (focus.cluster === null ? null : graph.value.clusterByPath.get(focus.cluster));
-    // The graph that holds the target may still be on its way.
-    if (!target) return;
     focusSerial = focus.serial;
-    untracked(() => revealTarget(target));
+    const selection = selecting.selection.peek();
+    if (target && selection && targetOf(selection) === target)
+      untracked(() => revealTarget(target));
   });
 
   watch(function chooseTheOpeningView() {
     const opening = settings._opening.value;
     if (!opening || !choosing.value || !tree.value || !measure.value || !pane.value) return;
+    if (host.isBehind() || around.value) return;
     const keys = chooseOpening({
       tree: tree.value,
       pane: pane.value,
@@ -186,29 +200,50 @@ export function createStore(
       open: folding.open.peek(),
       folded: new Set(opening.folded.map(clusterKey)),
     });
-    untracked(() => folding.setOpen(keys, { _opening: null }));
+    untracked(() =>
+      batch(() => {
+        folding.setOpen(keys, { _opening: null });
+        if (layouts.picture.value) aim.value ??= { kind: "home" };
+      }),
+    );
   });
 
-  /** What was open before a neighbourhood opened everything in itself. */
-  let openBefore: OpenSet | null = null;
-
-  function leaveNeighbourhood(keys: OpenSet) {
-    const [aimed, selection] = [aim.value, selecting.selection.value];
-    openBefore = null;
-    refold(keys, "home");
-    const item = aimed?.kind === "reveal" ? tree.value?.byKey.get(aimed.key) : null;
-    if (item) reveal(item);
-    else if (selection) revealTarget(targetOf(selection));
-  }
-
+  let wasInside = false;
   watch(function followTheNeighbourhood() {
     const isInside = around.value !== null;
-    untracked(() => {
-      if (isInside && tree.value) {
-        openBefore ??= folding.open.value;
-        refold(allKeys(tree.value), "fit");
-      } else if (openBefore) leaveNeighbourhood(openBefore);
-    });
+    untracked(() =>
+      batch(() => {
+        if (isInside && tree.value) {
+          folding.override(allKeys(tree.value));
+          aim.value = { kind: "fit" };
+        } else if (wasInside) leaveNeighbourhood();
+      }),
+    );
+    wasInside = isInside;
+  });
+
+  function leaveNeighbourhood() {
+    const [aimed, selection] = [aim.value, selecting.selection.value];
+    folding.override(null);
+    aim.value = { kind: "home" };
+    const item = aimed?.kind === "reveal" ? tree.value?.byKey.get(aimed.key) : null;
+    if (item) reveal(item);
+    else if (selection && !isEndedByPython) revealTarget(targetOf(selection));
+    isEndedByPython = false;
+  }
+
+  let isEndedByPython = false;
+  let lastPaths = settings.open_clusters.peek();
+  let lastGraph = graph.peek();
+  watch(function endTheNeighbourhoodWhenPythonMovesOn() {
+    const [paths, now] = [settings.open_clusters.value, graph.value];
+    const centre = around.peek()?.nodeId;
+    const nameIn = (some: typeof now) => some?.nodeById.get(centre ?? -1)?.name;
+    if (centre !== undefined && (paths !== lastPaths || nameIn(now) !== nameIn(lastGraph))) {
+      isEndedByPython = true;
+      around.value = null;
+    }
+    [lastPaths, lastGraph] = [paths, now];
   });
 
   watch(function endTheHighlightWithTheSelection() {
@@ -245,8 +280,8 @@ export function createStore(
     focusCanvas: () => canvasRequests.value++,
     isOpen: ({ path }) => folding.open.value.has(clusterKey(path)),
     toggle: ({ path }) => folding.toggleGroup(clusterKey(path)),
-    openAll: () => refold(tree.value ? allKeys(tree.value) : [], "home"),
-    foldAll: () => refold([], "home"),
+    openAll: () => refold(tree.value ? allKeys(tree.value) : []),
+    foldAll: () => refold([]),
     cancelLayout() {
       const [last, asked] = [layouts.picture.value?.wish, wish.value];
       if (last && last.tree === asked?.tree) {

@@ -54,3 +54,24 @@ test("an exact name comes before those that start with it", () => {
   const hits = search(graph, "add_1");
   expect([hits[0], hits.length]).toEqual([graph.nodes[1], 111]);
 });
+
+test.each([
+  ["h.1 softmax", ["h.1.attn"]],
+  ["1 softmax", ["h.1.attn"]],
+  ["h[10] softmax", ["h.10.attn"]],
+  ["h.11.attn.softmax", ["h.11.attn"]],
+  ["h.1.softmax", ["h.1.attn"]],
+  ["GPT2Block softmax", ["h.1.attn", "h.10.attn", "h.11.attn"]],
+  ["GPT2Block", ["h.1", "h.10", "h.11"]],
+  ["h.1", ["h.1", "h.1.attn"]],
+])("%s finds what lies in %j", (query, paths) => {
+  const b = new Builder();
+  let h = b.input();
+  // Ids past 100, so that no op is called softmax_1.
+  for (let count = 0; count < 100; count++) h = b.op("neg", h);
+  for (const block of ["h.1", "h.10", "h.11"]) {
+    h = b.module(block, "GPT2Block", () => b.module("attn", "Attention", () => b.op("softmax", h)));
+  }
+  const hits = search(b.finish(b.op("softmax", h)), query);
+  expect(hits.map((hit) => ("op" in hit ? hit.cluster?.path : hit.path))).toEqual(paths);
+});

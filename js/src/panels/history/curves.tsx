@@ -121,8 +121,15 @@ function Curve(props: {
           <span>
             <span class="gw-faint">step {grouped(current.step)} </span>
             <b title={current.y === null ? undefined : exactFloat(current.y)}>
-              {current.y === null ? "–" : roundedFloat(current.y)}
+              {current.y === null ? !current.nonfinite && "–" : roundedFloat(current.y)}
             </b>
+            {current.nonfinite && (
+              <b class="gw-curve-flaw">
+                {current.y !== null && " without "}
+                {current.nonfinite}
+              </b>
+            )}
+            {current.isZero && <b> (all zero)</b>}
           </span>
         )}
       </figcaption>
@@ -148,6 +155,11 @@ function Curve(props: {
             <line key={step} class="gw-curve-nan" x1={xOf(step)} x2={xOf(step)} y2={HEIGHT} />
           ))}
         <path d={pathOf(points, (step, y) => `${xOf(step).toFixed(1)} ${yOf(y).toFixed(1)}`)} />
+        {points
+          .filter(({ isZero }) => isZero)
+          .map(({ step, y }) => (
+            <circle key={step} class="gw-curve-zero" cx={xOf(step)} cy={yOf(y ?? 0)} r={3.5} />
+          ))}
         {current && (
           <g transform={`translate(${xOf(current.step)} 0)`}>
             <line class="gw-curve-cursor" y2={HEIGHT} />

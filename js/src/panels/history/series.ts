@@ -2,9 +2,9 @@
 
 import { elementCount } from "../../graph";
 import type { HistoryStep } from "../../host/host";
-import type { Graph, GraphValue, Numbers, Part } from "../../protocol";
+import type { Graph, GraphValue, Numbers, Part, Stats } from "../../protocol";
 import { oncePer } from "../parts/memo";
-import { isFlawed, type Moment } from "../text/quantities";
+import { isFlawed, type Moment, nonfiniteText } from "../text/quantities";
 
 export type Measure = Moment | "zeros";
 
@@ -12,7 +12,10 @@ export interface Point {
   step: number;
   /** Null where the step lacks the value, or has no finite number for it. */
   y: number | null;
-  nonfinite: boolean;
+  /** What `y` leaves out, such as "3 NaN"; empty if all is finite. */
+  nonfinite: string;
+  /** Every element is zero, which a curve cannot tell from very small. */
+  isZero: boolean;
 }
 
 const nodesByName = oncePer(
@@ -33,18 +36,34 @@ export function statisticSeries(
   return history.map(({ step, graph, numbers }) => {
     const same = counterpart(graph, value);
     const stats = same && numbers.stats(same.row, part);
-    if (!stats) return { step, y: null, nonfinite: false };
+    if (!stats) return { step, y: null, nonfinite: "", isZero: false };
     const y = measure === "zeros" ? stats.zeros / (elementCount(same) ?? 0) : stats[measure];
-    return { step, y: finite(y), nonfinite: isFlawed(stats) };
+    return { step, y: finite(y), nonfinite: nonfiniteText(stats), isZero: isAllZero(stats) };
   });
 }
+
+const isAllZero = (stats: Stats) => stats.min === 0 && stats.max === 0 && !isFlawed(stats);
 
 export function updateSeries(history: readonly HistoryStep[], value: GraphValue): Point[] {
   return history.map(({ step, graph, numbers }) => {
     const same = counterpart(graph, value);
-    return { step, y: finite(same ? numbers.updateRatio(same.row) : null), nonfinite: false };
+    const y = same ? numbers.updateRatio(same.row) : null;
+    const nonfinite = y === null || Number.isFinite(y) ? "" : Number.isNaN(y) ? "NaN" : "Inf";
+    return { step, y: finite(y), nonfinite, isZero: y === 0 };
   });
 }
+
+/** What the timeline marks at a step. A NaN counts even if it reaches no output. */
+export const marksOf = oncePer((numbers: Numbers, graph: Graph) => {
+  const grads = graph.nodes.flatMap(({ kind, outputs: [weight] }) =>
+    kind === "parameter" && weight ? (numbers.stats(weight.row, "grad") ?? []) : [],
+  );
+  return {
+    isNonfinite: numbers.finding !== null || numbers.hasNaN,
+    zeroGrads: grads.filter(isAllZero).length,
+    grads: grads.length,
+  };
+});
 
 const finite = (y: number | null) => (Number.isFinite(y) ? y : null);
 

@@ -2,8 +2,8 @@
 
 import type { Store } from "../../state/store";
 import { Icon } from "../../theme/icon";
-import { grouped } from "../text/quantities";
-import { shownPosition } from "./series";
+import { counted, grouped } from "../text/quantities";
+import { marksOf, shownPosition } from "./series";
 
 export function Timeline({ store }: { store: Store }) {
   const { host } = store;
@@ -15,7 +15,14 @@ export function Timeline({ store }: { store: Store }) {
   const last = history.length - 1;
   const go = (to: number) => history[to] && host.update({ step: history[to].step });
   const fraction = (at: number) => (last === 0 ? 1 : at / last);
-  const firstFinding = history.findIndex(({ numbers }) => numbers.finding);
+  const marks = history.map(({ numbers, graph }) => {
+    const { isNonfinite, zeroGrads, grads } = marksOf(numbers, graph);
+    if (isNonfinite) return { kind: "nonfinite", text: "NaN or Inf" };
+    const text = `Zero gradient in ${grouped(zeroGrads)} of ${counted(grads, "weight")}`;
+    return zeroGrads ? { kind: "zero", text } : null;
+  });
+  const isFirstOfItsKind = (at: number) =>
+    at === marks.findIndex((mark) => mark?.kind === marks[at]?.kind);
   const stepper = (label: string, icon: "left" | "right", to: number) => (
     <button
       type="button"
@@ -46,25 +53,28 @@ export function Timeline({ store }: { store: Store }) {
           class="gw-slider"
           style={{ "--filled": fraction(position) }}
           aria-label="Step"
-          aria-valuetext={`Step ${current.step}${current.numbers.finding ? ", has NaN or Inf" : ""}`}
+          aria-valuetext={`Step ${current.step}${marks[position] ? `, has ${marks[position].text}` : ""}`}
           min={0}
           max={last}
           value={position}
           onInput={(event) => go(event.currentTarget.valueAsNumber)}
         />
         {history.map(
-          ({ step, numbers }, at) =>
-            numbers.finding && (
+          ({ step }, at) =>
+            marks[at] && (
               <button
                 key={step}
                 type="button"
                 class="gw-timeline-mark"
+                data-mark={marks[at].kind}
                 style={{ "--at": fraction(at) }}
-                tabIndex={at === firstFinding ? 0 : -1}
-                aria-label={`NaN or Inf at step ${step}`}
-                title={`NaN or Inf at step ${step}`}
+                tabIndex={isFirstOfItsKind(at) ? 0 : -1}
+                aria-label={`${marks[at].text} at step ${step}`}
+                title={`${marks[at].text} at step ${step}`}
                 onClick={() => go(at)}
-              />
+              >
+                <span />
+              </button>
             ),
         )}
       </div>

@@ -12,7 +12,7 @@ type Field = (typeof FIELDS)[number];
 interface Entry extends Record<Field, string> {
   hit: Hit;
   id: string;
-  /** Its cluster's path, which narrows a search but finds nothing by itself. */
+  /** The paths and classes of the clusters around it, which narrow a search but find nothing. */
   within: string;
 }
 
@@ -23,6 +23,10 @@ interface Term {
   sizes: string | null;
   dtype: string;
   device: string;
+  /** A number at either end must be whole: `h.1` is not in `h.10`. */
+  isWhole: boolean;
+  /** `h.3.attn.softmax` is also `softmax` inside `h.3.attn`. */
+  split: { path: Term; name: Term } | null;
 }
 
 const DTYPE_NICKNAMES: Record<string, string> = {
@@ -41,6 +45,11 @@ function dotLabel({ dot }: Hit): string {
 
 const entriesOf = oncePer((graph: Graph): Entry[] => {
   const paths = new Map(graph.clusters.map((cluster) => [cluster, cluster.path.toLowerCase()]));
+  const lineages = new Map<GraphCluster | null, string>();
+  for (const cluster of graph.clusters) {
+    const own = `${paths.get(cluster)}\n${cluster.className?.toLowerCase() ?? ""}\n`;
+    lineages.set(cluster, own + (lineages.get(cluster.parent) ?? ""));
+  }
   const clusters = graph.clusters.map((cluster) => ({
     hit: cluster,
     id: "",
@@ -51,7 +60,7 @@ const entriesOf = oncePer((graph: Graph): Entry[] => {
     shape: "",
     dtype: "",
     device: "",
-    within: "",
+    within: lineages.get(cluster.parent) ?? "",
   }));
   const nodes = graph.nodes.map((node) => {
     let [name, shape, dtype, device] = [node.name, "", "", ""];
@@ -70,7 +79,7 @@ const entriesOf = oncePer((graph: Graph): Entry[] => {
       shape: shape.toLowerCase(),
       dtype: dtype.toLowerCase(),
       device: device.toLowerCase(),
-      within: (node.cluster && paths.get(node.cluster)) ?? "",
+      within: lineages.get(node.cluster) ?? "",
     };
   });
   return [...clusters, ...nodes];
@@ -90,21 +99,37 @@ function termsOf(query: string): Term[] {
     .toLowerCase()
     .replace(/\s+/g, " ")
     .replace(/ ?([,×]) ?|([[(]) | ([\])])/g, "$1$2$3")
-    .split(" ");
-  return words.filter(Boolean).map((word) => {
+    .replace(/(?<=[a-z_]\w*)\[(\d+)\]/g, ".$1")
+    .split(" ")
+    .filter(Boolean);
+  return words.map((word) => {
     const field = FIELDS.find(
       (name) => word.startsWith(`${name}:`) && word[name.length + 1] !== ":",
     );
     const text = field ? word.slice(field.length + 1) : word;
-    const dtype = Object.hasOwn(DTYPE_NICKNAMES, text) ? DTYPE_NICKNAMES[text] : text;
-    return {
-      field: field ?? null,
-      text,
-      sizes: sizesOf(text),
-      dtype: ` ${dtype}`,
-      device: ` ${text}`,
-    };
+    // A lone word may be the start of what is being typed, so `add_1` finds `add_12` too.
+    const term = termOf(field ?? null, text, words.length > 1 || /[./]/.test(text));
+    const [, path, name] = /^(.+)[./](.+)$/.exec(text) ?? [];
+    if (field || !path || !name || /^\d+$/.test(name)) return term;
+    return { ...term, split: { path: termOf(null, path, true), name: termOf(null, name, true) } };
   });
+}
+
+function termOf(field: Field | null, text: string, isWhole: boolean): Term {
+  const dtype = Object.hasOwn(DTYPE_NICKNAMES, text) ? DTYPE_NICKNAMES[text] : text;
+  const sizes = sizesOf(text);
+  return { field, text, sizes, dtype: ` ${dtype}`, device: ` ${text}`, isWhole, split: null };
+}
+
+const isDigit = (character = "") => character >= "0" && character <= "9";
+
+function holds(whole: string, { text, isWhole }: Term): boolean {
+  for (let at = whole.indexOf(text); at >= 0; at = whole.indexOf(text, at + 1)) {
+    const cutsStart = isDigit(text[0]) && isDigit(whole[at - 1]);
+    const cutsEnd = isDigit(text.at(-1)) && isDigit(whole[at + text.length]);
+    if (!isWhole || !(cutsStart || cutsEnd)) return true;
+  }
+  return false;
 }
 
 const RANKS = 4;
@@ -115,13 +140,15 @@ function rankOf(entry: Entry, term: Term): number | null {
   const asks = (name: Field) => field === null || field === name;
   if (asks("name") && (entry.name === text || (text !== "" && entry.id === text))) return 0;
   if (asks("op") && entry.op === text) return 1;
-  if (asks("name") && entry.name.endsWith(text)) return 2;
+  const isNamed = asks("name") && holds(entry.name, term);
+  if (isNamed && entry.name.endsWith(text)) return 2;
   if (asks("shape") && term.sizes !== null && entry.shape.includes(term.sizes)) return 2;
-  if (asks("name") && entry.name.includes(text)) return 3;
-  if (asks("op") && entry.op.includes(text)) return 3;
+  if (isNamed) return 3;
+  if (asks("op") && holds(entry.op, term)) return 3;
   if (asks("dtype") && entry.dtype.includes(term.dtype)) return 3;
   if (asks("device") && entry.device.includes(term.device)) return 3;
-  return null;
+  const { split } = term;
+  return split && holds(entry.within, split.path) ? rankOf(entry, split.name) : null;
 }
 
 /** The best fits come first; equal ones keep the graph's order. */
@@ -134,7 +161,7 @@ export function search(graph: Graph, query: string): Hit[] {
     const fits = terms.every((term) => {
       const rank = rankOf(entry, term);
       best = Math.min(best, rank ?? RANKS);
-      return rank !== null || (term.field === null && entry.within.includes(term.text));
+      return rank !== null || (term.field === null && holds(entry.within, term));
     });
     if (fits) ranked[best]?.push(entry.hit);
   }

@@ -1,4 +1,4 @@
-/** What the colours, borders and tints of this graph mean. */
+/** What the colours, borders and tints of this graph mean. A bar, so that it covers no box. */
 
 import { useComputed, useSignal } from "@preact/signals";
 import { deviceReached } from "../../canvas/edges";
@@ -9,7 +9,6 @@ import type { ViewStore } from "../../state/view-store";
 import { Icon } from "../../theme/icon";
 
 const MOST_CATEGORIES = 10;
-const LEGEND_WIDTH = 130;
 const SIGNS = ["input", "statement", "leaf", "root", "marked", "crosses devices"] as const;
 
 function signsIn({ graph, links }: Tree): string[] {
@@ -24,16 +23,16 @@ function Colors({ legend }: { legend: ColorLegend }) {
   if (legend.kind === "scale") {
     return (
       <>
-        <div
-          class="gw-scale"
-          style={{ background: `linear-gradient(90deg, ${legend.ramp.join()})` }}
-        />
         <div class="gw-ticks">
           {legend.ticks.map((tick) => (
             <span key={tick}>{tick}</span>
           ))}
+          <div
+            class="gw-scale"
+            style={{ background: `linear-gradient(90deg, ${legend.ramp.join()})` }}
+          />
         </div>
-        <p>{legend.note}</p>
+        <p>{legend.note.replaceAll("\n", " · ")}</p>
       </>
     );
   }
@@ -57,15 +56,12 @@ export function Legend({ store }: { store: ViewStore }) {
   const legend = store.coloring.value?.legend;
   const isDefault = store.host.settings.color_by.value === "op";
   // A DOT file's author chose its colours.
-  if (!legend || (isDefault && store.graph.value?.dot)) return null;
-  const pane = store.pane.value;
-  const width = store.layouts.picture.value?.scene.width ?? Infinity;
-  // By default it opens only where it covers nothing.
-  const isRoomy =
-    pane !== null && pane.height >= 360 && pane.width - width * 0.9 >= 2 * LEGEND_WIDTH;
-  const isOpen = chosen.value ?? (isRoomy || !isDefault);
+  if (isDefault && store.graph.value?.dot) return null;
+  // Folded, it shows as much as fits on one line.
+  const isOpen = chosen.value ?? !isDefault;
+  if (!legend) return <div class="gw-legend" />;
   return (
-    <section class="gw-legend gw-floating" aria-label="Legend">
+    <section class="gw-legend" aria-label="Legend" data-open={isOpen || undefined}>
       <button
         type="button"
         aria-expanded={isOpen}
@@ -73,11 +69,11 @@ export function Legend({ store }: { store: ViewStore }) {
           chosen.value = !isOpen;
         }}
       >
-        {isOpen ? legend.title : "Legend"}
+        {legend.title}
         <Icon name={isOpen ? "down" : "up"} size={12} />
       </button>
-      {isOpen && <Colors legend={legend} />}
-      {isOpen && (isDefault || chosen.value) && (
+      <Colors legend={legend} />
+      {(isDefault || chosen.value) && (
         <ul class="gw-signs">
           {signs.value.map((sign) => (
             <li key={sign}>

@@ -1,6 +1,6 @@
 /** Arranges a view: the toolbar, the banners, the picture with its overlays, the dock, the timeline. */
 
-import { useSignal } from "@preact/signals";
+import { type Signal, useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { Canvas } from "../../canvas/canvas";
 import { exportPicture } from "../../canvas/export-picture";
@@ -13,7 +13,7 @@ import type { createFullScreen } from "./full-screen";
 import { Legend } from "./legend";
 import { IconButton } from "./menu";
 import { Minimap } from "./minimap";
-import { Status } from "./status";
+import { EdgeChoice, Status } from "./status";
 import { Toolbar } from "./toolbar";
 
 const shortcuts = (
@@ -29,14 +29,19 @@ interface Props {
   stage: Stage;
   view: HTMLElement;
   fullScreen: ReturnType<typeof createFullScreen>;
+  /** What floats over the picture until it is dismissed. */
+  message: Signal<ComponentChildren>;
 }
 
-export function Shell({ stage, view, fullScreen }: Props) {
+export function Shell({ stage, view, fullScreen, message }: Props) {
   const { store } = stage;
   const dockShare = useSignal<number | null>(null);
-  const message = useSignal<ComponentChildren>(null);
   const say = (content: ComponentChildren) => {
     message.value = content;
+  };
+  const dismiss = () => {
+    say(null);
+    store.focusCanvas();
   };
   return (
     <>
@@ -56,7 +61,6 @@ export function Shell({ stage, view, fullScreen }: Props) {
       <div class="gw-middle">
         <div class="gw-stage">
           <Canvas stage={stage} />
-          <Legend store={store} />
           <div class="gw-corner">
             <Minimap stage={stage} />
             <div class="gw-zoom gw-floating">
@@ -71,10 +75,11 @@ export function Shell({ stage, view, fullScreen }: Props) {
           </div>
           <div class="gw-toasts">
             <Status store={store} />
+            <EdgeChoice stage={stage} />
             {message.value && (
               <div class="gw-toast gw-floating" role="status">
                 {message.value}
-                <IconButton icon="close" label="Dismiss" onClick={() => say(null)} />
+                <IconButton icon="close" label="Dismiss" onClick={dismiss} />
               </div>
             )}
           </div>
@@ -85,6 +90,7 @@ export function Shell({ stage, view, fullScreen }: Props) {
           </Dock>
         )}
       </div>
+      <Legend store={store} />
       <Timeline store={store} />
     </>
   );

@@ -2,6 +2,7 @@
 
 import { useSignal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
+import type { Stage } from "../../canvas/stage";
 import type { ViewStore } from "../../state/view-store";
 import { Icon } from "../../theme/icon";
 import { IconButton } from "./menu";
@@ -78,6 +79,18 @@ function Neighbourhood({ store: { neighbourhood, graph } }: { store: ViewStore }
       >
         Show all
       </button>
+    </div>
+  );
+}
+
+/** Says that there was a choice, for as long as the cursor stays where the edge led. */
+export function EdgeChoice({ stage }: { stage: Stage }) {
+  const step = stage.edgeTaken.value;
+  if (!step || step.count < 2 || stage.cursor.value !== step.to.key) return null;
+  return (
+    <div class="gw-toast gw-passing gw-floating" role="status">
+      {step.side === "upstream" ? "Input" : "Consumer"} {step.index + 1} of {step.count}. For
+      another, press {"{"} or {"}"}
     </div>
   );
 }
