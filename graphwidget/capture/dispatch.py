@@ -1,8 +1,10 @@
 """`trace`: check the request, then hand it to the recorder of its framework."""
 
+import functools
 import importlib
+import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, ParamSpec
 
 from graphwidget.capture.announcing import announce_recording
 from graphwidget.capture.budget import DEFAULT_MAX_BYTES, checked_max_bytes
@@ -11,10 +13,35 @@ from graphwidget.capture.failures import add_keep_hint
 from graphwidget.capture.frameworks import recorder_for
 from graphwidget.capture.objects import runnable
 from graphwidget.collector import patient_collector
-from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
+from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError, suggestion
 from graphwidget.model import Graph
 
+P = ParamSpec("P")
 
+
+def _explaining_arguments(function: Callable[P, Graph]) -> Callable[P, Graph]:
+    """Users pass the model's arguments as they would to the model."""
+    options = inspect.signature(function).parameters
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> Graph:
+        if unknown := [name for name in kwargs if name not in options]:
+            raise InvalidTypeError(
+                f"trace has no option {unknown[0]!r}.{suggestion(unknown[0], options)} "
+                f"Pass the model's keyword arguments as a mapping: "
+                f"trace(model, kwargs={{{unknown[0]!r}: ...}}), or trace(model, kwargs=batch)."
+            )
+        if len(args) > 3 or (len(args) == 3 and not isinstance(args[2], Mapping | None)):
+            raise InvalidTypeError(
+                "trace takes several arguments as one tuple, and keyword arguments as a mapping: "
+                "trace(fn, (x, y)), or trace(fn, (x, y), kwargs={...})."
+            )
+        return function(*args, **kwargs)
+
+    return checked
+
+
+@_explaining_arguments
 def trace(
     fn: Callable[..., Any],
     args: Any = (),

@@ -21,6 +21,10 @@ class SourceFinder:
 
     def here(self) -> Source | None:
         """The innermost line of the user's code on the current stack."""
+        frame = self.frame()
+        return None if frame is None else self.at(frame.f_code.co_filename, frame.f_lineno)
+
+    def frame(self) -> FrameType | None:
         frame: FrameType | None = sys._getframe(1)
         while frame is not None:
             file = frame.f_code.co_filename
@@ -29,7 +33,7 @@ class SourceFinder:
                 package = str(frame.f_globals.get("__name__")).partition(".")[0]
                 is_users = self._is_users[file] = package not in self._hidden
             if is_users:
-                return self.at(file, frame.f_lineno)
+                return frame
             frame = frame.f_back
         return None
 

@@ -134,6 +134,14 @@ class LazyTensor(Tensor):
     def read(self, index: Index = ()) -> NDArray[Any]:
         return widen(self._array[(*index, ...)])
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A loader is a closure over an open file, so a pickle holds the elements instead."""
+        loaders = {name: None for name in vars(self) if name.startswith("_load")}
+        return {**vars(self), **loaders, "_array": self._array}
+
+    def __deepcopy__(self, _: Any) -> "LazyTensor":
+        return self
+
 
 class TextTensor(Tensor):
     """An array as another program printed it, often rounded and elided."""

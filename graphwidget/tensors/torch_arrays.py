@@ -184,7 +184,9 @@ def _select(tensor: Any, index: Index) -> Any:
     return tensor
 
 
-def _ragged_shape(tensor: Any) -> tuple[int, ...]:
+def _ragged_shape(tensor: Any) -> tuple[int | None, ...]:
+    if tensor.is_meta:
+        return tuple(size if isinstance(size, int) else None for size in tensor.shape)
     shapes = [row.shape for row in tensor.unbind()]
     return (len(shapes), *(max(sizes) for sizes in zip(*shapes, strict=True)))
 

@@ -8,6 +8,8 @@ from tests.libraries import need
 torch = need("torch")
 ShapeProp = need("torch.fx.passes.shape_prop").ShapeProp
 nn = torch.nn
+# It rewrites in-place ops and `chunk`, and does not tell the calls of a module apart.
+OLD_EXPORT = torch.__version__ < "2.7"
 
 
 class Net(nn.Module):
@@ -37,14 +39,17 @@ def exported(net):
     return torch.export.export(net, (torch.tensor(X),), dynamic_shapes=({0: batch},))
 
 
-def check_structure(g, net):
+def check_structure(g, net, is_exported=False):
     weights = dict(net.named_parameters())
     assert {"x", *weights} <= ancestors(g.outputs[0])
     for name, weight in weights.items():
         assert g[name].kind == "parameter"
         assert_close(g[name].output.data, weight.detach())
-    assert list(g.clusters) == ["layers.0", "layers.1", "layers.1#2"]
-    assert only(g, "relu_").overwrites == 0
+    if is_exported and OLD_EXPORT:
+        assert list(g.clusters) == ["layers.0", "layers.1"]
+    else:
+        assert list(g.clusters) == ["layers.0", "layers.1", "layers.1#2"]
+        assert only(g, "relu_").overwrites == 0
     assert only(g, "cat").attrs["dim"] == 1
     assert g.outputs[0].data is None
 
@@ -61,11 +66,12 @@ def test_an_fx_graph_has_structure_and_after_shape_propagation_shapes(net):
 
 def test_an_exported_program_has_symbolic_shapes_and_source_lines(net, exported):
     g = graph_of(exported)
-    check_structure(g, net)
+    check_structure(g, net, is_exported=True)
     rows, columns = g.outputs[0].shape
     assert (type(rows), columns) == (str, 4)
-    assert only(g, "mul").inputs[0] is only(g, "chunk").outputs[1]
-    assert only(g, "chunk").source.text.startswith("a, b = ")
+    chunk = only(g, "split" if OLD_EXPORT else "chunk")
+    assert only(g, "mul").inputs[0] is chunk.outputs[1]
+    assert chunk.source.text.startswith("a, b = ")
 
 
 def test_an_exported_branch_has_its_bodies():
@@ -100,7 +106,8 @@ def test_what_follows_a_write_reads_it(is_exported):
     assert g.output_names == ("before", "after")
     before, after = g.outputs
     assert "y" not in ancestors(before)
-    assert {"x", "y", "relu_" if is_exported else "act"} <= ancestors(after)
+    exported_name = "relu" if OLD_EXPORT else "relu_"
+    assert {"x", "y", exported_name if is_exported else "act"} <= ancestors(after)
     assert after is only(g, "max").outputs[0]
 
 

@@ -1,6 +1,7 @@
 """The graph of an fx graph or an exported program, read without running it."""
 
 import operator
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -165,9 +166,11 @@ class _Reader:
         stack = node.meta.get("nn_module_stack")
         if stack is None and node.op == "call_module":
             stack = {node.name: (node.target, type(_attribute(module, node.target)))}
+        if stack and node.op == "call_module":  # Older releases do not number a module's calls.
+            self._calls.pop(next(reversed(stack)), None)
         outer = ""
         for call, (path, cls) in (stack or {}).items():
-            path = str(path).removeprefix("L['self']").lstrip(".").partition("@")[0]
+            path = re.sub(r"^L\['\w+'\]", "", str(path)).lstrip(".").partition("@")[0]
             if path:
                 class_name = str(getattr(cls, "__name__", cls)).rpartition(".")[2]
                 label = path.removeprefix(f"{outer}.")

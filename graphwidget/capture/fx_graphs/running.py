@@ -21,7 +21,12 @@ def module_of(program: Any) -> Any:
 def _unflattened(program: Any) -> Any:
     """Unlike `program.module()`, this has the submodules. It lacks the arguments' names."""
     module = torch.export.unflatten(program)
-    names = program.module_call_graph[0].signature.forward_arg_names or ()
+    # Older releases know only the names of the flattened inputs.
+    names = getattr(program.module_call_graph[0].signature, "forward_arg_names", None)
+    if names is None:
+        args, kwargs = program.example_inputs or ((), {})
+        flat = program.graph_signature.user_inputs
+        names = flat if len(flat) == len(args) + len(kwargs) else ()
     parameters = [
         inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names
     ]

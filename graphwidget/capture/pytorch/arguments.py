@@ -1,6 +1,7 @@
 """An op's arguments other than tensors, under the names of their parameters."""
 
 import inspect
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +16,7 @@ Slot = tuple[str, int | slice]
 
 _SCALARS = frozenset((int, float, bool, str))
 _MAX_ARRAY_ITEMS = 256
+_NOT_DIFFERENTIABLE = re.compile(r"not differentiable with respect to argument '(\w+)'")
 # Functions that no ATen schema describes.
 _KNOWN = {
     "getitem": ("input", "index"),
@@ -57,6 +59,37 @@ def attributes_of(func: Any, name: str, args: Arguments, kwargs: Keywords) -> di
         elif _is_shown(arg):
             attrs[key] = plain(arg, _convert)
     return attrs
+
+
+def in_signature_order(func: Any, name: str, kwargs: Keywords) -> list[Any]:
+    """The values of `kwargs`, so that `sub(other=a, input=b)` has the operands b and a."""
+    return [kwargs[key] for key in _keyword_order(func, name, tuple(kwargs))]
+
+
+def without_history(
+    func: Any, name: str, args: Arguments, kwargs: Keywords, error: RuntimeError
+) -> tuple[Arguments, Keywords] | None:
+    """The arguments with the one detached that `error` calls not differentiable; or None."""
+    if (refusal := _NOT_DIFFERENTIABLE.search(str(error))) is None:
+        return None
+    key, names = refusal[1], _parameter_names(func, name, tuple(map(type, args)))[0][: len(args)]
+    tensor = args[names.index(key)] if key in names else kwargs.get(key)
+    if not getattr(tensor, "requires_grad", False):
+        return None
+    if key in kwargs:
+        return args, {**kwargs, key: kwargs[key].detach()}
+    position = names.index(key)
+    return (*args[:position], args[position].detach(), *args[position + 1 :]), kwargs
+
+
+@lru_cache(maxsize=4096)
+def _keyword_order(func: Any, name: str, keys: tuple[str, ...]) -> list[str]:
+    signatures = [[argument.name for argument in s.arguments] for s in _schemas(func, name)]
+    if inspect.isfunction(func):
+        signatures.insert(0, list(inspect.signature(func).parameters))
+    aliases = [["input" if n == "self" else n for n in names] for names in signatures]
+    names = max([*signatures, *aliases], key=lambda names: len({*keys} & {*names}), default=[])
+    return sorted(keys, key=lambda key: names.index(key) if key in names else len(names))
 
 
 @lru_cache(maxsize=4096)

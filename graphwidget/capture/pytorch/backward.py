@@ -11,6 +11,7 @@ from graphwidget.capture.pytorch.checkpoints import Checkpoints
 from graphwidget.capture.pytorch.endings import Endings
 from graphwidget.capture.pytorch.functions import Arguments, Keywords, tensors_in
 from graphwidget.capture.pytorch.gradients import Gradients
+from graphwidget.capture.pytorch.guards import Guards
 from graphwidget.capture.pytorch.restoring import Restorer
 from graphwidget.model import Value
 from graphwidget.tensors.torch_arrays import unobserved
@@ -23,7 +24,12 @@ class BackwardPasses:
     """
 
     def __init__(
-        self, gradients: Gradients, bindings: Bindings, endings: Endings, restorer: Restorer | None
+        self,
+        gradients: Gradients,
+        bindings: Bindings,
+        endings: Endings,
+        guards: Guards,
+        restorer: Restorer | None,
     ) -> None:
         self.checkpoints = Checkpoints(gradients)
         self.is_running = False
@@ -32,6 +38,7 @@ class BackwardPasses:
         self._gradients = gradients
         self._bindings = bindings
         self._endings = endings
+        self._guards = guards
         self._restorer = restorer
         self._provisional = False
         self._accumulated = False
@@ -41,10 +48,14 @@ class BackwardPasses:
         roots = tensors_in(args[:1])
         with unobserved():
             self._start_accumulating(roots if adds_roots else [])
+            leaves = [leaf.tensor for leaf in self._gradients.leaves.values()]
             if self._restorer is not None:
-                for leaf in self._gradients.leaves.values():
-                    self._restorer.shield_grad(leaf.tensor)
-                for tensor in self._gradients.leaves_behind_entrances():
+                leaves += self._gradients.leaves_behind_entrances()
+            for tensor in leaves:
+                if tensor._post_accumulate_grad_hooks:  # They may update it, and are not heard.
+                    self._guards.before_write(tensor)
+            if self._restorer is not None:
+                for tensor in leaves:
                     self._restorer.shield_grad(tensor)
                 # A history from before the trace is the user's to free.
                 if self._gradients.entrances:
@@ -80,11 +91,15 @@ class BackwardPasses:
         with unobserved():
             self._start_accumulating([loss])
             leaves = [leaf for leaf in gradients.leaves.values() if leaf.tensor.requires_grad]
-        targets = [(leaf.tensor, leaf.values) for leaf in leaves]
+            # All gradients at once would take the model's size on the device.
+            diverted = [leaf for leaf in leaves if not leaf.tensor.is_cpu]
+        targets = [(leaf.tensor, leaf.values if leaf.tensor.is_cpu else []) for leaf in leaves]
         targets += [(edge, [value]) for value, edge in gradients.entrances.items()]
         if not targets:
             return
         with self._listening([loss], leaves=False):
+            for leaf in diverted:
+                gradients.divert(leaf)
             wanted, retain = [target for target, _ in targets], bool(gradients.entrances)
             grads = torch.autograd.grad(loss, wanted, allow_unused=True, retain_graph=retain)
         with unobserved():
@@ -108,7 +123,9 @@ class BackwardPasses:
                 self._gradients.listen([root.grad_fn for root in roots], self.checkpoints.prepare)
                 if leaves:
                     self._gradients.listen_to_leaves()
-            yield
+            # An accelerator's hooks would run on another thread, which no recording hears.
+            with torch.autograd.set_multithreading_enabled(False):
+                yield
         finally:
             self.is_running = False
             self.checkpoints.restore()

@@ -1,7 +1,7 @@
 """Which value of the graph each of the user's tensors holds right now."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -10,14 +10,14 @@ from torch.autograd.graph import get_gradient_edge
 
 from graphwidget.capture.pytorch.gradients import Gradients, covers_base
 from graphwidget.capture.pytorch.keeping import Keeper, Memory
+from graphwidget.capture.pytorch.missing_edges import MissingEdges
 from graphwidget.capture.pytorch.modules import ModuleTracker
 from graphwidget.capture.pytorch.regions import Region
 from graphwidget.capture.pytorch.variables import variable_name
-from graphwidget.capture.pytorch.write_log import WriteLog
 from graphwidget.capture.sources import SourceFinder
-from graphwidget.model import Graph, Kind, Node, Value
+from graphwidget.model import Graph, Kind, Node, Source, Value
 from graphwidget.tensors import Tensor
-from graphwidget.tensors.torch_arrays import local_part
+from graphwidget.tensors.torch_arrays import local_part, unobserved
 from graphwidget.tensors.torch_tensors import same_bits, version_of, whole_array
 
 
@@ -25,7 +25,7 @@ class Binding:
     __slots__ = ("followed", "memory", "reference", "value", "version", "writes_seen")
 
     def __init__(self, tensor: Any, value: Value, memory: Memory | None) -> None:
-        self.reference = weakref.ref(tensor)
+        self.reference: Callable[[], Any] = weakref.ref(tensor)
         self.value = value
         self.memory = memory
         self.version = version_of(tensor)
@@ -37,7 +37,12 @@ class Bindings:
     """Every method expects `unobserved` to hold."""
 
     def __init__(
-        self, graph: Graph, keeper: Keeper, gradients: Gradients, modules: ModuleTracker
+        self,
+        graph: Graph,
+        keeper: Keeper,
+        gradients: Gradients,
+        modules: ModuleTracker,
+        sources: SourceFinder,
     ) -> None:
         # Whether a tensor that first appears outside every module is an input.
         self.finds_inputs = True
@@ -45,13 +50,25 @@ class Bindings:
         self._keeper = keeper
         self._gradients = gradients
         self._modules = modules
-        self._sources = SourceFinder("torch", "copy")
+        self._sources = sources
+        self.missing_edges = MissingEdges(graph)
         self._first_autograd_node = torch._C._autograd._get_sequence_nr()
         self._table: dict[int, Binding] = {}
+        # By the address of the contents, which `swap_tensors` hands to another tensor.
+        self._swapped: dict[int, Binding] = {}
+        # The weights that are loaded anew for each call, by name.
+        self._transient: dict[str, Value] = {}
+        self._transient_ids: list[int] = []
 
     def find(self, tensor: Any) -> Binding | None:
         binding = self._table.get(id(tensor))
-        return binding if binding is not None and binding.reference() is tensor else None
+        if binding is not None and binding.reference() is tensor:
+            return binding
+        return self._find_swapped(tensor) if self._swapped else None
+
+    def is_activation(self, tensor: Any) -> bool:
+        binding = self.find(tensor)
+        return binding is not None and binding.value.producer.kind in ("op", "input")
 
     def bind(self, tensor: Any, value: Value, memory: Memory | None) -> Binding:
         binding = self._table[id(tensor)] = Binding(tensor, value, memory)
@@ -64,9 +81,32 @@ class Bindings:
         self._table.pop(id(tensor), None)
         if (memory := self._keeper.memory_of(tensor)) is not None:
             memory.last_update = memory.write_count = memory.write_count + 1
+        if self._transient:  # What was updated is the shard or the offloaded original.
+            self._transient.clear()
+            while self._transient_ids:
+                self._table.pop(self._transient_ids.pop(), None)
+
+    def note_side_effect(self, tensor: Any, result: Value) -> None:
+        """For a tensor that an op updates besides its `result`, such as running statistics."""
+        memory = self._keeper.memory_of(tensor)
+        if memory is None or memory.weight:
+            self.note_update(tensor)
+        else:
+            memory.write_count += 1
+            memory.log_write(Region.of(local_part(tensor)), result)
+
+    def note_swap(self, *tensors: Any) -> None:
+        for tensor in tensors:
+            self._gradients.leaves.pop(id(tensor), None)
+            if (binding := self.find(tensor)) is not None:
+                del self._table[id(tensor)]
+                binding.reference = _dead_reference
+                binding.followed = binding.followed and not tensor.is_leaf
+                self._swapped[tensor._cdata] = binding
 
     def clear(self) -> None:
         self._table.clear()
+        self._swapped.clear()
 
     def add_op(
         self,
@@ -74,9 +114,10 @@ class Bindings:
         inputs: Sequence[Value],
         tensors: Sequence[Tensor] = (),
         attrs: dict[str, Any] | None = None,
+        source: Source | None = None,
     ) -> Node:
         node = self._graph._add_node("op", op, inputs, tensors, attrs=attrs)
-        node.source = self._sources.here()
+        node.source = source or self._sources.here()
         self._modules.current.members.append(node)
         return node
 
@@ -98,6 +139,7 @@ class Bindings:
             if self._keeper.memory_of(tensor) is not memory:  # As by `set_`, which passes no hook.
                 return self._adopt(tensor, input_name).value
             binding = self._derive(tensor, "external_write", [binding.value], overwrites=0)
+            self.missing_edges.note_write(binding.value.producer.source)
         return binding.value
 
     def known_values(self, tensors: Sequence[Any]) -> list[Value]:
@@ -109,8 +151,17 @@ class Bindings:
         if (memory := binding.memory) is not None:
             binding.writes_seen = memory.write_count = memory.write_count + 1
             if elements:
-                memory.writes = memory.writes or WriteLog()
-                memory.writes.add(Region.of(local_part(tensor)), memory.write_count, binding.value)
+                memory.log_write(Region.of(local_part(tensor)), binding.value)
+
+    def _find_swapped(self, tensor: Any) -> Binding | None:
+        with unobserved():
+            binding = self._swapped.pop(tensor._cdata, None)
+            # Once freed, the address may have gone to another tensor.
+            if binding is None or self._keeper.memory_of(tensor) is not binding.memory:
+                return None
+        binding.reference = weakref.ref(tensor)
+        self._table[id(tensor)] = binding
+        return binding
 
     def _catch_up(self, tensor: Any, binding: Binding, memory: Memory) -> Binding:
         """Take in the writes that went through other views of the same memory."""
@@ -142,9 +193,9 @@ class Bindings:
         node = _history(tensor)
         is_weight = isinstance(tensor, torch.nn.Parameter)
         is_custom = isinstance(node, BackwardCFunction)
-        # `as_subclass` and a few constructors make a tensor without passing any hook.
-        if memory is not None and memory.values and not (memory.foreign or is_weight or is_custom):
-            return self._derive(tensor, "alias", [_origin(tensor, memory.values)])
+        is_named = input_name is not None or self._modules.owns(tensor)
+        if memory and not (is_weight or is_custom) and (origin := self._aliased(tensor, is_named)):
+            return self._derive(tensor, "alias", [origin])
         if node is not None and node._sequence_nr() >= self._first_autograd_node:
             if memory is not None and not memory.values:
                 memory.foreign, memory.exposed = False, True
@@ -163,21 +214,54 @@ class Bindings:
         elif tensor.requires_grad and node is None:
             kind = "parameter"
         name = input_name if kind == "input" and input_name else owned_name
+        is_transient = bool(owned_name) and kind != "input" and self._modules.is_transient(tensor)
+        # A parameter that accelerate made for this call alone would stay on the device if followed.
+        is_disposable = is_transient and not self._modules.current.moves_weights
+        is_followed = tensor.requires_grad and (torch.is_grad_enabled() or not is_disposable)
         if memory is not None and kind == "parameter":
-            memory.weight = True
+            memory.weight, memory.transient = True, is_transient
+        if is_disposable and not is_followed and name in self._transient:
+            return self._bind_transient(tensor, self._transient[name], memory)
         kept = self._keeper.keep(tensor, memory)
         leaf = self._graph._add_node(kind, kind, (), [kept], name=name or variable_name(tensor))
         if kind != "input":
             self._modules.current.members.append(leaf)
             if owned_name is not None:
                 self._modules.owned_nodes.append((leaf, owned_name.rpartition(".")[0]))
-        binding = self.bind(tensor, leaf.output, memory)
-        if tensor.requires_grad:
+        if is_transient and kind == "parameter" and name:
+            self._transient[name] = leaf.output
+            binding = self._bind_transient(tensor, leaf.output, memory)
+        else:
+            binding = self.bind(tensor, leaf.output, memory)
+        if is_followed:
             self._gradients.follow(tensor, leaf.output)
             binding.followed = True
             if node is not None:
                 self._gradients.entrances[leaf.output] = get_gradient_edge(tensor)
         return binding
+
+    def _bind_transient(self, weight: Any, value: Value, memory: Memory | None) -> Binding:
+        binding = self.bind(weight, value, memory)
+        binding.followed = weight.requires_grad
+        self._transient_ids.append(id(weight))
+        return binding
+
+    def _aliased(self, tensor: Any, is_named: bool) -> Value | None:
+        """`as_subclass`, `copy`, DLPack and a few constructors make a tensor past every hook."""
+        local, memory = local_part(tensor), self._keeper.memory_of(tensor)
+        if memory is None or (memory.foreign and is_named):
+            return None
+        if memory.values and not memory.foreign:
+            return _in_same_place(local, memory.values) or memory.values[0]
+        if memory.values:  # Memory from before the recording may hold several unrelated tensors.
+            return _in_same_place(local, memory.values)
+        if local.untyped_storage().resizable() or not (owner := self._keeper.memory_around(local)):
+            return None
+        origin = _in_same_place(local, owner.values) or (None if owner.foreign else owner.values[0])
+        if origin is not None:
+            self._keeper.secure(owner)
+            owner.exposed = memory.exposed = True
+        return origin
 
     def _derive(
         self, tensor: Any, op: str, inputs: Sequence[Value], overwrites: int | None = None
@@ -199,11 +283,15 @@ class Bindings:
         return list(dict.fromkeys(values))
 
 
-def _origin(alias: Any, values: list[Value]) -> Value:
-    """Of the values in one storage, the latest in the same place, or else the first."""
-    place = (local_part(alias).data_ptr(), tuple(alias.shape))
+def _in_same_place(alias: Any, values: list[Value]) -> Value | None:
+    """The latest of the values in one storage that has the address and shape of `alias`."""
+    place = (alias.data_ptr(), tuple(alias.shape))
     alike = (v for v in reversed(values) if (v._tensor.description.address, v.shape) == place)
-    return next(alike, values[0])
+    return next(alike, None)
+
+
+def _dead_reference() -> None:
+    return None
 
 
 def _history(tensor: Any) -> Any:

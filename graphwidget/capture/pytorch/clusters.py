@@ -56,6 +56,31 @@ def build_clusters(graph: Graph, tracker: ModuleTracker) -> None:
         while name and name not in first_by_name:
             name = name.rpartition(".")[0]
         graph._move(node, first_by_name.get(name))
+    _lift_early_reads(graph)
+
+
+def _lift_early_reads(graph: Graph) -> None:
+    """Move a weight out of a cluster if an op outside reads it first, as in `fc(x - fc.bias)`.
+
+    That op may feed the cluster, which would fold into a cycle.
+    """
+    last_ops = {node.cluster: node.id for node in graph.nodes if node.kind == "op"}
+    for cluster in reversed(graph._clusters.values()):
+        last = max(last_ops.get(cluster, -1), last_ops.get(cluster.parent, -1))
+        last_ops[cluster.parent] = last
+    for node in graph.nodes:
+        if node.kind == "op" or node.cluster is None:
+            continue
+        readers = [r for r in node.output._consumers if r.cluster is not node.cluster]
+        for cluster in sorted(node.cluster._lineage() if readers else (), key=_depth):
+            early = (r for r in readers if r.id < last_ops.get(cluster, -1))
+            if any(r.cluster is None or cluster not in r.cluster._lineage() for r in early):
+                graph._move(node, cluster.parent)
+                break
+
+
+def _depth(cluster: Cluster) -> int:
+    return len(cluster._lineage())
 
 
 def _containers_of(call: ModuleCall) -> list[Container]:

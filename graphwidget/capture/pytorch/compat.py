@@ -2,10 +2,11 @@
 
 import math
 import sys
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
+
+from graphwidget.capture.patching import Patcher
 
 
 def storage_use_count(storage: Any) -> float:
@@ -14,9 +15,11 @@ def storage_use_count(storage: Any) -> float:
     return math.inf if count is None else int(count(storage._cdata))
 
 
-def compilation_disabled() -> AbstractContextManager[Any]:
-    if "torch._dynamo" not in sys.modules:
-        return nullcontext()
+def disable_compilation(patcher: Patcher) -> None:
     if hasattr(torch.compiler, "set_stance"):
-        return torch.compiler.set_stance("force_eager")  # type: ignore[no-any-return]
-    return nullcontext()
+        patcher.enter(torch.compiler.set_stance("force_eager"))
+        return
+    # Before 2.6, a compiled function installs its compiler through one of these on each call.
+    frames = sys.modules["torch._dynamo.eval_frame"]
+    name = "_maybe_set_eval_frame" if hasattr(frames, "_maybe_set_eval_frame") else "set_eval_frame"
+    patcher.replace(frames, name, lambda install: lambda _: install(None))

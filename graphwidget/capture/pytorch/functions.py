@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from graphwidget.capture.pytorch.silent_calls import announce_swap
 from graphwidget.tensors.torch_arrays import PLAIN_TYPES
 
 Arguments = tuple[Any, ...]
@@ -29,6 +30,9 @@ class Role(Enum):
     GET_GRAD = auto()
     SET_GRAD = auto()
     SET_REQUIRES_GRAD = auto()
+    REGISTER_HOOK = auto()
+    SWAP = auto()
+    """Two tensors are about to trade their contents."""
 
 
 class Function(NamedTuple):
@@ -49,11 +53,12 @@ def _names(text: str) -> frozenset[str]:
 
 _PASSIVE = _names(
     "size dim ndimension numel nelement stride storage_offset element_size is_contiguous "
-    "is_floating_point is_complex get_device retain_grad register_hook "
+    "is_floating_point is_complex get_device retain_grad "
     "register_post_accumulate_grad_hook share_memory_ record_stream _is_view __len__ __hash__ "
     "__repr__ __format__ __dir__ __reduce_ex__ __setstate__ _set_grad_enabled"
 )
 AS_ARRAY = _names("numpy __array__ __dlpack__ __cuda_array_interface__")
+AS_NUMBERS = _names("item tolist float int index complex numpy __array__")
 _ESCAPES = AS_ARRAY | _names("data_ptr storage untyped_storage _typed_storage")
 _TENSOR_PROPERTIES = _names("T mT H mH data real imag")
 _RESHAPING_IN_PLACE = _names(
@@ -66,6 +71,8 @@ _ROLES = {
     torch.autograd.backward: Role.BACKWARD,
     torch.autograd.grad: Role.AUTOGRAD_GRAD,
     torch.Tensor.requires_grad_: Role.SET_REQUIRES_GRAD,
+    torch.Tensor.register_hook: Role.REGISTER_HOOK,
+    announce_swap: Role.SWAP,
 }
 
 
@@ -117,7 +124,7 @@ def classify(func: Any) -> Function:
     return Function(
         name,
         Role.OP,
-        in_place=name.endswith("_") or name == "setitem",
+        in_place=name.endswith("_") or name in ("setitem", "set_real", "set_imag"),
         changes_elements=name not in _RESHAPING_IN_PLACE,
         written=_mutable_arguments(func),
         side_effects=_SIDE_EFFECTS.get(name),
@@ -134,8 +141,6 @@ def _classify_property(descriptor: Any, access: str) -> Function:
         return Function(name, Role.SET_REQUIRES_GRAD)
     if access == "__set__" and name == "data":
         return Function("set_data", Role.OP, in_place=True, changes_elements=False)
-    if access == "__set__" and name in ("real", "imag"):
-        return Function(f"set_{name}", Role.OP, in_place=True)
     return Function(name, Role.ESCAPE if name in _ESCAPES else Role.PASSIVE)
 
 

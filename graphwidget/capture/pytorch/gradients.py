@@ -4,12 +4,14 @@ The forward pass only tags autograd nodes with the values they stand for. Hooks 
 backward pass runs, and nothing here keeps an autograd graph alive.
 """
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+import torch
 from torch.autograd.function import BackwardCFunction
 from torch.autograd.graph import GradientEdge
 
@@ -56,13 +58,15 @@ class Leaf:
 class Gradients:
     """Every method but the hooks expects `unobserved` to hold."""
 
-    def __init__(self, graph: Graph, keeper: Keeper) -> None:
+    def __init__(self, graph: Graph, keeper: Keeper, guarded: Callable[[Any], Any]) -> None:
+        """`guarded` wraps each hook, so that its failure does not end the backward pass."""
+        self._guarded = guarded
         self.leaves: dict[int, Leaf] = {}
         # Tensors with a history from before the recording.
         self.entrances: dict[Value, GradientEdge] = {}
         self._graph = graph
         self._keeper = keeper
-        self._probes = NonfiniteProbes()
+        self.probes = NonfiniteProbes()
         # The tag is a position in these tables, so that no user's tensor keeps the graph alive.
         self._tag = object()
         self._taps: list[list[Tap]] = []
@@ -164,6 +168,8 @@ class Gradients:
 
         `visit` first sees each node of an `autograd.Function`.
         """
+        for leaf in self.leaves.values():
+            self.probes.note_hooks(leaf.tensor, leaf.values)
         seen = {root for root in roots if root is not None}
         pending: list[tuple[Any, Node | None]] = [(root, None) for root in seen]
         while pending:
@@ -176,8 +182,8 @@ class Gradients:
                 if taps[0].value in self.entrances:
                     owner = None
             edges = node.next_functions
-            if owner is not None and self._probes.is_needed(node, owner):
-                self._handles += self._probes.attach(node, owner, map(self._values_at, edges))
+            if owner is not None and self.probes.is_needed(node, owner):
+                self._handles += self.probes.attach(node, owner, map(self._values_at, edges))
             for following, _ in edges:
                 if following is not None and following not in seen:
                     seen.add(following)
@@ -186,7 +192,23 @@ class Gradients:
     def listen_to_leaves(self) -> None:
         for leaf in self.leaves.values():
             if leaf.tensor.requires_grad and leaf.tensor.is_leaf:
-                self._handles.append(leaf.tensor.register_hook(partial(self._on_leaf, leaf)))
+                hook = self._guarded(partial(self._on_leaf, leaf))
+                self._handles.append(leaf.tensor.register_hook(hook))
+
+    def divert(self, leaf: Leaf) -> None:
+        """Take a leaf's gradient as it comes, and leave `autograd.grad` none to hold."""
+        thread = threading.get_ident()
+
+        def take(grad: Any) -> Any:
+            if grad is None or threading.get_ident() != thread:
+                return None
+            with unobserved():
+                for value in leaf.values:
+                    self.assign(value, grad)
+                is_dense = type(grad) is torch.Tensor and grad.layout is torch.strided
+                return grad.new_zeros(()).expand(grad.shape) if is_dense else None
+
+        self._handles.append(leaf.tensor.register_hook(take))
 
     def stop_listening(self) -> None:
         while self._handles:
@@ -214,11 +236,11 @@ class Gradients:
         for node in self._graph.nodes:
             for value in node.outputs:
                 self.assign(value, None)
-        self._probes = NonfiniteProbes()
+        self.probes.clear()
 
     def finish(self) -> None:
         self.stop_listening()
-        self._probes.finish(self._graph)
+        self.probes.finish(self._graph)
         if self._unsummed:
             self._graph.notes.append(UNSUMMED_NOTE)
         self.leaves.clear()
@@ -241,11 +263,13 @@ class Gradients:
         custom = isinstance(node, BackwardCFunction)
         for tap in taps:
             self._awaited[tap.value] += 1
-        self._handles.append(node.register_prehook(partial(self._on_arrival, taps, custom)))
+        hook = self._guarded(partial(self._on_arrival, taps, custom))
+        self._handles.append(node.register_prehook(hook))
         if overwrite := self._overwrites.get(node.metadata[self._tag]):
             for tap in overwrite.bypassed:
                 self._awaited[tap.value] += 1
-            self._handles.append(node.register_hook(partial(self._on_overwrite, overwrite)))
+            hook = self._guarded(partial(self._on_overwrite, overwrite))
+            self._handles.append(node.register_hook(hook))
 
     def _on_arrival(self, taps: list[Tap], custom: bool, grads: tuple[Any, ...]) -> None:
         with unobserved():

@@ -28,12 +28,19 @@ class Guards:
             self._keeper.secure(memory)
         if self._restorer is None:
             return
-        binding = self._bindings.find(tensor)
-        made_here = binding is not None and binding.value.producer.kind == "op"
+        made_here = self._is_made_here(tensor)
         if not elements and not made_here:
             self._restorer.save_layout(tensor)
         elif elements and (not made_here if memory is None else memory.foreign):
             self._restorer.save_elements(tensor)
+
+    def before_swap(self, a: Any, b: Any) -> None:
+        if self._restorer is not None and not all(map(self._is_made_here, (a, b))):
+            self._restorer.save_swap(a, b)
+
+    def _is_made_here(self, tensor: Any) -> bool:
+        binding = self._bindings.find(tensor)
+        return binding is not None and binding.value.producer.kind == "op"
 
     def before_setting(self, tensor: Any, role: Role) -> None:
         if self._restorer is None:

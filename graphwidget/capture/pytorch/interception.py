@@ -4,12 +4,14 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch.nn.modules import module as module_hooks
 from torch.overrides import TorchFunctionMode
+
+from graphwidget.capture.patching import Patcher
 
 _thread_state = threading.local()
 
@@ -19,16 +21,12 @@ def current_context() -> object:
     return getattr(_thread_state, "isolation", None) or threading.get_ident()
 
 
-@contextmanager
-def isolated() -> Iterator[None]:
-    """Hide the block from the recordings around it."""
-    outer = getattr(_thread_state, "isolation", None)
-    try:
-        _thread_state.isolation = object()
-        with unintercepted():
-            yield
-    finally:
-        _thread_state.isolation = outer
+def isolate(patcher: Patcher) -> None:
+    """Hide what follows from the recordings around it, until `patcher` closes."""
+    patcher.on_close(setattr, _thread_state, "isolation", getattr(_thread_state, "isolation", None))
+    patcher.on_close(_set_modes, _modes())
+    _thread_state.isolation = object()
+    _stop_intercepting()
 
 
 class Interceptor(TorchFunctionMode):
@@ -39,20 +37,10 @@ class Interceptor(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         return self._handle(func, args, kwargs or {})
 
-    def __exit__(self, *_: object) -> None:
+    def install(self, patcher: Patcher) -> None:
         # A sampled step starts and ends inside the user's blocks, so others may lie on top.
-        _remove_modes(lambda mode: mode is self)
-
-
-@contextmanager
-def _without_modes(is_removed: Callable[[Any], bool]) -> Iterator[None]:
-    stack = _remove_modes(is_removed)
-    try:
-        yield
-    finally:
-        _remove_modes(lambda _: True)
-        for mode in stack:
-            torch._C._push_on_torch_function_stack(mode)
+        patcher.on_close(lambda: _set_modes([mode for mode in _modes() if mode is not self]))
+        torch._C._push_on_torch_function_stack(self)
 
 
 def is_intercepting() -> bool:
@@ -60,22 +48,29 @@ def is_intercepting() -> bool:
     return enabled and isinstance(torch.overrides._get_current_function_mode(), Interceptor)
 
 
-def unintercepted() -> AbstractContextManager[None]:
-    return _without_modes(lambda mode: isinstance(mode, Interceptor))
+@contextmanager
+def unintercepted() -> Iterator[None]:
+    modes = _modes()
+    try:
+        _stop_intercepting()
+        yield
+    finally:
+        _set_modes(modes)
 
 
-def _remove_modes(is_removed: Callable[[Any], bool]) -> list[Any]:
-    """Returns the whole stack as it was."""
-    count = torch._C._len_torch_function_stack()
-    stack = [torch._C._pop_torch_function_stack() for _ in range(count)][::-1]
-    for mode in stack:
-        if not is_removed(mode):
-            torch._C._push_on_torch_function_stack(mode)
-    return stack
+def _modes() -> list[Any]:
+    return list(torch.overrides._get_current_function_mode_stack())
+
+
+def _set_modes(modes: list[Any]) -> None:
+    while torch._C._len_torch_function_stack():
+        torch._C._pop_torch_function_stack()
+    for mode in modes:
+        torch._C._push_on_torch_function_stack(mode)
 
 
 def _stop_intercepting() -> None:
-    _remove_modes(lambda mode: isinstance(mode, Interceptor))
+    _set_modes([mode for mode in _modes() if not isinstance(mode, Interceptor)])
 
 
 # A data loader's workers would go on recording into a graph that nobody sees.
@@ -89,10 +84,9 @@ def call_keywords() -> Callable[[], dict[str, Any]]:
     return lambda: caller.f_locals.get("kwargs", {})
 
 
-@contextmanager
-def module_calls(
-    enter: Callable[[Any, Any, Any], None], leave: Callable[[Any, Any], None]
-) -> Iterator[None]:
+def report_module_calls(
+    patcher: Patcher, enter: Callable[[Any, Any, Any], None], leave: Callable[[Any, Any], None]
+) -> None:
     """Report this context's module calls. The hooks are global, so no model is touched."""
     context = current_context()
 
@@ -104,10 +98,6 @@ def module_calls(
         if current_context() == context:
             leave(module, result)
 
-    with ExitStack() as stack:
-        stack.enter_context(module_hooks.register_module_forward_pre_hook(before))
-        hook = stack.enter_context(
-            module_hooks.register_module_forward_hook(after, always_call=True)
-        )
-        stack.callback(module_hooks._global_forward_hooks_always_called.pop, hook.id, None)
-        yield
+    patcher.enter(module_hooks.register_module_forward_pre_hook(before))
+    hook = patcher.enter(module_hooks.register_module_forward_hook(after, always_call=True))
+    patcher.on_close(module_hooks._global_forward_hooks_always_called.pop, hook.id, None)

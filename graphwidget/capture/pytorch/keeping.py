@@ -75,6 +75,10 @@ class Memory:
         self.values: list[Value] = []
         self.writes: WriteLog | None = None
 
+    def log_write(self, region: Region, value: Value) -> None:
+        self.writes = self.writes or WriteLog()
+        self.writes.add(region, self.write_count, value)
+
 
 class Keeper:
     """Every method expects `unobserved` to hold."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from graphwidget.capture.containers import join_path
+from graphwidget.capture.pytorch.sharding import is_dispatched, is_sharded, moves_own_weights
 from graphwidget.capture.pytorch.variables import owner_of, variable_name
 from graphwidget.model import Node, Value
 
@@ -17,6 +18,8 @@ class ModuleCall:
     parent: "ModuleCall | None"
     first_id: int
     arguments: list[Value]
+    moves_weights: bool = False
+    """FSDP or accelerate frees the very weights that it holds, after this call."""
     end_id: int | None = None
     members: list[Node] = field(default_factory=list)
     returned: list[Value] = field(default_factory=list)
@@ -37,6 +40,8 @@ class ModuleTracker:
         # Of the modules with children that were called without being part of a given model.
         self.root_names: list[str] = []
         self.model = None if model is None else uncompiled(model)
+        # Whether FSDP or accelerate manages any of the modules.
+        self.moves_weights = False
         self._on_new_module = on_new_module
         self._names: dict[int, list[str]] = {}
         # The labels of weightless modules that a model calls without owning them.
@@ -57,7 +62,8 @@ class ModuleTracker:
         name = names[0]
         if len(names) > 1:  # Shared between several parents.
             name = next((n for n in names if n.startswith(f"{self.current.name}.")), name)
-        self.current = ModuleCall(module, name, self.current, next_id, arguments)
+        moves = self.moves_weights and (self.current.moves_weights or moves_own_weights(module))
+        self.current = ModuleCall(module, name, self.current, next_id, arguments, moves)
         self.calls.append(self.current)
 
     def leave(self, next_id: int) -> None:
@@ -72,6 +78,10 @@ class ModuleTracker:
 
     def owns(self, tensor: Any) -> bool:
         return id(tensor) in self._owned
+
+    def is_transient(self, weight: Any) -> bool:
+        """Whether a weight is in its place only for the call that is under way."""
+        return self.moves_weights and (self.current.moves_weights or not self.owns(weight))
 
     def qualified_name(self, tensor: Any) -> str | None:
         """For a parameter, a buffer, or another attribute of the running module."""
@@ -133,6 +143,7 @@ class ModuleTracker:
 
     def _adopt(self, module: Any, prefix: str) -> None:
         self._modules.append(module)  # So that its id is not reused.
+        self.moves_weights = self.moves_weights or is_dispatched(module) or is_sharded(module)
         if self._on_new_module is not None:
             self._on_new_module(module)
         for label, tensor in (*module._parameters.items(), *module._buffers.items()):

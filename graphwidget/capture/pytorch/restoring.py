@@ -1,23 +1,24 @@
 """Puts back whatever a traced call changed: weights, buffers, gradients, modes and generators."""
 
 import operator
-import random
 import sys
 import traceback
-from contextlib import ExitStack
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-import numpy as np
 import torch
 from torch.autograd.grad_mode import _unsafe_preserve_version_counter
 
+from graphwidget.capture.patching import Patcher
 from graphwidget.capture.pytorch.functions import tensors_in
 from graphwidget.capture.pytorch.regions import Region
+from graphwidget.capture.pytorch.sharding import is_gathered, is_sharded
+from graphwidget.capture.pytorch.turns import Turn
 from graphwidget.tensors.torch_arrays import has_numbers, local_part, storage_of, unobserved
 from graphwidget.tensors.torch_tensors import same_bits
+from graphwidget.tensors.torch_transfers import HostCopy, to_host
 
-_ACCELERATORS = ("cuda", "xpu")
 _HOLDER_DEPTH = 6
 
 Table = dict[Any, Any]
@@ -26,37 +27,39 @@ Table = dict[Any, Any]
 class Restorer:
     """The methods that are given a tensor expect `unobserved` to hold."""
 
-    def __init__(self) -> None:
+    def __init__(self, patcher: Patcher) -> None:
+        """All is put back when `patcher` closes."""
         self.is_running = False
-        self._undo = ExitStack()
+        self.patcher = patcher
         self._saved: dict[Any, Any] = {}
         self._grads: dict[int, Any] = {}
         self._modules: list[tuple[Any, Table, Table, Table]] = []
-        self._undo.callback(_restore_modules, self._modules)
-        self._undo.callback(random.setstate, random.getstate())
-        self._undo.callback(np.random.set_state, np.random.get_state(legacy=False))
-        self._undo.callback(torch.set_rng_state, torch.get_rng_state())
-        for backend in (getattr(torch, name) for name in _ACCELERATORS):
-            if backend.is_initialized():
-                self._undo.callback(backend.set_rng_state_all, backend.get_rng_state_all())
-        if torch.backends.mps.is_available():
-            self._undo.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
-
-    def restore(self) -> None:
+        self._sharded: set[Any] = set()
+        self._turn = Turn()
+        for table in (self._saved, self._grads, self._modules, self._sharded):
+            patcher.on_close(table.clear)
+        patcher.on_close(self._turn.end)
+        self._later(_restore_modules, self._modules)
         with unobserved():
-            self._undo.close()
-        self._saved.clear()
-        self._grads.clear()
-        self._modules.clear()
+            self._turn.start()
+
+    def _later(self, step: Callable[..., Any], *args: Any) -> None:
+        self.patcher.on_close(_run_unobserved, step, *args)
 
     def save_module(self, module: Any) -> None:
+        self._turn.claim(module)
+        if is_sharded(module):
+            self._sharded.update(module.modules())
+            if hasattr(module, "reshard") and not is_gathered(module):
+                self._later(module.reshard)
         if isinstance(module, torch.jit.ScriptModule):  # Its writes cannot be seen.
             with unobserved():
                 for buffer in module.buffers(recurse=False):
                     self.save_elements(buffer)
         elif not (self.is_running and _is_in_functional_call()):
-            tables = (vars(module).copy(), module._buffers.copy(), module._parameters.copy())
-            self._modules.append((module, *tables))
+            # FSDP keeps track of which weights it has put in place.
+            weights = {} if module in self._sharded else module._parameters.copy()
+            self._modules.append((module, vars(module).copy(), module._buffers.copy(), weights))
 
     def save_holders(self, item: Any, depth: int = _HOLDER_DEPTH) -> bool:
         """Save the lists, dicts and objects that lead to a tensor, as a key-value cache does."""
@@ -73,21 +76,21 @@ class Restorer:
             entries = table.values() if isinstance(table, dict) else table
             self._saved[key] = bool(sum(self.save_holders(entry, depth - 1) for entry in entries))
             if self._saved[key] and type(table) in (list, dict):
-                self._undo.callback(_refill, table, table.copy())
+                self._later(_refill, table, table.copy())
         return bool(self._saved[key])
 
     def save_optimizer(self, optimizer: Any) -> None:
-        self._undo.callback(_refill, optimizer.state, dict(optimizer.state))
+        self._later(_refill, optimizer.state, dict(optimizer.state))
         for state in optimizer.state.values():
             if isinstance(state, dict):
-                self._undo.callback(_refill, state, state.copy())
+                self._later(_refill, state, state.copy())
                 for tensor in tensors_in(state.values()):
                     self.save_elements(tensor)
 
     def save_generator(self, generator: Any) -> None:
         if id(generator) not in self._saved:
             self._saved[id(generator)] = generator
-            self._undo.callback(generator.set_state, generator.get_state())
+            self._later(generator.set_state, generator.get_state())
 
     def save_elements(self, tensor: Any, *, surely_written: bool = True) -> None:
         local = local_part(tensor)
@@ -98,37 +101,48 @@ class Restorer:
         if key not in self._saved:
             self._saved[key] = (local, storage)
             if not local.is_inference():  # Or a backward pass that is pending would refuse it.
-                self._undo.enter_context(_unsafe_preserve_version_counter(local))
+                self._later(_unsafe_preserve_version_counter(local).__exit__, None, None, None)
             place = local.data if storage is None else Region.of(local).once().within(storage)
-            self._undo.callback(_restore_shape, local, local.data)
+            self._later(_restore_shape, local, local.data)
             target = local if local.is_sparse else place
-            self._undo.callback(_write_back, target, place.clone(), surely_written)
+            self._later(_write_back, target, to_host(place), surely_written)
         base = tensor if tensor._base is None else tensor._base
         if ("history", id(base)) not in self._saved:
             self._saved["history", id(base)] = base
             with torch.enable_grad():
                 heir = None if base.grad_fn is None else base.clone()
-            self._undo.callback(_restore_history, base, base.grad_fn, heir)
+            self._later(_restore_history, base, base.grad_fn, heir)
 
     def save_layout(self, tensor: Any) -> None:
         """Call before `tensor` is pointed at other memory, or reshaped in place."""
         if has_numbers(tensor):
-            self._undo.callback(setattr, tensor, "data", tensor.data)
+            self._later(setattr, tensor, "data", tensor.data)
+
+    def save_swap(self, a: Any, b: Any) -> None:
+        self._later(_swap_back, a, b, a._cdata)
 
     def save_requires_grad(self, tensor: Any) -> None:
         if tensor.is_leaf:
-            self._undo.callback(_set_requires_grad, tensor, tensor.requires_grad)
+            self._later(_set_requires_grad, tensor, tensor.requires_grad)
 
     def save_grad(self, leaf: Any) -> None:
         if id(leaf) not in self._grads and (leaf.is_leaf or leaf.retains_grad):
             self._grads[id(leaf)] = leaf.grad
-            self._undo.callback(_set_grad, leaf, leaf.grad)
+            self._later(_set_grad, leaf, leaf.grad)
 
     def shield_grad(self, leaf: Any) -> None:
         """Call before a backward pass, which would add to `.grad` in place."""
         self.save_grad(leaf)
         if leaf.is_leaf and leaf.grad is not None and leaf.grad is self._grads[id(leaf)]:
-            leaf.grad = leaf.grad.clone()
+            if leaf.is_cpu or leaf.grad.is_sparse:
+                leaf.grad = leaf.grad.clone()
+            else:
+                self.save_elements(leaf.grad)
+
+
+def _run_unobserved(step: Callable[..., Any], *args: Any) -> None:
+    with unobserved():
+        step(*args)
 
 
 def _is_in_functional_call() -> bool:
@@ -147,9 +161,9 @@ def _restore_modules(saved: list[tuple[Any, Table, Table, Table]]) -> None:
             module.training = attributes["training"]
         now = module._buffers
         if len(now) != len(buffers) or not all(map(operator.is_, now.values(), buffers.values())):
-            _refill(now, buffers)
             # Other attributes may describe a buffer, as the length of a cached table does.
             vars(module).update(attributes)
+            _refill(now, buffers)
 
 
 def _refill(table: Any, entries: Any) -> None:
@@ -160,7 +174,17 @@ def _refill(table: Any, entries: Any) -> None:
         table.update(entries)
 
 
-def _write_back(target: Any, elements: Any, surely_written: bool) -> None:
+def _swap_back(a: Any, b: Any, contents: int) -> None:
+    if a._cdata != contents:
+        # `swap_tensors` refuses those that the finished call's autograd graph still holds.
+        a.__class__, b.__class__ = b.__class__, a.__class__
+        a.__dict__, b.__dict__ = b.__dict__, a.__dict__
+        torch._C._swap_tensor_impl(a, b)
+
+
+def _write_back(target: Any, copy: HostCopy, surely_written: bool) -> None:
+    if (elements := copy.wait()) is None:  # The device has failed, and its memory is lost.
+        return
     # Memory that was only handed out may be a file that is mapped read-only.
     if surely_written or not same_bits(target, elements):
         with torch.inference_mode(target.is_inference()), torch.no_grad():

@@ -2,99 +2,62 @@
 
 import re
 import sys
-import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from graphwidget.capture.pytorch.interception import is_intercepting, unintercepted
+from graphwidget.capture.patching import Patcher
+from graphwidget.capture.pytorch.compat import disable_compilation
+from graphwidget.capture.pytorch.interception import unintercepted
+from graphwidget.capture.pytorch.silent_calls import SwapWeakrefs, complex_part, script_call
 
 _FAST_PATH_CHECKERS = ("torch.nn.modules.activation", "torch.nn.modules.transformer")
+_HOOK_WARNING = (
+    "ignore",
+    re.compile(r"Using `torch.compile\(module\)` when"),
+    UserWarning,
+    None,
+    0,
+)
 
 
-class _Shared:
-    """A process-wide setting that holds from its first user to its last, in any order."""
-
-    def __init__(self, setting: Callable[[], AbstractContextManager[None]]) -> None:
-        self._setting = setting
-        self._stack = ExitStack()
-        self._lock = threading.Lock()
-        self._users = 0
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._stack.enter_context(self._setting())
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._stack.close()
-
-
-@_Shared
-@contextmanager
-def quiet_global_hooks() -> Iterator[None]:
+def quiet_global_hooks() -> Patcher:
     """A compiled model warns that global hooks fire twice, which these allow for."""
-    entry = ("ignore", re.compile(r"Using `torch.compile\(module\)` when"), UserWarning, None, 0)
-    filters: Any = warnings.filters
-    filters.insert(0, entry)
-    try:
-        yield
-    finally:
-        if entry in filters:
-            filters.remove(entry)
+
+    def install(own: Patcher) -> None:
+        filters: Any = warnings.filters
+        own.on_close(lambda: _HOOK_WARNING in filters and filters.remove(_HOOK_WARNING))
+        filters.insert(0, _HOOK_WARNING)
+
+    patcher = Patcher()
+    patcher.share(quiet_global_hooks, install)
+    return patcher
 
 
-@_Shared
-@contextmanager
-def eager_execution() -> Iterator[None]:
-    """Run compiled code as it was written: its ops cannot be seen otherwise."""
-    with ExitStack() as stack:
-        if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
-            stack.enter_context(torch.compiler.set_stance("force_eager"))
-        yield
-
-
-@_Shared
-@contextmanager
-def usual_fast_paths() -> Iterator[None]:
+def usual_fast_paths() -> Patcher:
     """Attention layers avoid their fused kernels under any mode, which would change the bits."""
-    original = torch.overrides.has_torch_function
 
-    def has_torch_function(args: Any) -> Any:
-        if sys._getframe(1).f_globals.get("__name__") not in _FAST_PATH_CHECKERS:
-            return original(args)
-        with unintercepted():
-            return original(args)
+    def wrap(original: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        def has_torch_function(args: Any) -> Any:
+            if sys._getframe(1).f_globals.get("__name__") not in _FAST_PATH_CHECKERS:
+                return original(args)
+            with unintercepted():
+                return original(args)
 
-    torch.overrides.has_torch_function = has_torch_function
-    try:
-        yield
-    finally:
-        torch.overrides.has_torch_function = original
+        return has_torch_function
+
+    patcher = Patcher()
+    patcher.replace(torch.overrides, "has_torch_function", wrap)
+    return patcher
 
 
-@_Shared
-@contextmanager
-def visible_script_functions() -> Iterator[None]:
-    """A scripted function passes no hook, so its result would seem to come from nowhere."""
-    original = vars(torch.jit.ScriptFunction)["__call__"]
-
-    def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if is_intercepting():
-            return torch.overrides.handle_torch_function(function, (), *args, **kwargs)
-        return original(function, *args, **kwargs)
-
-    torch.jit.ScriptFunction.__call__ = call
-    try:
-        yield
-    finally:
-        torch.jit.ScriptFunction.__call__ = original
+def make_calls_visible(patcher: Patcher) -> None:
+    """Run compiled code as it was written, and report the calls that pass no function mode."""
+    if "torch._dynamo" in sys.modules:
+        patcher.share(disable_compilation, disable_compilation)
+    patcher.replace(torch.jit.ScriptFunction, "__call__", script_call)
+    patcher.replace(torch.Tensor, "real", complex_part)
+    patcher.replace(torch.Tensor, "imag", complex_part)
+    patcher.replace(torch.utils, "weakref", lambda _: SwapWeakrefs())

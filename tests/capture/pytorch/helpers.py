@@ -1,5 +1,7 @@
 """What the PyTorch tests share."""
 
+import graphlib
+
 import numpy as np
 
 from tests.libraries import need
@@ -59,5 +61,27 @@ def installed(model):
         torch._C._len_torch_function_stack(),
         torch.overrides.has_torch_function,
         vars(torch.jit.ScriptFunction)["__call__"],
+        (torch.Tensor.real, torch.utils.weakref),
         [sorted(vars(module)) for module in model.modules()],
     )
+
+
+def has_cycle_when_folded(graph):
+    """Whether the boxes of any one level form a cycle."""
+
+    def lineage(node):
+        boxes = [node]
+        while (outer := boxes[-1].cluster if boxes[-1] is node else boxes[-1].parent) is not None:
+            boxes.append(outer)
+        return boxes[::-1]
+
+    sorter = graphlib.TopologicalSorter()
+    for node in graph:
+        for value in node.inputs:
+            pairs = zip(lineage(node), lineage(value.producer), strict=False)
+            sorter.add(*next((a, b) for a, b in pairs if a is not b))
+    try:
+        sorter.prepare()
+    except graphlib.CycleError:
+        return True
+    return False

@@ -1,5 +1,6 @@
 """One rank of a two-process job: `python ranks.py RANK FOLDER`."""
 
+import copy
 import datetime
 import json
 import sys
@@ -8,9 +9,14 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 from torch import nn
-from torch.distributed.tensor import DTensor, Partial, Shard, init_device_mesh
 
 import graphwidget as gw
+
+if torch.__version__ < "2.6":
+    from torch.distributed._tensor import DTensor, Partial, Shard, init_device_mesh
+else:
+    from torch.distributed.fsdp import fully_shard
+    from torch.distributed.tensor import DTensor, Partial, Shard, init_device_mesh
 
 
 def collectives():
@@ -45,11 +51,44 @@ def main(rank, folder):
     (folder / f"rank{rank}.json").write_text(json.dumps(report))
 
 
+def sharded(rank, folder):
+    """Both ranks get the same batch, so the averaged gradients equal one process's."""
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(1100, 1100), nn.Tanh(), nn.Linear(1100, 8), nn.Linear(8, 2))
+    plain, x, mesh = copy.deepcopy(model), torch.randn(3, 1100), init_device_mesh("cpu", (2,))
+    for module in (model[0], model[2], model):
+        fully_shard(module, mesh=mesh)
+
+    def save(name, capture):
+        for kind, subject in (("sharded", model), ("plain", plain)):
+            graph = capture(subject)
+            if rank == 0:
+                graph.save(folder / f"{name} {kind}.gw")
+
+    def train(subject):
+        optimizer = torch.optim.SGD(subject.parameters(), lr=0.01)
+        with gw.record(subject) as graph:
+            for _ in range(2):
+                subject(x).square().sum().backward()
+                optimizer.step()
+                optimizer.zero_grad()
+        return graph
+
+    save("trace", lambda subject: gw.trace(subject, x))
+    save("summaries", lambda subject: gw.trace(subject, x, max_bytes=0))
+    save("backward", lambda subject: gw.trace(subject, x, backward=lambda y: y.square().sum()))
+    save("record", train)
+    for weight, expected in zip(model.parameters(), plain.parameters(), strict=True):
+        torch.testing.assert_close(weight.full_tensor(), expected)
+
+
 if __name__ == "__main__":
     own_rank, shared = int(sys.argv[1]), Path(sys.argv[2])
     store = dist.FileStore(str(shared / "store"), 2)
     timeout = datetime.timedelta(seconds=120)
     dist.init_process_group("gloo", store=store, rank=own_rank, world_size=2, timeout=timeout)
     main(own_rank, shared)
+    if torch.__version__ >= "2.6":  # Until then FSDP2 needs CUDA.
+        sharded(own_rank, shared)
     dist.barrier()
     dist.destroy_process_group()

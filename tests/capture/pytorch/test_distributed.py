@@ -6,12 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import graphwidget as gw
 from tests.libraries import need
 
-need("torch")
+torch = need("torch")
 
 
 @pytest.fixture(scope="module")
@@ -49,3 +50,21 @@ def test_a_sharded_value_shows_its_own_shard_and_starts_no_collective(folder, ra
         "summand": rank + 1,
         "collectives": 0,
     }
+
+
+@pytest.mark.skipif(torch.__version__ < "2.6", reason="FSDP2 needs CUDA")
+@pytest.mark.parametrize("name", ["trace", "summaries", "backward", "record"])
+def test_under_fsdp_the_graph_is_that_of_the_plain_model(folder, name):
+    def outline(graph):
+        return [(n.name, n.cluster and n.cluster.path, [v.name for v in n.inputs]) for n in graph]
+
+    sharded, plain = (gw.load(folder / f"{name} {kind}.gw") for kind in ("sharded", "plain"))
+    assert outline(sharded) == outline(plain)
+    assert sharded.notes == []
+    for node in plain:
+        value, expected = sharded[node.name].output, node.output
+        assert value.stats.norm == pytest.approx(expected.stats.norm, rel=1e-4)
+        if name != "summaries":
+            np.testing.assert_allclose(value.data, expected.data, atol=1e-5)
+        if expected.grad is not None:
+            np.testing.assert_allclose(value.grad, expected.grad, atol=1e-4)

@@ -1,5 +1,7 @@
 """Whole architectures, against their own modules' results and autograd's gradients."""
 
+from collections import Counter
+
 import pytest
 
 import graphwidget as gw
@@ -54,7 +56,9 @@ def gather(model, results):
             entry = results[names[module]] = [result.detach().clone()]
             result.register_hook(entry.append)
 
-    names = {module: name for name, module in model.named_modules()}
+    # A module that several parents share takes its name from the caller.
+    uses = Counter(module for _, module in model.named_modules(remove_duplicate=False))
+    names = {module: name for name, module in model.named_modules() if uses[module] == 1}
     return [module.register_forward_hook(keep) for module in names]
 
 
@@ -144,6 +148,10 @@ def test_a_llama_on_the_meta_device():
     )
     with torch.device("meta"):
         model, ids = transformers.LlamaModel(config), torch.zeros(1, 9, dtype=torch.long)
+    try:
+        model(ids)
+    except RuntimeError:
+        pytest.skip("these releases cannot run a Llama on the meta device")
     graph = gw.trace(model, ids, backward=loss_of)
     assert graph.clusters["layers.1"].outputs[0].shape == (1, 9, 16384)
     assert graph.outputs[0].data is graph.outputs[0].grad is None

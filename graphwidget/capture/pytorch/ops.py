@@ -1,0 +1,289 @@
+"""Turns one call that PyTorch reports into a node."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from graphwidget.capture.pytorch.arguments import (
+    attributes_of,
+    in_signature_order,
+    without_history,
+)
+from graphwidget.capture.pytorch.call_sites import (
+    PLACEHOLDER_OPS,
+    CallSite,
+    is_moving_weights,
+    makes_placeholder,
+)
+from graphwidget.capture.pytorch.endings import Suspect
+from graphwidget.capture.pytorch.functions import (
+    AS_ARRAY,
+    AS_NUMBERS,
+    Arguments,
+    Function,
+    Keywords,
+    Role,
+    new_results,
+    tensors_in,
+    written_tensors,
+)
+from graphwidget.capture.pytorch.precision import note_precision
+from graphwidget.model import Node, Source, Value
+from graphwidget.tensors.torch_arrays import unobserved
+from graphwidget.tensors.torch_transfers import synchronize
+
+if TYPE_CHECKING:
+    from graphwidget.capture.pytorch.recorder import Recorder
+
+
+class OpCall:
+    """The user's call. It remembers how it ended, so that a failure of ours is told from it."""
+
+    __slots__ = ("args", "func", "has_failed", "has_run", "kwargs", "result", "site")
+
+    def __init__(self, func: Any, args: Arguments, kwargs: Keywords, site: CallSite) -> None:
+        self.func, self.args, self.kwargs, self.site = func, args, kwargs, site
+        self.has_run = self.has_failed = False
+        self.result: Any = None
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """With the arguments that it is given, which may differ from the user's."""
+        self.has_failed = True
+        self.result = self.site.call(self.func, args, kwargs)
+        self.has_run, self.has_failed = True, False
+        return self.result
+
+    def run(self) -> Any:
+        return self(*self.args, **self.kwargs)
+
+
+class OpRecorder:
+    def __init__(self, recorder: "Recorder") -> None:
+        self._recorder = recorder
+        self._bindings, self._guards = recorder.bindings, recorder.guards
+        self._keeper, self._gradients = recorder.keeper, recorder.gradients
+        self._handlers: dict[Role, Callable[[OpCall, Function], Any]] = {
+            Role.OP: self._run_op,
+            Role.ESCAPE: self._escape,
+            Role.BACKWARD: self._backward,
+            Role.AUTOGRAD_GRAD: self._autograd_grad,
+            Role.GET_GRAD: self._get_grad,
+            Role.SET_GRAD: self._set_fact,
+            Role.SET_REQUIRES_GRAD: self._set_fact,
+            Role.REGISTER_HOOK: self._register_hook,
+            Role.SWAP: self._swap,
+        }
+
+    def run(self, call: OpCall, function: Function) -> Any:
+        recorder = self._recorder
+        try:
+            if call.site.is_import:  # A part of PyTorch that loads on first use.
+                return call.run()
+            if recorder.modules.moves_weights and is_moving_weights():
+                return self._run_plumbing(call, function)
+            return self._handlers[function.role](call, function)
+        except Exception as error:
+            if call.has_failed and not recorder.paused:
+                with unobserved():
+                    inputs = list(map(self._bindings.value_of, _operands(call, function)))
+                    attrs = attributes_of(call.func, function.name, call.args, call.kwargs)
+                suspect = Suspect(error, function.name, inputs, attrs, recorder.modules.current)
+                recorder.endings.suspect(suspect)
+            raise
+
+    def add(
+        self,
+        op: str,
+        inputs: list[Value],
+        results: list[Any],
+        attrs: Any = None,
+        bypassed: list[Any] | None = None,
+        source: Source | None = None,
+    ) -> Node:
+        """The first results, one for each entry of `bypassed`, had their elements overwritten."""
+        memories, kept = [], []
+        for tensor in results:
+            memories.append(self._keeper.memory_of(tensor, False))
+            kept.append(self._keeper.keep(tensor, memories[-1]))
+        node = self._bindings.add_op(op, inputs, kept, attrs, source)
+        differentiable = torch.is_grad_enabled()
+        for position, value in enumerate(node.outputs):
+            tensor, memory = results[position], memories[position]
+            binding = self._bindings.bind(tensor, value, memory)
+            if differentiable and tensor.requires_grad:
+                binding.followed = True
+                if bypassed and position < len(bypassed):
+                    self._gradients.follow_write(tensor, value, bypassed[position])
+                else:
+                    foreign = memory is not None and memory.foreign
+                    self._gradients.follow_result(tensor, value, foreign=foreign)
+        if not differentiable:
+            self._recorder.backward.checkpoints.note(node)
+        if self._recorder.progress is not None:
+            self._recorder.progress.advance()
+        return node
+
+    def _run_op(self, call: OpCall, function: Function) -> Any:
+        recorder, args, kwargs = self._recorder, call.args, call.kwargs
+        operands = _operands(call, function)
+        if function.name == "set_data" and args[0] is args[1]:  # As `Module.to` does.
+            return call.run()
+        if recorder.restorer is not None and kwargs.get("generator") is not None:
+            recorder.restorer.save_generator(kwargs["generator"])
+        if function.name in PLACEHOLDER_OPS and makes_placeholder(function.name):
+            return call.run()
+        written = written_tensors(function, args, kwargs)
+        updated = tensors_in(function.side_effects(args, kwargs)) if function.side_effects else []
+        if recorder.paused or recorder.updates.includes(function.name, operands, written):
+            with unobserved():
+                read = [b.value for b in map(self._bindings.find, operands) if b is not None]
+                recorder.update_unseen(written + updated)
+            result = call.run()
+            if not recorder.paused:
+                recorder.updates.note_op(read, tensors_in((result,)))
+            return result
+
+        inputs, bypassed = None, []
+        if written or updated:
+            with unobserved():
+                inputs = list(map(self._bindings.value_of, operands))
+                if function.changes_elements:
+                    bypassed = [self._gradients.views_before_write(tensor) for tensor in written]
+                for tensor in written:
+                    self._guards.before_write(tensor, elements=function.changes_elements)
+                for tensor in updated:
+                    self._guards.before_write(tensor)
+        result = self._run_on_stand_ins(call, function) if recorder.has_stand_ins else call.run()
+
+        if results := written + new_results(result, operands):
+            with unobserved():
+                if inputs is None:
+                    inputs = list(map(self._bindings.value_of, operands))
+                attrs = attributes_of(call.func, function.name, args, kwargs)
+                if attrs.get("non_blocking"):
+                    _await_transfer(operands, results)
+                node = self.add(function.name, inputs, results, attrs, bypassed, call.site.source)
+                note_precision(node, results[0])
+                if written:
+                    self._note_writes(node, function, operands, written)
+                for tensor in updated:
+                    self._bindings.note_side_effect(tensor, node.output)
+        elif function.name in AS_NUMBERS and not isinstance(result, torch.Tensor):
+            self._note_read(call, operands[0])
+        return result
+
+    def _run_on_stand_ins(self, call: OpCall, function: Function) -> Any:
+        """`trace` made float arguments differentiable. Some, like running statistics, cannot be."""
+        args, kwargs = call.args, call.kwargs
+        while True:
+            try:
+                return call(*args, **kwargs)
+            except RuntimeError as error:
+                with unobserved():
+                    retry = without_history(call.func, function.name, args, kwargs, error)
+                if retry is None:
+                    raise
+                args, kwargs = retry
+
+    def _run_plumbing(self, call: OpCall, function: Function) -> Any:
+        """Of what FSDP and accelerate do, only the moves and casts of activations are shown."""
+        with unobserved():
+            operands = tensors_in(call.args) if function.role is Role.OP else []
+            moved = [t for t in operands if self._bindings.is_activation(t)]
+        if not moved:
+            return call.run()
+        if function.name != "view_as":
+            return self._run_op(call, function)
+        result = call.run()  # FSDP hangs a hook for the backward pass on such a view.
+        with unobserved():
+            value, memory = self._bindings.value_of(moved[0]), self._keeper.memory_of(result)
+            self._bindings.bind(result, value, memory).followed = True
+        return result
+
+    def _note_writes(
+        self, node: Node, function: Function, operands: list[Any], written: list[Any]
+    ) -> None:
+        node.overwrites = max(i for i, tensor in enumerate(operands) if tensor is written[0])
+        if operands[0] is written[0]:
+            node.overwrites = 0
+        for tensor in written:
+            self._bindings.note_write(tensor, elements=function.changes_elements)
+
+    def _note_read(self, call: OpCall, tensor: Any) -> None:
+        if not self._recorder.paused and self._bindings.is_activation(tensor):
+            self._bindings.missing_edges.note_read(call.site.source)
+
+    def _escape(self, call: OpCall, function: Function) -> Any:
+        [tensor] = tensors_in(call.args[:1])
+        with unobserved():
+            self._guards.before_escape(tensor, function)
+            is_refused = self._recorder.has_stand_ins and function.name in AS_ARRAY
+            args = (tensor.detach(), *call.args[1:]) if is_refused else call.args
+        if function.name in AS_NUMBERS:
+            self._note_read(call, tensor)
+        return call(*args, **call.kwargs)
+
+    def _set_fact(self, call: OpCall, function: Function) -> Any:
+        with unobserved():
+            self._guards.before_setting(call.args[0], function.role)
+        return call.run()
+
+    def _register_hook(self, call: OpCall, _: Function) -> Any:
+        handle = call.run()
+        with unobserved():
+            values = self._bindings.known_values(call.args[:1])
+            self._gradients.probes.note_hooks(call.args[0], values)
+        return handle
+
+    def _swap(self, call: OpCall, _: Function) -> Any:
+        with unobserved():
+            self._guards.before_swap(*call.args)
+            self._bindings.note_swap(*call.args)
+        return call.run()
+
+    def _backward(self, call: OpCall, _: Function) -> None:
+        recorder = self._recorder
+        recorder.backward.accumulate(call, call.args, call.kwargs, adds_roots=not recorder.paused)
+        recorder.updates.start()
+        if recorder.after_backward is not None:
+            recorder.after_backward()
+
+    def _autograd_grad(self, call: OpCall, _: Function) -> Any:
+        if self._recorder.paused:
+            return call.run()
+        inputs, grads = self._recorder.backward.compute(call, call.args, call.kwargs)
+        with unobserved():
+            if results := tensors_in((grads,)):
+                self.add("grad", inputs, results)
+        return grads
+
+    def _get_grad(self, call: OpCall, _: Function) -> Any:
+        """A gradient that goes back into the computation, as an attack's does, gets its edges."""
+        recorder, owner, grad = self._recorder, call.args[0], call.run()
+        if grad is None:
+            return None
+        with unobserved():
+            is_upkeep = isinstance(owner, torch.nn.Parameter) and not grad.requires_grad
+            recorder.updates.note_grad(grad, is_upkeep=is_upkeep)
+            leaf, backward = self._gradients.leaves.get(id(owner)), recorder.backward
+            is_hidden = is_upkeep or recorder.paused or backward.is_running
+            if not is_hidden and leaf and backward.roots and not self._bindings.find(grad):
+                self._keeper.expose(grad, foreign=False)  # Autograd adds to it in place.
+                node = self.add("grad", [backward.roots[-1], leaf.values[-1]], [grad])
+                recorder.updates.note_op(node.outputs, [])
+        return grad
+
+
+def _operands(call: OpCall, function: Function) -> list[Any]:
+    operands = tensors_in(call.args)
+    if call.kwargs and tensors_in(call.kwargs.values()):
+        operands += tensors_in(in_signature_order(call.func, function.name, call.kwargs))
+    return operands
+
+
+def _await_transfer(operands: list[Any], results: list[Any]) -> None:
+    """The user's own `non_blocking` copy to the host may not be read before it has arrived."""
+    if any(result.is_cpu for result in results):
+        for device in {tensor.device for tensor in operands if not tensor.is_cpu}:
+            synchronize(device)

@@ -1,0 +1,30 @@
+"""Modules whose weights FSDP gathers, or accelerate loads, only for the length of a call."""
+
+from functools import lru_cache
+from typing import Any
+
+_SHARDED_CLASSES = frozenset(("FSDPModule", "FullyShardedDataParallel"))
+
+
+def is_sharded(module: Any) -> bool:
+    return _is_sharded_class(type(module))
+
+
+@lru_cache(maxsize=256)
+def _is_sharded_class(kind: type) -> bool:
+    return any(cls.__name__ in _SHARDED_CLASSES for cls in kind.__mro__)
+
+
+def is_dispatched(module: Any) -> bool:
+    """Whether accelerate moves its arguments, and perhaps its weights."""
+    return "_hf_hook" in vars(module)
+
+
+def moves_own_weights(module: Any) -> bool:
+    """Otherwise accelerate makes new parameters for each call, or leaves the weights in place."""
+    return is_sharded(module) or type(vars(module).get("_hf_hook")).__name__ == "CpuOffload"
+
+
+def is_gathered(module: Any) -> bool:
+    """For FSDP2, which leaves the outermost module so between its forward and backward passes."""
+    return not all(hasattr(weight, "placements") for weight in module.parameters())
