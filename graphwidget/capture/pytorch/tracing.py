@@ -35,20 +35,20 @@ def trace(call: Call) -> Graph:
     graph = Graph(call.name)
     model = _model_of(call.fn)
     patcher = Patcher()
-    try:
+    # Twice, since an interrupt may land between two steps of the first clean-up.
+    with patcher, patcher:
         _record(call, graph, model, patcher)
-        try:
-            patcher.close()
-        except RuntimeError as error:  # A device that has failed takes no writes.
-            if graph.error is None:
-                raise
-            graph.notes.append(f"Not all that the call changed was put back ({message_of(error)}).")
-    finally:
-        try:
-            patcher.close()
-        finally:
-            patcher.close()  # An interrupt may have landed between two of its steps.
+        _restore(graph, patcher)
     return graph
+
+
+def _restore(graph: Graph, patcher: Patcher) -> None:
+    try:
+        patcher.close()
+    except RuntimeError as error:  # A device that has failed takes no writes.
+        if graph.error is None:
+            raise
+        graph.notes.append(f"Not all that the call changed was put back ({message_of(error)}).")
 
 
 def _record(call: Call, graph: Graph, model: Any, patcher: Patcher) -> None:
