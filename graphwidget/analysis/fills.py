@@ -37,12 +37,13 @@ _COPYING = _CHOOSING | _names(
     "scatternd scatterelements slicescatter selectscatter maskedscatter dynamicupdateslice "
     "filldiagonal copy copyto clone contiguous detach data alias identity liftfreshcopy "
     "stopgradient to tocopy type typeas astype cast castlike convertelementtype float double half "
-    "bfloat16 cpu cuda viewupdate"
+    "bfloat16 cpu cuda viewupdate unfold diag diagembed hstack vstack dstack columnstack fliplr "
+    "flipud rot90 tensorsplit squeezecopy viewcopy atleast1d atleast2d atleast3d append"
 )
 # Likewise, but an argument of theirs is a limit and no fill.
 _PICKING = _names(
     "max amax reducemax maximum min amin reducemin minimum clamp clampmin clampmax clip topk sort "
-    "nantonum"
+    "nantonum maxpool maxpool1d maxpool2d maxpool3d reducewindowmax"
 )
 _ADDING = _names("add addv2 radd baddbmm addmm")
 _SUBTRACTING = _names("sub subtract rsub")
@@ -51,6 +52,7 @@ _DIVIDING = _names("div divide truediv truedivide realdiv")
 _NEGATING = _names("neg negative")
 _ARITHMETIC = _ADDING | _SUBTRACTING | _MULTIPLYING | _DIVIDING | _NEGATING | {"logsoftmax"}
 _CARRYING = _COPYING | _PICKING | _ARITHMETIC
+_MIXING = ("linear", "matmul", "mm", "dot", "gemm", "conv", "norm", "lstm", "gru", "rnn", "einsum")
 
 Span = tuple[float, float]
 _NOTHING: Span = (math.inf, -math.inf)
@@ -88,6 +90,12 @@ def copies_elements(node: Node) -> bool:
     return short_name(node.op) in _COPYING
 
 
+def mixes_elements(node: Node) -> bool:
+    """Whether it is a layer, which nobody gives a mask as data."""
+    name = short_name(node.op)
+    return name not in _COPYING and any(word in name for word in _MIXING)
+
+
 def carries_fills(node: Node) -> bool:
     return short_name(node.op) in _CARRYING or bool(node.bodies)
 
@@ -97,20 +105,21 @@ def fill_of(value: Value, known: Mapping[Value, Fill]) -> Fill | None:
     node = value.producer
     name = short_name(node.op)
     writes = name in _WRITING or not (node._inputs or node.bodies)
-    if not (writes or name == "log" or carries_fills(node)) or not _is_float(value):
+    if not (writes or name in _CARRYING or name == "log" or node.bodies) or not _is_float(value):
+        return None
+    # Nearly all values end here.
+    stats = value._tensor.stats
+    if stats is None or not (stats.inf or max(-(stats.min or 0), stats.max or 0) >= VANISHING):
         return None
     operands = [v for v in returned_by_bodies(node) or node._inputs if _is_float(v)]
     inherits = any(operand in known for operand in operands)
     if not (writes or inherits or _may_write(node, name)):
         return None
-    stats = value.stats
-    if stats is None or not (stats.inf or max(map(abs, _span(value))) >= VANISHING):
-        return None
 
     if name in _COPYING or name in _PICKING or node.bodies:
         fill = _copied(value, stats, operands, known)
     elif inherits and name in _ARITHMETIC:
-        fill = _computed(value, operands, known)
+        fill = _computed(value, stats, operands, known)
     else:
         fill = _written(value, stats)
     if fill is None:
@@ -252,7 +261,9 @@ def _copied(
     )
 
 
-def _computed(value: Value, operands: list[Value], known: Mapping[Value, Fill]) -> Fill | None:
+def _computed(
+    value: Value, stats: Stats, operands: list[Value], known: Mapping[Value, Fill]
+) -> Fill | None:
     node = value.producer
     name = short_name(node.op)
     carrier = next(operand for operand in operands if operand in known)
@@ -267,7 +278,7 @@ def _computed(value: Value, operands: list[Value], known: Mapping[Value, Fill]) 
         if name in _DIVIDING and (position or other[0] * other[1] <= 0):
             return None
         if _size(carrier) == 1 and other[0] * other[1] <= 0:  # A condition times the fill.
-            return value.stats and _with_origins(_written(value, value.stats), fill)
+            return _with_origins(_written(value, stats), fill)
         return _scaled(fill, (1 / other[1], 1 / other[0]) if name in _DIVIDING else other)
     if name == "logsoftmax":
         return _shifted(fill, (-fill.rest[1] - math.log(_size(value)), -fill.rest[0]))

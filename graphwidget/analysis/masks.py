@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphwidget.analysis.fills import Fill, carries_fills, fill_of, short_name
+from graphwidget.analysis.fills import Fill, carries_fills, fill_of, mixes_elements, short_name
 from graphwidget.analysis.structure import enclosing_body, is_leaf, results_of, returned_by_bodies
 from graphwidget.analysis.walks import breadth_first
 from graphwidget.model import Node, Value
@@ -49,8 +49,9 @@ def find_masks(graph: GraphStore) -> dict[Value, Mask]:
     fills: dict[Value, Fill] = {}
     before_readers = cache(lambda: _before_readers(graph))
     for node in graph.nodes:
+        is_given = not node._inputs
         for value in node.outputs:
-            unread = value._tensor.deferred and is_leaf(node)
+            unread = is_given and value._tensor.deferred
             if unread and not (value in before_readers() and _is_worth_reading(value)):
                 continue
             if (fill := fill_of(value, fills)) is not None:
@@ -83,23 +84,31 @@ def _used_origins(graph: GraphStore, fills: dict[Value, Fill]) -> set[Node]:
     data: set[Node] = set()
     results = set(results_of(graph))
     for value, fill in fills.items():
-        if value in results:
+        readers = value._consumers
+        if value in results or all(reader.output.dtype == "bool" for reader in readers):
             returned |= fill.plain
-        for reader in value._consumers:
+        for reader in readers:
             if ignores(reader, value, fill.nearest):
                 ignored |= fill.origins
                 continue
             spoiled = [v.stats for v in reader.outputs if v not in fills and v.stats is not None]
             if any(stats.inf for stats in spoiled):
                 misread |= fill.origins
-            if is_leaf(value.producer) and not fill.plain and any(s.nan + s.inf for s in spoiled):
-                data.add(value.producer)
+            if any(stats.nan or stats.inf for stats in spoiled) and _is_data(value, fill, reader):
+                data |= fill.origins
     bodies = {enclosing_body(node.cluster) for node in ignored if node.kind == "input"} - {None}
     for value, fill in fills.items() if bodies else ():
         if any(body in bodies for reader in value._consumers for body in reader.bodies):
             ignored |= fill.origins
-    # What the caller does with a result is unknown. It counts unless the graph itself misreads it.
+    # A plain mask that is returned, unread or only tested counts unless the graph misreads it.
     return (ignored - data) | (returned - misread)
+
+
+def _is_data(value: Value, fill: Fill, reader: Node) -> bool:
+    """Asked where `reader` spread the fill. If it is data, no other reader makes it a mask."""
+    if is_leaf(value.producer) and not fill.plain:
+        return True
+    return mixes_elements(reader) and "softmax" not in short_name(value.producer.op)
 
 
 def _before_readers(graph: GraphStore) -> set[Value]:

@@ -1,6 +1,5 @@
 """The user's own colouring, worked out per node."""
 
-import math
 import numbers
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from graphwidget.errors import InvalidTypeError
 from graphwidget.model import Graph, Node, Value
+from graphwidget.view.packet import wire_float
 
 Colouring = Mapping[Any, Any] | Callable[[Node], Any]
 
@@ -44,7 +44,7 @@ def _plain(choice: Any, node: Node) -> float | str | None:
     if isinstance(choice, bool | np.bool_):
         return str(bool(choice))
     if isinstance(choice, numbers.Real) or getattr(choice, "shape", None) == ():
-        return float(choice) if math.isfinite(choice) else None
+        return wire_float(float(choice))
     raise InvalidTypeError(
         f"color_by gave a {type(choice).__name__} for node {node.name!r}; "
         "it must give a number, a string or None."

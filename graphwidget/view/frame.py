@@ -6,11 +6,13 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from graphwidget.analysis.masks import Mask
 from graphwidget.collector import paused_collector
 from graphwidget.errors import GraphWidgetError
-from graphwidget.model import Graph
+from graphwidget.model import Graph, Value
 from graphwidget.tensors import Tensor, read_together
 from graphwidget.view.difference import DifferenceTensor
+from graphwidget.view.exclusions import Exclusions
 from graphwidget.view.numbers_wire import encode_numbers
 from graphwidget.view.structure_wire import encode_structure, values_in_row_order
 
@@ -34,6 +36,8 @@ class Frame:
         self.values = values_in_row_order(graph)
         self.structure = encode_structure(graph)
         self.finding = graph.find_nonfinite()
+        self._exclusions = {graph: Exclusions(graph)}
+        self.excluded = self._exclusions[graph].by_row(self.values)
         row_of = {row.b: row for row in comparison.rows} if comparison else {}
         self.compared_rows = [row_of.get(value) for value in self.values] if comparison else []
         # A step of a history is sent once, so nothing in it can follow later.
@@ -60,13 +64,25 @@ class Frame:
         """The value or gradient of a row: in this graph, in the compared one, or B − A."""
         if side == "diff":
             return DifferenceTensor(self.tensor(row, part, "a"), self.tensor(row, part))
-        value = self.values[row]
-        if side == "a":
-            compared = self.compared_rows[row] if self.comparison else None
-            if compared is None or compared.a is None:
-                raise GraphWidgetError("The other run has no such value.")
-            value = compared.a
+        value = self._value(row, side)
         tensor = value._tensor if part == "value" else value._grad_tensor
         if tensor is None:
             raise GraphWidgetError("This value has no gradient.")
         return tensor
+
+    def mask(self, row: int, part: str, side: str = "b") -> Mask | None:
+        if part == "grad" or side == "diff":
+            return None
+        value = self._value(row, side)
+        graph = self.comparison.a if self.comparison and side == "a" else self.graph
+        if graph not in self._exclusions:
+            self._exclusions[graph] = Exclusions(graph)
+        return self._exclusions[graph].masks.get(value)
+
+    def _value(self, row: int, side: str) -> Value:
+        if side != "a":
+            return self.values[row]
+        compared = self.compared_rows[row] if self.comparison else None
+        if compared is None or compared.a is None:
+            raise GraphWidgetError("The other run has no such value.")
+        return compared.a

@@ -38,7 +38,13 @@ def encode_numbers(frame: Frame, *, read_deferred: bool) -> tuple[bytes, list[Te
             if value._update_ratio is not None
         },
         "finding": finding
-        and {"nodeId": finding.node.id, "phase": finding.phase, "message": finding.message},
+        and {
+            "nodeId": finding.node.id,
+            "phase": finding.phase,
+            "role": finding._role,
+            "message": finding.message,
+        },
+        "exclusions": frame.excluded,
         "comparison": comparison,
     }
     return pack(header, body, level=1), pending

@@ -4,32 +4,23 @@ from __future__ import annotations
 
 import base64
 import html
-import itertools
 import json
 import math
 import os
-from collections.abc import Iterator
-from typing import Any, cast
-
-import numpy as np
+from typing import Any
 
 from graphwidget.capture.budget import checked_max_bytes
-from graphwidget.errors import GraphWidgetError
 from graphwidget.formats.atomic import atomic_write
 from graphwidget.model import Graph
-from graphwidget.tensors import Tensor
 from graphwidget.view.assets import read_asset
 from graphwidget.view.frame import Frame
 from graphwidget.view.history import History
-from graphwidget.view.packet import pack
-from graphwidget.view.profile import profile
-from graphwidget.view.requests import read_numbers
+from graphwidget.view.page_tensors import tensors_packet
 from graphwidget.view.settings import DIRECTIONS, ViewSettings
+from graphwidget.view.variable_names import name_of
 
 PAGE_BYTES = 32 << 20
 SNAPSHOT_BYTES = 4 << 20
-# Each embedded tensor also brings its histogram.
-BYTES_PER_TENSOR = 512
 # A sanitizer keeps a frame's content, and a browser that shows the frame ignores it.
 UNTRUSTED = (
     "This graph is hidden because the notebook is not trusted, or this viewer runs no scripts. "
@@ -106,12 +97,16 @@ def page_html(latest: Frame, history: History, settings: dict[str, Any], max_byt
     latest.summarize(math.inf)
     packets = {**history.packets(), latest.structure.key: latest.structure.packet}
     whole = dict.fromkeys(filter(None, (history.first_nonfinite, latest)))
+    names = {"" if frame.step is None else frame.step: name_of(frame.graph) for frame in whole}
+    if latest.step is None and latest.comparison is None:
+        names[""] = names[""] or "g"
     data = {
         "settings": settings,
         "numbers": _base64(latest.numbers),
         "steps": [kept.key for kept in history.steps],
         "packets": {key: _base64(packet) for key, packet in packets.items()},
-        "tensors": _base64(_tensors_packet(list(whole), max_bytes)),
+        "tensors": _base64(tensors_packet(list(whole), settings, max_bytes)),
+        "graphNames": names,
         "engine": _base64(read_asset("engine.js.gz")),
     }
     return TEMPLATE.format(
@@ -121,49 +116,6 @@ def page_html(latest: Frame, history: History, settings: dict[str, Any], max_byt
         licenses=html.escape(read_asset("licenses.txt").decode()),
         script=read_asset("page.js").decode().replace("<!--", "\\x3c!--"),
     )
-
-
-def _tensors_packet(frames: list[Frame], max_bytes: int) -> bytes:
-    """As many whole tensors as fit, the smallest first."""
-    index: dict[str, Any] = {}
-    body = bytearray()
-    for size, key, tensor in sorted(_readable(frames), key=lambda entry: entry[0]):
-        if len(body) + size + BYTES_PER_TENSOR * (len(index) + 1) > max_bytes:
-            break
-        try:
-            array = read_numbers(tensor)
-        except GraphWidgetError:
-            continue
-        index[key] = {
-            "dtype": array.dtype.name,
-            "shape": array.shape,
-            "start": len(body),
-            "profile": profile(array, tensor.description.dtype),
-        }
-        body += array.tobytes()
-    return pack(index, bytes(body), level=1)
-
-
-def _readable(frames: list[Frame]) -> Iterator[tuple[int, str, Tensor]]:
-    for frame in frames:
-        step = "" if frame.step is None else frame.step
-        sides = ("b", "a", "diff") if frame.comparison else ("b",)
-        for row, part, side in itertools.product(
-            range(len(frame.values)), ("value", "grad"), sides
-        ):
-            try:
-                tensor = frame.tensor(row, part, side)
-            except GraphWidgetError:
-                continue
-            if tensor.state in ("kept", "live"):
-                yield _wire_bytes(tensor), f"{step}/{side}/{row}/{part}", tensor
-
-
-def _wire_bytes(tensor: Tensor) -> int:
-    shape, dtype = tensor.description[:2]
-    plain = dtype is not None and dtype in np.sctypeDict and dtype != "float16"
-    width = np.dtype(dtype).itemsize if plain else 4
-    return math.prod(cast(tuple[int, ...], shape)) * width
 
 
 def _base64(data: bytes) -> str:

@@ -7,19 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphwidget.tensors.stats import SMALLEST_MASK
+from graphwidget.analysis.masks import Mask
 
 BINS = 48
 CHUNK_ELEMENTS = 1 << 20
-LARGEST_FINITE = {"float16": 65504.0, "float64": float(np.finfo(np.float64).max)}
-FLOAT32_LIMIT = float(np.finfo(np.float32).max)
 
 
-def profile(array: NDArray[Any], dtype: str | None) -> dict[str, Any]:
-    """The `Profile` of js/src/protocol/requests.ts. `dtype` is the one before any widening."""
+def profile(array: NDArray[Any], mask: Mask | None = None) -> dict[str, Any]:
+    """The `Profile` of js/src/protocol/requests.ts."""
     flat = array.reshape(-1)
     with np.errstate(all="ignore"):
-        bound = _mask_bound(flat, dtype) if array.dtype.kind == "f" else math.inf
         firsts: dict[str, int] = {}
         ordinary, masked = _Range(), _Range()
         for start, chunk in _chunks(flat):
@@ -28,10 +25,10 @@ def profile(array: NDArray[Any], dtype: str | None) -> dict[str, Any]:
                 for name, found in (("nan", np.isnan(chunk)), ("inf", np.isinf(chunk))):
                     if name not in firsts and found.any():
                         firsts[name] = start + int(found.argmax())
-            small = np.abs(chunk) < bound
-            ordinary.add(start, chunk, small)
-            masked.add(start, chunk, finite & ~small)
-        histogram = _histogram(flat, bound, ordinary) if ordinary.count else None
+            counts = _counts(chunk, mask)
+            ordinary.add(start, chunk, counts)
+            masked.add(start, chunk, finite & ~counts)
+        histogram = _histogram(flat, mask, ordinary) if ordinary.count else None
     if ordinary.count:
         firsts.update(min=ordinary.low_at, max=ordinary.high_at)
     if array.dtype.kind in "iu" and flat.size:
@@ -76,30 +73,19 @@ def _chunks(flat: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.float64]]]:
         )
 
 
-def _mask_bound(flat: NDArray[Any], dtype: str | None) -> float:
-    """The magnitude from which an element is a mask constant rather than a result."""
-    near_limit = LARGEST_FINITE.get(dtype or "", FLOAT32_LIMIT) / 2
-    lowest = min(
-        (float(c.min(where=np.abs(c) < near_limit, initial=0.0)) for _, c in _chunks(flat)),
-        default=0.0,
-    )
-    if lowest > -SMALLEST_MASK:
-        return near_limit
-    # A fill stands alone: every other element is about equal to it, or tiny beside it.
-    gap = -lowest / 50
-    for _, chunk in _chunks(flat):
-        size = np.abs(chunk)
-        if ((size >= gap) & (size < near_limit) & (chunk > lowest + gap)).any():
-            return near_limit
-    return gap
+def _counts(chunk: NDArray[np.float64], mask: Mask | None) -> NDArray[np.bool_]:
+    finite = np.isfinite(chunk)
+    return finite if mask is None else finite & ~mask.covers(chunk)
 
 
-def _histogram(flat: NDArray[Any], bound: float, within: _Range) -> dict[str, Any]:
+def _histogram(flat: NDArray[Any], mask: Mask | None, within: _Range) -> dict[str, Any]:
     low, high = within.low, within.high
     if low == high:
         return {"low": low, "high": high, "counts": [within.count]}
+    # Halved, since the span of float64 extremes overflows.
+    half_span = high / 2 - low / 2
     counts = np.zeros(BINS, np.int64)
     for _, chunk in _chunks(flat):
-        bins = ((chunk[np.abs(chunk) < bound] - low) / (high - low) * BINS).astype(np.intp)
+        bins = ((chunk[_counts(chunk, mask)] / 2 - low / 2) / half_span * BINS).astype(np.intp)
         counts += np.bincount(np.clip(bins, 0, BINS - 1), minlength=BINS)
     return {"low": low, "high": high, "counts": counts.tolist()}

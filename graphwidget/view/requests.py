@@ -1,4 +1,4 @@
-"""Answers the page's requests for windows and profiles. Nothing in a request is trusted."""
+"""Answers the page's requests for windows, profiles and names. Nothing in a request is trusted."""
 
 import math
 from typing import Any
@@ -10,6 +10,7 @@ from graphwidget.tensors import Index, Tensor
 from graphwidget.view.frame import Frame
 from graphwidget.view.packet import wire_array
 from graphwidget.view.profile import profile
+from graphwidget.view.variable_names import name_of
 
 MAX_WINDOW_ELEMENTS = 1 << 18
 
@@ -22,12 +23,14 @@ class ChangedSinceError(GraphWidgetError):
 
 def answer(frame: Frame | None, request: dict[str, Any]) -> Reply:
     """`frame` is the step that the request names, if it is still whole."""
-    if request.get("type") not in ("window", "profile"):
+    if request.get("type") not in ("window", "profile", "name"):
         raise GraphWidgetError("The request is of an unknown type.")
     if frame is None:
         raise GraphWidgetError("Only statistics and a preview of this step were kept.")
     if request.get("structure") != frame.structure.key:
         raise GraphWidgetError("The graph has changed since this was drawn.")
+    if request["type"] == "name":
+        return {"name": name_of(frame.graph)}, []
     row, part, side = request.get("row"), request.get("part"), request.get("side") or "b"
     if type(row) is not int or not 0 <= row < len(frame.values):
         raise GraphWidgetError("The request names no value of this graph.")
@@ -35,7 +38,7 @@ def answer(frame: Frame | None, request: dict[str, Any]) -> Reply:
         raise GraphWidgetError("The request names no part of a value.")
     tensor = frame.tensor(row, part, side)
     if request["type"] == "profile":
-        return {"profile": profile(read_numbers(tensor), tensor.description.dtype)}, []
+        return {"profile": profile(read_numbers(tensor), frame.mask(row, part, side))}, []
     array = read_numbers(tensor, _checked_window(request.get("window"), tensor))
     return {"dtype": array.dtype.name, "shape": list(array.shape)}, [array.tobytes()]
 

@@ -116,6 +116,20 @@ def test_a_written_infinity_that_is_no_mask(write, op, number):
     assert " wrote " in finding.message
 
 
+def test_a_reader_that_ignores_it_does_not_excuse_what_a_layer_spreads():
+    model = mlp()
+
+    def run(x):
+        h = model[0](x)
+        h[0, 3] = -INF
+        return model[2](h), h.max()
+
+    assert gw.trace(run, torch.ones(2, 4)).find_nonfinite().node.op == "setitem"
+    pooled = nn.Sequential(nn.MaxPool1d(2), nn.Conv1d(1, 1, 1))
+    x = torch.tensor([[-INF, -INF, 1.0, 2.0]])
+    assert gw.trace(pooled, x).find_nonfinite().node.kind == "input"
+
+
 def test_an_overwritten_nan_is_not_blamed():
     def run(x):
         y = x.log()
@@ -197,7 +211,7 @@ def test_a_tensor_hook_is_named(recorded, shared, hook):
 
     finding = recorded(run, torch.ones(2, 4)).find_nonfinite()
     assert finding.phase == "backward"
-    assert finding.message.startswith("The hook 'normalize' on 'linear' put NaN or Inf into")
+    assert finding.message.startswith("The hook 'normalize' put NaN or Inf into the gradient")
     assert finding.message.endswith("def normalize(grad):")
 
 
@@ -213,7 +227,8 @@ def test_a_hook_on_a_weight_is_named(recorded, width):
 
 @recorders
 @pytest.mark.parametrize(
-    "register", ["register_full_backward_hook", "register_full_backward_pre_hook"]
+    "register",
+    ["register_full_backward_hook", "register_full_backward_pre_hook", "register_backward_hook"],
 )
 def test_a_modules_backward_hook_is_named(recorded, register):
     def spoil(module, grads, *_):
@@ -263,6 +278,15 @@ def test_hooks_and_functions_that_only_pass_it_on_are_innocent(recorded):
     finding = recorded(run, torch.ones(2, 4)).find_nonfinite()
     assert finding.message.startswith("sqrt made the gradient")
     assert "hook" not in finding.message
+
+
+def test_a_hook_is_not_blamed_for_what_the_gradient_held_before():
+    weight = nn.Parameter(torch.ones(2))
+    weight.grad = torch.full((2,), NAN)
+    weight.register_post_accumulate_grad_hook(lambda _: None)
+    with gw.record() as g:
+        (weight * 2).sum().backward()
+    assert not g._causes
 
 
 def test_a_gradient_that_ruins_the_next_step_is_blamed_not_the_weight():

@@ -65,6 +65,15 @@ def test_a_mask_that_is_passed_in(max_bytes):
     assert list(find_masks(g)) == [g.inputs[3]]
 
 
+def test_a_mask_that_is_only_tested():
+    def attend(x):
+        additive = torch.where(HIDDEN, torch.finfo().min, 0.0)
+        return x.masked_fill(additive.bool(), -math.inf).softmax(-1)
+
+    masks = find_masks(gw.trace(attend, torch.randn(4, 4)))
+    assert [value.name for value in masks] == ["where", "masked_fill"]
+
+
 def test_a_fill_above_all_else_is_a_mask_for_min():
     g = gw.trace(lambda x: x.masked_fill(HIDDEN, math.inf).amin(-1), torch.randn(4, 4))
     np.testing.assert_array_equal(covered(g, "amin"), HIDDEN)

@@ -87,13 +87,13 @@ def test_narrow_floats_and_sparse_tensors_show_their_true_elements(show):
     expect(root.locator("[data-banner]")).to_have_count(0)
 
 
-def test_a_large_weight_is_labelled_live_until_it_changes(show):
+def test_a_large_weight_is_exported_until_it_changes(show):
     model = torch.nn.Linear(1024, 2048)
     g = gw.trace(model, torch.ones(1, 1024))
     original = digits(model.weight[0, 0].detach().numpy())
     inspector = inspect(show(g), "weight")
-    expect(inspector.get_by_role("table", name="Statistics")).to_contain_text("live")
     expect(readout(inspector)).to_have_text(original)
+    expect(inspector.get_by_role("table", name="Statistics")).not_to_contain_text("live")
 
     model.weight.data.fill_(7)
     inspector = inspect(show(g), "weight")

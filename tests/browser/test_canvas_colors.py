@@ -52,7 +52,7 @@ def test_a_vanishing_gradient_runs_through_the_whole_scale(show):
     assert lightness == sorted(lightness)
     assert lightness[-1] > 10 * lightness[0]
     assert min(map(contrast, boxes)) > 4
-    written = boxes[4].locator(".gw-end").text_content().removeprefix("grad ")
+    written = boxes[4].locator(".gw-level").text_content().removeprefix("grad ")
     assert float(written) == pytest.approx(np.linalg.norm(g["layer5"].output.grad), rel=0.05)
 
 

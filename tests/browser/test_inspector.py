@@ -121,7 +121,11 @@ def test_many_channels_come_in_pages(show):
 def test_a_mask_flattens_neither_picture_and_nonfinite_cells_stand_out(show):
     scores = np.where(np.tri(10), SCORES[0, 0], np.finfo(np.float32).min)
     scores[7, 2], scores[8, 3] = np.nan, -np.inf
-    inspector = inspect(show(inputs(scores=scores)), "scores")
+    g = Graph()
+    hidden, raw = g.input("hidden", np.tri(10) == 0), g.input("raw", np.tril(scores))
+    fill = {"value": float(scores[0, 9])}
+    g.op("softmax", g.op("masked_fill", raw, hidden, data=scores, attrs=fill, name="scores"))
+    inspector = inspect(show(g), "scores")
     expect(inspector.locator("[data-masked]")).to_contain_text("45 mask constants")
     counts = inspector.locator("[data-count]").evaluate_all(
         "bars => bars.map(b => +b.dataset.count)"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pytest
 
-from graphwidget import Graph
+from graphwidget import Graph, load
 
 duplicates = pytest.mark.parametrize(
     "duplicate", [copy.deepcopy, lambda item: pickle.loads(pickle.dumps(item))]
@@ -15,7 +15,7 @@ duplicates = pytest.mark.parametrize(
 @pytest.fixture(scope="module")
 def chain():
     g = Graph("chain")
-    value = g.input("x", [0.0])
+    value = g.input("x", np.zeros(1))
     for layer in range(2_000):
         with g.cluster(f"layer{layer}"):
             value = g.op("add", value, g.parameter(f"w{layer}", [1.0]), data=[layer + 1.0])
@@ -49,6 +49,13 @@ def test_a_deleted_node_keeps_its_fields(duplicate):
     g.delete(gone)
     twin = duplicate(gone)
     assert (twin.data, twin.producer.inputs[0].name) == ([-1.0], "x")
+
+
+@duplicates
+def test_a_loaded_graph(chain, duplicate, tmp_path):
+    chain.subgraph(chain.nodes[:3]).save(tmp_path / "g.gw")
+    twin = duplicate(load(tmp_path / "g.gw"))
+    assert [node.output.data for node in twin] == [0.0, 1.0, 1.0]
 
 
 def test_a_shallow_copy_shares_the_parts(chain):

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphwidget as gw
-from graphwidget import GraphView
+from graphwidget import Graph, GraphView
+from graphwidget.analysis.masks import find_masks
 from graphwidget.view.profile import BINS, profile
 
 
@@ -85,7 +86,11 @@ def test_a_comparison_serves_both_sides_and_their_difference():
 def test_a_mask_constant_does_not_flatten_the_histogram(seed, fill):
     scores = np.random.default_rng(seed).normal(size=(16, 16)).astype(np.float32)
     visible = np.tril(np.ones((16, 16), bool))
-    found = profile(scores + np.where(visible, 0, fill).astype(np.float32), "float32")
+    g = Graph()
+    mask = g.constant("mask", np.where(visible, 0, fill).astype(np.float32))
+    masked = g.op("add", g.input("scores", scores), mask, data=scores + mask.data)
+    g.op("softmax", masked)
+    found = profile(masked.data, find_masks(g)[masked])
     counts, edges = np.histogram(scores[visible].astype(float), BINS)
     assert found["histogram"] == {"low": edges[0], "high": edges[-1], "counts": counts.tolist()}
     assert found["masked"]["count"] == (~visible).sum()
@@ -93,17 +98,17 @@ def test_a_mask_constant_does_not_flatten_the_histogram(seed, fill):
 
 
 def test_large_results_are_no_mask():
-    found = profile(np.linspace(-1e6, 1e6, 101), "float64")
+    found = profile(np.linspace(-1e6, 1e6, 101))
     assert (found["masked"], sum(found["histogram"]["counts"])) == (None, 101)
 
 
 def test_the_first_nan_and_inf_are_located():
     array = np.zeros((3, 1 << 19), np.float32)
     array[2, 7], array[2, 9], array[1, 5] = np.nan, np.nan, -np.inf
-    places = profile(array, "float32")["places"]
+    places = profile(array)["places"]
     assert (places["nan"], places["inf"]) == ([2, 7], [1, 5])
 
 
 @pytest.mark.parametrize("array", [np.zeros((0, 3)), np.array(np.nan)], ids=["empty", "nan"])
 def test_no_finite_element_gives_no_histogram(array):
-    assert profile(array, "float64")["histogram"] is None
+    assert profile(array)["histogram"] is None

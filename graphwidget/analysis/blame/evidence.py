@@ -65,8 +65,8 @@ class Evidence:
         data, unwritten = value.data, self.unwritten.get(value, False)
         if data is None or unwritten is None or data.dtype.kind not in "fc":
             return None
-        places: NDArray[Any] = np.isnan(data) if flaw == "nan" else np.isinf(data)
-        return places & np.logical_not(unwritten)
+        places = np.isnan(data) if flaw == "nan" else np.isinf(data)
+        return np.asarray(places & np.logical_not(unwritten))
 
     def clue(self, value: Value) -> Clue | None:
         """The worse of a value's flaws."""

@@ -53,7 +53,7 @@ def _operands(value: Value, flaw: Flaw, evidence: Evidence) -> list[Value]:
         return [*body.owner._inputs, *body._returned]
     if (choice := _choice_of(node)) is not None:
         return _chosen_branches(value, flaw, evidence, *choice)
-    if short_name(node.op) in _OVERWRITING and node._inputs:
+    if short_name(node.op) in _OVERWRITING and node.overwrites == 0:
         before, after = (evidence.places(v, flaw) for v in (node._inputs[0], value))
         if before is not None and after is not None and before.shape == after.shape:
             survivors = before & after

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from graphwidget.analysis.blame.evidence import Clue, Evidence, can_be_flawed
-from graphwidget.analysis.fills import short_name
+from graphwidget.analysis.fills import mixes_elements, short_name
 from graphwidget.analysis.structure import is_leaf, results_of, returned_by_bodies
 from graphwidget.analysis.walks import breadth_first
 from graphwidget.model import Node, Value
 
 _CHOOSING = frozenset(("argmax", "argmin", "topk", "topkv2", "multinomial", "categorical"))
 _TESTS = frozenset(("isnan", "isinf", "isfinite", "isposinf", "isneginf", "isreal"))
-_MIXING = ("linear", "matmul", "mm", "dot", "gemm", "conv", "norm", "lstm", "gru", "rnn", "einsum")
 
 
 def symptoms(evidence: Evidence) -> list[Clue]:
@@ -37,8 +36,8 @@ def absorbed_input(evidence: Evidence) -> Value | None:
 
     for value in evidence.graph.inputs:
         if not value._tensor.deferred and evidence.holds(value, "inf"):
-            names = (short_name(v.producer.op) for v in breadth_first(onward(value), onward))
-            if value not in evidence.masks and any(w in name for name in names for w in _MIXING):
+            spread = breadth_first(onward(value), onward)
+            if value not in evidence.masks and any(mixes_elements(v.producer) for v in spread):
                 return value
     return None
 

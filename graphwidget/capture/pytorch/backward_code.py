@@ -19,11 +19,11 @@ def users_hooks(*tables: Any) -> list[Any]:
     return [hook for hook in hooks if _package(_function_of(hook)) != "graphwidget"]
 
 
-def name_hooks(hooks: Iterable[Any], kind: str, owner: str) -> BackwardCode:
+def name_hooks(hooks: Iterable[Any], kind: str, place: str = "") -> BackwardCode:
     functions = [_function_of(hook) for hook in hooks]
     names = ", ".join(_name(function) for function in functions)
     title = f"The {kind}" if len(functions) == 1 else f"One of the {kind}s"
-    return BackwardCode(f"{title} {names} on {owner}", _source(functions[0]))
+    return BackwardCode(f"{title} {names}{place}", _source(functions[0]))
 
 
 def name_function(node: Any) -> BackwardCode:

@@ -48,8 +48,11 @@ class NonfiniteProbes:
     def note_hooks(self, tensor: Any, values: Iterable[Value]) -> None:
         """Call for a tensor that may have hooks, before the backward pass."""
         tables = tensor._backward_hooks, getattr(tensor, "_post_accumulate_grad_hooks", None)
-        if users_hooks(*tables):
-            self._hooks.update(dict.fromkeys(values, tables))
+        for value in values if users_hooks(*tables) else ():
+            # A flaw that `.grad` held before is none of the hook's doing.
+            if value not in self._hooks and tensor.is_leaf:
+                self._on_sent([(0, Probe(value.producer, value, None))], [tensor.grad], None)
+            self._hooks[value] = tables
 
     def clear(self) -> None:
         """Forget the backward passes so far."""
@@ -118,9 +121,15 @@ class NonfiniteProbes:
             # A root has no readers. With readers that were not probed, nothing is known.
             is_known = not readers or not self._probed.isdisjoint(readers)
             if hooks and is_known and value not in sent_bad and _has_bad_grad(value):
-                code = name_hooks(hooks, "hook", repr(value.name))
+                may_overflow = len(readers) > 1 and value.dtype == "float16"
+                code = name_hooks(
+                    hooks, "hook", ", or an overflow in a sum before it," * may_overflow
+                )
                 _add_cause(graph, value.producer, value, code, "put NaN or Inf into")
         self._hooks.clear()
+        for call in calls:
+            if getattr(call.module, "_is_full_backward_hook", None) is False and call.returned:
+                _add_old_hook_causes(graph, call)
 
     def _is_ambiguous(self, value: Value) -> bool:
         return len(value._consumers) > 1 or value in self._hooks
@@ -147,6 +156,22 @@ def _add_cause(graph: Graph, node: Node, value: Value, code: BackwardCode, deed:
         graph._causes.append(Cause(node, "backward", message, code.source, value))
 
 
+def _add_old_hook_causes(graph: Graph, call: ModuleCall) -> None:
+    """A hook of `register_backward_hook` rewrites what the last op sends, before any probe."""
+    op, hooks = call.returned[0].producer, users_hooks(call.module._backward_hooks)
+    if not hooks or any(map(_has_bad_grad, op.outputs)):
+        return
+    code = name_hooks(hooks, "backward hook", f" on {_module_name(call)}, or {op.op} before it,")
+    for position, value in enumerate(op._inputs):
+        is_sender = len(value._consumers) == 1 or position in (op._nonfinite_grads or ())
+        if is_sender and _has_bad_grad(value):
+            _add_cause(graph, op, value, code, "returned NaN or Inf for")
+
+
+def _module_name(call: ModuleCall) -> str:
+    return call.name or type(call.module).__name__
+
+
 def _module_hooks(op: Node, calls: Sequence[ModuleCall]) -> BackwardCode:
     """Their function wraps a call's arguments as it starts, and its results once it has ended."""
     places = [
@@ -161,7 +186,7 @@ def _module_hooks(op: Node, calls: Sequence[ModuleCall]) -> BackwardCode:
     if not places:
         return BackwardCode("A backward hook that is registered for all modules", None)
     _, call, hooks = min(places, key=lambda place: place[0])
-    return name_hooks(hooks, "backward hook", call.name or type(call.module).__name__)
+    return name_hooks(hooks, "backward hook", f" on {_module_name(call)}")
 
 
 def _spans_ops(node: Any) -> bool:

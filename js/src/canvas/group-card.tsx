@@ -4,7 +4,7 @@ import type { GroupItem, Tree } from "../graph";
 import type { Box, Rect } from "../layout";
 import type { Paint } from "../state/color/coloring";
 import { GlyphButton, HeadingText, Ring } from "./adornments";
-import { Badges } from "./badges";
+import { Badges, Level } from "./badges";
 import { groupFace, groupHeading } from "./faces";
 import { clusterPaint } from "./foreign";
 import { BUTTON, GAP, GROUP_HEIGHT, INDENT, LINE, PAD, ROW } from "./measure";
@@ -94,7 +94,7 @@ function FoldedContent({
     <>
       <HeadingText title={face.title} subtitle={face.subtitle} room={width - INDENT - BUTTON} />
       <text class="gw-note" x={INDENT} y={baseline}>
-        {shorten(paint?.text ?? face.shape, "note", room)}
+        {shorten(face.shape, "note", room)}
       </text>
       <text class="gw-note gw-end" x={width - PAD} y={baseline}>
         {face.size}
@@ -139,6 +139,7 @@ export function GroupCard(props: Placed) {
           <FoldedContent stage={stage} width={width} item={item} tree={tree} />
           <Buttons box={box} item={item} />
           <Badges stage={stage} item={item} width={width} />
+          <Level stage={stage} item={item} width={width} height={height} />
         </>
       )}
     </g>

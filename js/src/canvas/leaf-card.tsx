@@ -9,12 +9,13 @@ import { nodeOf } from "../state/emphasis";
 import type { ViewStore } from "../state/view-store";
 import { foldedModule } from "./actions";
 import { BASELINE, GlyphButton, HeadingText, Ring } from "./adornments";
-import { Badges } from "./badges";
+import { Badges, Level } from "./badges";
 import { type LeafFace, leafFace } from "./faces";
 import { Marks } from "./foreign";
 import { BUTTON, GAP, INDENT, LINE, leafHeight, PAD, ROW, tablesOf } from "./measure";
 import type { Stage } from "./stage";
 import { shorten, textWidth } from "./text";
+import { tooltip } from "./tooltips";
 import { borderOf, holdsError, itemAttributes, paintAttributes } from "./traits";
 
 /** A box is a new object in each layout. Given just its width, what only moved is not drawn anew. */
@@ -46,14 +47,28 @@ interface RowProps {
   width: number;
 }
 
+/** The shape, and the longest of `levels` that leaves room for the name. The last resort cuts it. */
+function rowNote(
+  shape: string,
+  levels: (string | null | undefined)[],
+  name: string,
+  width: number,
+) {
+  const room = width - INDENT - BUTTON - GAP;
+  const texts = levels.filter(Boolean).map((level) => `${shape} · ${level}`);
+  const fitting = texts.find((text) => textWidth(text + name, "note") <= room);
+  return fitting ?? shorten(texts.at(-1) ?? shape, "note", texts.length ? room - 24 : width / 2);
+}
+
 function WeightRow({ stage: { store }, row: { value, name, shape }, index, width }: RowProps) {
   const node = value.producer;
   const paint = store.coloring.value?.node(node) ?? null;
   const fault = store.findFault.value?.([node]);
-  const note = fault
-    ? `${fault.text}${fault.origin ? " origin" : ""}`
-    : (paint?.text ?? scalarText(store, value) ?? shape);
-  const shownNote = shorten(note, "note", width / 2);
+  const remark = store.coloring.value?.remark?.(value);
+  const level = fault
+    ? [[fault.text, fault.gradient].filter(Boolean).join(", "), fault.text]
+    : [paint?.text ?? remark, paint?.brief];
+  const shownNote = rowNote(scalarText(store, value) ?? shape, level, name, width);
   const selection = store.selection.value;
   const isExpanded = store.expanded.value.has(node.id);
   return (
@@ -65,11 +80,12 @@ function WeightRow({ stage: { store }, row: { value, name, shape }, index, width
       data-action="select"
       data-border={node.marked ? "marked" : "leaf"}
       data-fault={fault ? (fault.origin ? "origin" : "carrier") : undefined}
+      data-zero={remark?.includes("zero") || undefined}
       data-selected={(selection?.kind === "node" && selection.node === node) || undefined}
       data-hit={store.hits.value.has(node) || undefined}
       {...paintAttributes(paint?.solid ? paint : null)}
     >
-      <title>{value.name}</title>
+      <title>{tooltip(value.name, [value], store.drawn.value?.numbers)}</title>
       <rect x={3} width={width - 6} height={ROW} rx={4} />
       <circle cx={13} cy={ROW / 2} r={2.5} />
       <text class="gw-note" x={INDENT} y={12.5}>
@@ -106,11 +122,19 @@ function Tables({ stage, width, item, top }: ContentProps & { item: NodeItem; to
   );
 }
 
+/** What is wrong with the weights that have no row. */
+function unlistedRemarks(store: ViewStore, item: LeafItem, listed: number): Set<string> {
+  const weights = item.kind === "node" ? item.weights.slice(listed) : [];
+  const fault = store.findFault.value?.(weights.map(({ producer }) => producer));
+  const remarks = weights.map((weight) => store.coloring.value?.remark?.(weight));
+  return new Set([fault?.text, fault?.gradient, ...remarks].flatMap((text) => text ?? []));
+}
+
 function LeafContent({ stage, width, item, tree }: ContentProps & { tree: Tree }) {
   const face = leafFace(tree, item);
   const [value, ...others] = item.kind === "node" ? item.node.outputs : [item.value];
   const scalar = value && others.length === 0 ? scalarText(stage.store, value) : null;
-  const note = shorten(stage.store.paintOf(item)?.text ?? scalar ?? face.shape, "note", width / 2);
+  const note = shorten(scalar ?? face.shape, "note", width / 2);
   const room = width - INDENT - BUTTON - (note ? GAP + textWidth(note, "note") : 0);
   const lastRow = face.rows.length + Number(face.more !== null);
   const isExpanded = item.kind === "node" && stage.store.expanded.value.has(item.node.id);
@@ -127,7 +151,7 @@ function LeafContent({ stage, width, item, tree }: ContentProps & { tree: Tree }
       ))}
       {face.more && (
         <text class="gw-note" x={INDENT} y={rowTop(face.rows.length) + 12.5}>
-          {face.more}
+          {[face.more, ...unlistedRemarks(stage.store, item, face.rows.length)].join(" · ")}
         </text>
       )}
       {face.outputs && (
@@ -175,7 +199,11 @@ export function LeafCard({ stage, box, item, x, y, bare }: Props) {
       data-border={isNode ? borderOf(tree.graph, node) : undefined}
       data-fault={holdsError(tree, item) ? "raised" : fault?.origin ? "origin" : undefined}
     >
-      <title>{isNode ? node.name : item.value.name}</title>
+      <title>
+        {isNode
+          ? tooltip(node.name, node.outputs, store.drawn.value?.numbers)
+          : tooltip(item.value.name, [item.value], store.drawn.value?.numbers)}
+      </title>
       <Ring width={box.width} height={box.height} radius={radius} />
       <rect class="gw-body" width={box.width} height={box.height} rx={radius} />
       {box.marks && <Marks marks={box.marks} />}
@@ -192,6 +220,9 @@ export function LeafCard({ stage, box, item, x, y, bare }: Props) {
         />
       )}
       {!bare && <Badges stage={stage} item={item} width={box.width} />}
+      {!bare && !box.marks && (
+        <Level stage={stage} item={item} width={box.width} height={box.height} />
+      )}
     </g>
   );
 }

@@ -2,7 +2,7 @@
 
 import { type ComparisonHeader, readComparison } from "./comparison";
 import { Summaries, type SummariesHeader } from "./decode-summaries";
-import type { Finding, Numbers } from "./numbers";
+import type { Exclusion, Finding, Numbers } from "./numbers";
 import { type Bytes, readFloat, unpack, type WireFloat } from "./packet";
 
 interface Header {
@@ -12,6 +12,7 @@ interface Header {
   pending: number;
   summaries: SummariesHeader;
   updateRatios: Record<number, WireFloat>;
+  exclusions: Record<number, Exclusion>;
   finding: Finding | null;
   comparison: ComparisonHeader | null;
 }
@@ -35,6 +36,8 @@ export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
     keeping: (row, part) => summaries.keeping(row, part),
     stats: (row, part) => summaries.stats(row, part),
     hasNaN: summaries.hasNaN,
+    hasInf: summaries.hasInf,
+    exclusion: (row) => header.exclusions[row] ?? null,
     updateRatio: (row) => readFloat(header.updateRatios[row] ?? null),
     finding: header.finding,
     comparison: header.comparison && readComparison(header.comparison, body, header.rows),

@@ -20,6 +20,7 @@ const slotOf = (row: number, part: Part) => row * 2 + (part === "grad" ? 1 : 0);
 
 export class Summaries {
   hasNaN = false;
+  hasInf = false;
   readonly #header: SummariesHeader;
   readonly #body: Uint8Array;
   readonly #table: Float64Array;
@@ -40,6 +41,7 @@ export class Summaries {
       this.#recordOfSlot[slot] = record;
       this.#previewStarts[record] = start;
       this.hasNaN ||= this.#field(record, NAN) > 0;
+      this.hasInf ||= this.#field(record, NAN + 1) > 0;
       start += previewBytes[this.#field(record, LAYOUT)] ?? 0;
     }
   }

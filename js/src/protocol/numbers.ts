@@ -61,8 +61,19 @@ export type Part = "value" | "grad";
 
 export interface Finding {
   nodeId: number;
-  phase: "forward" | "backward";
+  phase: "forward" | "backward" | "update";
+  /** What the node has to do with it: `Role` in graphwidget/analysis/blame/finding.py. */
+  role: "made" | "brought" | "code" | "updated" | "unrecorded";
   message: string;
+}
+
+/** A value has elements that are no results. The other fields are about the rest. */
+export interface Exclusion {
+  kind: "mask" | "unwritten";
+  /** The largest finite magnitude; null if there is none, or the elements were not kept. */
+  largest: number | null;
+  nan: number;
+  inf: number;
 }
 
 export type Keeping = Pick<Summary, "state" | "storage">;
@@ -74,6 +85,9 @@ export interface Numbers {
   stats(row: number, part: Part): Stats | null;
   /** In any value or gradient. */
   hasNaN: boolean;
+  hasInf: boolean;
+  /** Never about the gradient. */
+  exclusion(row: number): Exclusion | null;
   /** For a watched parameter: the norm of the optimizer's step over the norm of the weight. */
   updateRatio(row: number): number | null;
   /** Where the first NaN or Inf was born. */

@@ -20,7 +20,7 @@ export type Window = readonly (readonly [start: number, stop: number, step: numb
 export interface Profile {
   /** Equal bins from `low` to `high`, over finite elements that are no mask constants. */
   histogram: { low: number; high: number; counts: number[] } | null;
-  /** Finite elements near the dtype's limit (or ±1e9, ±1e4 fills), left out of the histogram. */
+  /** The finite elements that a mask fills, which are left out of the histogram. */
   masked: { count: number; low: number; high: number } | null;
   /** The index of the first NaN, the first Inf, and the extremes of the histogram. */
   places: Partial<Record<"nan" | "inf" | "min" | "max", number[]>>;

@@ -1,47 +1,56 @@
 /** Which nodes hold a NaN or an Inf, and where it began. */
 
-import { downstream, upstream } from "../graph";
-import type { Graph, GraphNode, Numbers, Part } from "../protocol";
+import type { Finding, Graph, GraphNode, GraphValue, Numbers, Part } from "../protocol";
+import { type Flaw, flawOf, worse } from "./flaws";
 
 export interface Fault {
-  /** It was born here, rather than passed in. */
+  /** The finding is here. */
   origin: boolean;
+  /** The worst that there is, such as "NaN origin", "Inf" or "NaN grad". */
   text: string;
+  /** The gradients' flaw, where `text` is about the values. */
+  gradient: string | null;
 }
 
 /** The worst fault among some nodes: the origin, else a NaN, else an Inf. */
 export type FaultFinder = (nodes: Iterable<GraphNode>) => Fault | null;
 
+/** Only an op that made it is its origin. */
+const ROLE_WORDS: Record<Finding["role"], (flaw: string) => string> = {
+  made: (flaw) => `${flaw} origin`,
+  brought: (flaw) => `${flaw} brought in`,
+  code: (flaw) => `${flaw} set here`,
+  updated: () => "optimizer's NaN/Inf",
+  unrecorded: () => "unrecorded NaN/Inf",
+};
+
 /** Null where there is nothing to find, which saves a walk through every folded group. */
 export function faultFinder(graph: Graph, numbers: Numbers): FaultFinder | null {
   const { finding } = numbers;
-  if (!finding && !numbers.hasNaN) return null;
+  if (!finding && !numbers.hasNaN && !numbers.hasInf) return null;
   const origin = finding && graph.nodeById.get(finding.nodeId);
-  // After a forward fault every gradient is NaN, which would mark healthy nodes too.
-  const part: Part = finding?.phase === "backward" ? "grad" : "value";
-  const suffix = part === "grad" ? " grad" : "";
-  // An Inf that does not come from the origin is a mask.
-  const touched = origin && (part === "grad" ? upstream([origin]) : downstream(graph, [origin]));
 
-  function kindAt(node: GraphNode): "NaN" | "Inf" | null {
-    // An op's backward step writes the gradients of its inputs.
-    const values =
-      node === origin && part === "grad" ? [...node.inputs, ...node.outputs] : node.outputs;
-    let kind: "Inf" | null = null;
-    for (const { row } of values) {
-      const stats = numbers.stats(row, part);
-      if (stats?.nan) return "NaN";
-      if (stats?.inf && touched?.has(node)) kind = "Inf";
-    }
-    return kind;
-  }
+  const flawIn = (values: readonly GraphValue[], part: Part) =>
+    values.reduce<Flaw | null>((worst, { row }) => worse(worst, flawOf(numbers, row, part)), null);
 
   return (nodes) => {
-    let worst: string | null = null;
+    let [value, grad, hasOrigin]: [Flaw | null, Flaw | null, boolean] = [null, null, false];
     for (const node of nodes) {
-      if (node === origin) return { origin: true, text: `${kindAt(node) ?? "NaN"}${suffix}` };
-      if (worst !== "NaN") worst = kindAt(node) ?? worst;
+      hasOrigin ||= node === origin;
+      value = worse(value, flawIn(node.outputs, "value"));
+      grad = worse(grad, flawIn(node.outputs, "grad"));
     }
-    return worst ? { origin: false, text: `${worst}${suffix}` } : null;
+    const gradient = grad && `${grad} grad`;
+    if (!(hasOrigin && finding && origin)) {
+      const text = value ?? gradient;
+      return text ? { origin: false, text, gradient: value && gradient } : null;
+    }
+    const words = ROLE_WORDS[finding.role];
+    if (finding.phase !== "backward") {
+      return { origin: true, text: words(flawIn(origin.outputs, "value") ?? "NaN"), gradient };
+    }
+    // An op's backward step writes the gradients of its inputs.
+    const sent = flawIn([...origin.inputs, ...origin.outputs], "grad") ?? "NaN";
+    return { origin: true, text: words(`${sent} grad`), gradient: null };
   };
 }

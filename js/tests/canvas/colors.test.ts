@@ -2,8 +2,7 @@ import { describe, expect, test } from "vitest";
 import type { Numbers, Stats } from "../../src/protocol";
 import { coloringOf } from "../../src/state/color/coloring";
 import { familyOf } from "../../src/state/color/families";
-import { largestMagnitude } from "../../src/state/color/measures";
-import { inkOn, RAMPS, sample } from "../../src/state/color/palettes";
+import { inkOn, OFF_SCALE, RAMPS, sample } from "../../src/state/color/palettes";
 import { formatBytes, formatCount, formatLevel, formatShape } from "../../src/state/format";
 import { Builder } from "../layout/graphs";
 
@@ -29,18 +28,6 @@ describe("op families", () => {
   });
 });
 
-test.each([
-  ["a float32 mask", -3.4028e38, 0, "float32", null],
-  ["masked scores", -3.39e38, 7, "bfloat16", 7],
-  ["a float16 mask over scores", -65504, 2, "float16", 2],
-  ["scores plus -1e4", -10003, 5, "float32", 5],
-  ["the constant alone", -1e9, -1e9, "float32", null],
-  ["an explosion", -3e38, 2e38, "float32", 3e38],
-  ["large negatives", -5000, 1, "float32", 5000],
-])("the magnitude of %s", (_, min, max, dtype, expected) => {
-  expect(largestMagnitude(stats({ min, max }), dtype)).toBe(expected);
-});
-
 function luminance(hex: string): number {
   const [red, green, blue] = [1, 3, 5]
     .map((at) => Number.parseInt(hex.slice(at, at + 2), 16) / 255)
@@ -63,22 +50,25 @@ test.each(
 });
 
 describe("a scale of gradient norms", () => {
-  const norms = [1e-8, 1e-4, 1, 0, Infinity];
+  const norms = [1e-8, 1e-4, 1, 0, Infinity, 0.25];
   const builder = new Builder();
   const nodes = norms.map(() => builder.node("op", "neg"));
-  const numbers = { stats: (row: number) => stats({ norm: norms[row] }) } as unknown as Numbers;
+  const numbers = {
+    stats: (row: number) => stats({ norm: norms[row], nan: Number(row === 5) }),
+  } as unknown as Numbers;
   const coloring = coloringOf("grad", builder.graph, () => numbers, null, "light");
   const ramp = RAMPS.magnitude.light;
 
-  test("is logarithmic, with zero and infinity at its ends", () => {
+  test("is logarithmic, with zero and NaN off the scale", () => {
     const colors = nodes.map((node) => coloring.node(node)?.color);
-    expect(colors).toEqual([ramp[0], ramp[3], ramp[6], ramp[0], ramp[6]]);
+    expect(colors).toEqual([ramp[0], ramp[3], ramp[6], OFF_SCALE.zero, ramp[6], OFF_SCALE.flawed]);
     expect(coloring.legend).toMatchObject({ ticks: ["1e-8", "1e-4", "1"] });
   });
 
   test("gives a folded cluster the geometric mean", () => {
     expect(coloring.group([nodes[0], nodes[2], nodes[3]])?.text).toBe("grad 1e-4");
     expect(coloring.group([nodes[3]])?.text).toBe("grad 0");
+    expect(coloring.group(nodes)?.text).toBe("grad NaN");
   });
 });
 

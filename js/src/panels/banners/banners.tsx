@@ -1,17 +1,19 @@
 /** What the user should know before reading the picture. */
 
 import { useState } from "preact/hooks";
-import type { Finding, Graph, Numbers } from "../../protocol";
+import type { Finding, Graph, GraphValue, Numbers } from "../../protocol";
 import type { Store } from "../../state/store";
 import { Icon } from "../../theme/icon";
 import { ComparisonBanner } from "../comparison/comparison-banner";
 import { oncePer } from "../parts/memo";
 import { viewerStateOf } from "../tensor/viewer-state";
 import { counted, grouped, isFlawed } from "../text/quantities";
-import { findingText, PARTS, placeText, typeText } from "../text/types";
+import { findingText, PARTS, raiserText, typeText } from "../text/types";
 import { Banner, ShowButton } from "./banner";
+import { oddOnesFirst } from "./operands";
 
 const MOST_OPERANDS = 4;
+const NOUNS: Record<string, string> = { input: "input", parameter: "weight", constant: "constant" };
 
 export function Banners({ store }: { store: Store }) {
   const [dismissed, setDismissed] = useState<readonly string[]>([]);
@@ -24,7 +26,7 @@ export function Banners({ store }: { store: Store }) {
 
   return (
     <div class="gw-banners">
-      {graph.error && <ErrorBanner store={store} error={graph.error} />}
+      {graph.error && <ErrorBanner store={store} numbers={numbers} error={graph.error} />}
       {numbers.finding && <FindingBanner store={store} graph={graph} finding={numbers.finding} />}
       {numbers.comparison && (
         <ComparisonBanner store={store} graph={graph} comparison={numbers.comparison} />
@@ -72,25 +74,42 @@ const budgetNotes = oncePer((numbers: Numbers, graph: Graph): string[] => {
   ];
 });
 
-function ErrorBanner({ store, error }: { store: Store; error: NonNullable<Graph["error"]> }) {
-  const { node, message } = error;
-  const operands = node.inputs
-    .slice(0, MOST_OPERANDS)
-    .map((value) => `${typeText(value)}${value.device ? ` on ${value.device}` : ""}`);
+function ErrorBanner(props: {
+  store: Store;
+  numbers: Numbers;
+  error: NonNullable<Graph["error"]>;
+}) {
+  const { store } = props;
+  const { node, message } = props.error;
+  const described = (value: GraphValue) =>
+    `${typeText(value)}${value.device ? ` on ${value.device}` : ""}`;
+  // Out of their order, the operands need their positions.
+  const operands =
+    node.inputs.length > MOST_OPERANDS
+      ? oddOnesFirst(node, props.numbers).map(
+          ({ value, position }) => `${position}: ${described(value)}`,
+        )
+      : node.inputs.map(described);
+  const rest = operands.splice(MOST_OPERANDS);
   return (
     <Banner
       kind="error"
       tone="danger"
       icon="warning"
-      title={`${placeText(node)} raised:`}
-      actions={<ShowButton text="Show op" onClick={() => store.focus(node)} />}
+      title={`${raiserText(node)} raised:`}
+      actions={
+        <ShowButton
+          text={node.kind === "statement" ? "Show where" : "Show op"}
+          onClick={() => store.focus(node)}
+        />
+      }
       below={
         operands.length > 0 && (
           <div class="gw-banner-operands">
             {operands.map((text, at) => (
               <code key={at}>{text}</code>
             ))}
-            {node.inputs.length > MOST_OPERANDS && `and ${node.inputs.length - MOST_OPERANDS} more`}
+            {rest.length > 0 && <span title={rest.join("\n")}>and {rest.length} more</span>}
           </div>
         )
       }
@@ -105,7 +124,7 @@ function FindingBanner(props: { store: Store; graph: Graph; finding: Finding }) 
   const node = props.graph.nodeById.get(finding.nodeId);
   function show() {
     if (!node) return;
-    const part = finding.phase === "forward" ? "value" : "grad";
+    const part = finding.phase === "backward" ? "grad" : "value";
     const output = node.outputs.find(({ row }) => isFlawed(store.numbers.value?.stats(row, part)));
     viewerStateOf(store).part.value = output ? part : "value";
     store.focus(node, output?.index);
@@ -116,9 +135,20 @@ function FindingBanner(props: { store: Store; graph: Graph; finding: Finding }) 
       tone="nan"
       icon="warning"
       title="First NaN or Inf:"
-      actions={node && <ShowButton text="Show origin" onClick={show} />}
+      actions={
+        node && (
+          <ShowButton
+            text={
+              finding.role === "made" || finding.role === "code"
+                ? "Show origin"
+                : `Show ${NOUNS[node.kind] ?? "where"}`
+            }
+            onClick={show}
+          />
+        )
+      }
     >
-      <span title={finding.message}>{findingText(finding, node)}</span>
+      <span title={finding.message}>{findingText(finding)}</span>
     </Banner>
   );
 }

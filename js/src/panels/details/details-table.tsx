@@ -4,6 +4,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { elementCount } from "../../graph";
 import type { GraphNode, GraphValue, Part, Summary } from "../../protocol";
+import { flawCounts } from "../../state/flaws";
 import type { Store } from "../../state/store";
 import { Badge } from "../parts/controls";
 import { PREVIEW_LINES, Preview } from "../tensor/preview";
@@ -50,7 +51,15 @@ export function detailsSize(node: GraphNode): { width: number; height: number } 
 }
 
 export function DetailsTable({ store, node }: { store: Store; node: GraphNode }) {
-  const [chosen, choose] = useState(0);
+  const selection = store.selection.value;
+  const selected =
+    selection?.kind === "node" && selection.node === node ? selection.value.index : null;
+  // The table shows the selected output, and stays with it when the selection moves on.
+  const [last, setLast] = useState(0);
+  if (selected !== null && selected !== last) setLast(selected);
+  const chosen = selected ?? last;
+  const choose = (output: number) =>
+    selected === null ? setLast(output) : store.select(node, output);
   const value = node.outputs[chosen] ?? node.outputs[0];
   if (!value) return null;
   const drawing = isDrawing(node);
@@ -120,7 +129,6 @@ function tensorCells(
 ): Record<string, ComponentChildren[]> {
   const node = value.producer;
   const [graph, numbers] = [store.graph.value, store.numbers.value];
-  const watched = store.host.history.value.length > 0;
   const perPart = (cell: (summary: Summary, part: Part) => ComponentChildren) =>
     PARTS.map((part) => {
       const summary = numbers?.summary(value.row, part);
@@ -141,10 +149,7 @@ function tensorCells(
     Dtype: [line(value.dtype)],
     Device: [line([value.device, value.placement].filter(Boolean).join(" · "))],
     Overwrites: [line(overwritten && `input ${node.overwrites}: ${overwritten.name}`)],
-    Parts: PARTS.map((part) => {
-      const summary = numbers?.summary(value.row, part);
-      return <Heading key={part} part={part} summary={summary ?? null} watched={watched} />;
-    }),
+    Parts: PARTS.map((part) => <Heading key={part} store={store} value={value} part={part} />),
     Numbers: perPart(({ preview, text }) => {
       if (text !== null) return <pre title={text}>{text}</pre>;
       if (!preview) return NOTHING;
@@ -184,13 +189,30 @@ function OutputChoice({ value, choose }: { value: GraphValue; choose: (output: n
   );
 }
 
-function Heading(props: { part: Part; summary: Summary | null; watched: boolean }) {
-  const note = props.summary && stateNote(props.summary, props.watched);
-  const nonfinite = props.summary?.stats && nonfiniteText(props.summary.stats);
+function Heading({ store, value, part }: { store: Store; value: GraphValue; part: Part }) {
+  const numbers = store.numbers.value;
+  const summary = numbers?.summary(value.row, part);
+  const note = summary && stateNote(summary, store.host);
+  const counts = summary?.stats;
+  const flaws = numbers && flawCounts(numbers, value.row, part);
+  const nonfinite = flaws && nonfiniteText(flaws);
+  const kind = part === "value" && numbers?.exclusion(value.row)?.kind;
+  const compared = numbers?.comparison?.rows[value.row];
+  const verdict = compared?.partner && compared[part]?.verdict;
   return (
     <div class="gw-details-heading">
-      {props.part === "value" ? "Value" : "Grad"}
-      {nonfinite && <Badge tone="nan">{nonfinite}</Badge>}
+      {part === "value" ? "Value" : "Grad"}
+      {nonfinite && (
+        <Badge tone="nan" title="The statistics below leave these out">
+          {nonfinite}
+        </Badge>
+      )}
+      {kind && (
+        <Badge title={counts ? nonfiniteText(counts) : ""}>
+          {kind === "mask" ? "masked" : kind}
+        </Badge>
+      )}
+      {verdict === "not compared" && <Badge tone="warning">{verdict}</Badge>}
       {note && (
         <Badge tone={note.tone} title={note.detail}>
           {note.badge}
@@ -213,7 +235,13 @@ function Statistics({ summary, value, part }: { summary: Summary; value: GraphVa
   return (
     <div class="gw-details-stats">
       {entries.map(({ name, short, exact }) => (
-        <div key={name} class="gw-one-line" title={exact} data-stat={name}>
+        <div
+          key={name}
+          class="gw-one-line"
+          title={exact}
+          data-stat={name}
+          data-zero={short === "100%" || undefined}
+        >
           <span class="gw-muted">{name}</span> {short}
         </div>
       ))}

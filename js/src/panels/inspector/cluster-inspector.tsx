@@ -7,12 +7,14 @@ import { ClusterLink, ValueLink } from "../parts/links";
 import { counted, grouped } from "../text/quantities";
 import { dotEntries } from "../text/types";
 import { contentsOf, total } from "./cluster-contents";
+import { ClusterNumbers } from "./cluster-numbers";
 import { Header } from "./header";
 
 export function ClusterInspector(props: { store: Store; graph: Graph; cluster: GraphCluster }) {
   const { store, graph, cluster } = props;
   const { ops, inputs, outputs } = clusterFacts(graph, cluster);
   const { parameters, results, bodyArguments } = contentsOf(cluster);
+  const numbers = store.numbers.value;
   const open = store.isOpen(cluster);
   const values = (title: string, items: readonly GraphValue[]) =>
     items.length > 0 && (
@@ -48,6 +50,15 @@ export function ClusterInspector(props: { store: Store; graph: Graph; cluster: G
           </>
         )}
       </dl>
+      {numbers && (
+        <ClusterNumbers
+          key={cluster.path}
+          store={store}
+          numbers={numbers}
+          parameters={parameters}
+          results={results}
+        />
+      )}
       {values("Inputs", [...new Set([...bodyArguments, ...inputs])])}
       {values("Outputs", outputs)}
       {values("Parameters", parameters)}

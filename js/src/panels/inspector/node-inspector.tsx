@@ -1,5 +1,5 @@
 import { byteCount } from "../../graph";
-import type { Graph, GraphNode, GraphValue, Numbers, Source } from "../../protocol";
+import type { Finding, Graph, GraphNode, GraphValue, Numbers, Source } from "../../protocol";
 import { formatBytes } from "../../state/format";
 import type { Store } from "../../state/store";
 
@@ -7,7 +7,7 @@ import { Verdicts } from "../comparison/verdicts";
 import { sharersOf } from "../details/shared-memory";
 import { Curves } from "../history/curves";
 import { Badge, Facts, GrowingList, Notice, Section } from "../parts/controls";
-import { CopyCode } from "../parts/copy-code";
+import { CopyExpression } from "../parts/copy-expression";
 import { ClusterLink, NodeLink, ValueLink } from "../parts/links";
 import { sourcesOf } from "../tensor/sources";
 import { TensorPanel } from "../tensor/tensor-panel";
@@ -18,6 +18,7 @@ import {
   findingText,
   PART_NAMES,
   PARTS,
+  raiserText,
   shapeText,
   typeText,
 } from "../text/types";
@@ -30,6 +31,14 @@ interface Props {
   numbers: Numbers;
   value: GraphValue;
 }
+
+const FINDING_TITLES: Record<Finding["role"], string> = {
+  made: "The first NaN or Inf was born here",
+  brought: "The first NaN or Inf came in here, from outside the graph",
+  code: "Code that ran in the backward pass put a NaN or Inf here",
+  updated: "An optimizer's step wrote a NaN or Inf",
+  unrecorded: "The first NaN or Inf was not recorded",
+};
 
 export function NodeInspector(props: Props) {
   const { store, graph, numbers, value } = props;
@@ -48,21 +57,27 @@ export function NodeInspector(props: Props) {
       <div class="gw-section">
         {error && (
           <Notice tone="danger">
-            <b>This op raised</b>
+            <b>{node.kind === "statement" ? `${raiserText(node)} raised` : "This op raised"}</b>
             <pre>{error.message}</pre>
           </Notice>
         )}
         {finding && (
           <Notice tone="nan">
-            <b>The first NaN or Inf was born here</b>
-            <p>{findingText(finding, node)}</p>
+            <b>{FINDING_TITLES[finding.role]}</b>
+            <p>{findingText(finding)}</p>
           </Notice>
         )}
         {finding?.phase === "backward" && <FlawedOperands {...props} />}
         {error && node.source && <SourceLine source={node.source} />}
         {node.outputs.length > 1 && <OutputChoice store={store} value={value} />}
         <TypeLine value={value} />
-        {summarized.length > 0 && <Statistics sources={summarized} watched={watched} />}
+        {summarized.length > 0 && (
+          <Statistics
+            sources={summarized}
+            host={store.host}
+            exclusion={numbers.exclusion(value.row)}
+          />
+        )}
         {sources.length === 0 && !error && !node.dot && <Notice>This value has no numbers.</Notice>}
       </div>
       {numbers.comparison && <Verdicts comparison={numbers.comparison} value={value} />}
@@ -80,7 +95,7 @@ export function NodeInspector(props: Props) {
       <Memory {...props} />
       {sources.length === 0 && (
         <div class="gw-section">
-          <CopyCode code={`g[${node.id}]`} />
+          <CopyExpression store={store} path={`[${node.id}]`} />
         </div>
       )}
     </>

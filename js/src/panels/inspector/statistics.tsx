@@ -1,13 +1,31 @@
 /** The statistics of a value beside those of its gradient, and in a comparison of both runs. */
 
 import type { ComponentChildren } from "preact";
-import type { Stats } from "../../protocol";
+import type { Host } from "../../host/host";
+import type { Exclusion, Stats } from "../../protocol";
 import { Badge } from "../parts/controls";
 import type { TensorSource } from "../tensor/sources";
-import { concreteShape, grouped, MOMENTS, momentText, percent, product } from "../text/quantities";
+import {
+  concreteShape,
+  grouped,
+  isFlawed,
+  MOMENTS,
+  momentText,
+  percent,
+  product,
+} from "../text/quantities";
 import { stateNote } from "../text/states";
 
-export function Statistics(props: { sources: readonly TensorSource[]; watched: boolean }) {
+const EXCLUSION_NOTES: Record<Exclusion["kind"], string> = {
+  mask: "The value's figures include the fill of a mask.",
+  unwritten: "The value's figures include elements that were never written.",
+};
+
+export function Statistics(props: {
+  sources: readonly TensorSource[];
+  host: Host;
+  exclusion: Exclusion | null;
+}) {
   const { sources } = props;
   const row = (name: string, cell: (stats: Stats, source: TensorSource) => ComponentChildren) => (
     <tr key={name} data-stat={name}>
@@ -29,8 +47,14 @@ export function Statistics(props: { sources: readonly TensorSource[]; watched: b
       <span data-nonfinite={stats[key] > 0 || undefined}>{grouped(stats[key])}</span>
     ));
 
+  const caveats = [
+    sources.some(({ summary }) => isFlawed(summary?.stats)) && "Min to norm leave out NaN and Inf.",
+    props.exclusion && EXCLUSION_NOTES[props.exclusion.kind],
+  ].filter(Boolean);
+
   return (
     <table class="gw-statistics" aria-label="Statistics">
+      {caveats.length > 0 && <caption>{caveats.join(" ")}</caption>}
       <thead>
         <tr>
           <td>
@@ -41,7 +65,7 @@ export function Statistics(props: { sources: readonly TensorSource[]; watched: b
             )}
           </td>
           {sources.map(({ label, summary }) => {
-            const note = summary && stateNote(summary, props.watched);
+            const note = summary && stateNote(summary, props.host);
             return (
               <th key={label} scope="col">
                 {note && (
@@ -65,7 +89,11 @@ export function Statistics(props: { sources: readonly TensorSource[]; watched: b
         {row("zeros", ({ zeros }, { shape }) => {
           const sizes = concreteShape(shape);
           const text = sizes ? percent(zeros, product(sizes)) : grouped(zeros);
-          return <span title={grouped(zeros)}>{text}</span>;
+          return (
+            <span title={grouped(zeros)} data-zero={text === "100%" || undefined}>
+              {text}
+            </span>
+          );
         })}
         {nonfiniteRow("NaN", "nan")}
         {nonfiniteRow("Inf", "inf")}

@@ -5,7 +5,13 @@ import { Icon } from "../../theme/icon";
 
 const CONFIRMATION_MS = 2500;
 
-export function CopyCode({ code }: { code: string }) {
+export function CopyCode(props: {
+  code: string;
+  hint?: string | undefined;
+  /** The pointer or the keyboard has come to it. */
+  onApproach?: () => void;
+}) {
+  const { code } = props;
   const field = useRef<HTMLInputElement>(null);
   const [outcome, setOutcome] = useState<"copied" | "selected" | null>(null);
 
@@ -28,8 +34,8 @@ export function CopyCode({ code }: { code: string }) {
   }
 
   return (
-    <div class="gw-copy">
-      <input ref={field} readOnly value={code} aria-label="Python expression" />
+    <div class="gw-copy" onPointerEnter={props.onApproach} onFocusIn={props.onApproach}>
+      <input ref={field} readOnly value={code} title={props.hint} aria-label="Python expression" />
       <span role="status">
         {outcome === "copied" && "Copied"}
         {outcome === "selected" && "Press Ctrl+C"}

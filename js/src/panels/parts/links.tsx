@@ -2,9 +2,10 @@
 
 import type { ComponentChildren } from "preact";
 import type { GraphCluster, GraphNode, GraphValue, Part } from "../../protocol";
+import { flawCounts, isAllZero } from "../../state/flaws";
 import type { Store } from "../../state/store";
 import { viewerStateOf } from "../tensor/viewer-state";
-import { isFlawed, nonfiniteText } from "../text/quantities";
+import { nonfiniteText } from "../text/quantities";
 import { PARTS, typeText } from "../text/types";
 import { Badge } from "./controls";
 
@@ -41,15 +42,17 @@ export function ValueLink(props: {
   children?: ComponentChildren;
 }) {
   const { store, value } = props;
+  const numbers = store.numbers.value;
   const faults = (props.part ? [props.part] : PARTS).flatMap((part) => {
-    const stats = store.numbers.value?.stats(value.row, part);
-    return stats && isFlawed(stats) ? [{ part, stats }] : [];
+    const stats = numbers && flawCounts(numbers, value.row, part);
+    return stats?.nan || stats?.inf ? [{ part, stats }] : [];
   });
   const [fault] = faults;
   function follow() {
     // A badge promises a NaN or Inf, so the link opens on a tensor that has one.
     const shown = viewerStateOf(store).part;
     if (fault && !faults.some(({ part }) => part === shown.value)) shown.value = fault.part;
+    else if (props.part) shown.value = props.part;
     store.focus(value.producer, value.index);
   }
   const type = value.shape === null && value.dtype === null ? null : typeText(value);
@@ -66,6 +69,10 @@ export function ValueLink(props: {
           title={nonfiniteText(fault.stats)}
         >{`${fault.stats.nan > 0 ? "NaN" : "Inf"}${fault.part === "grad" ? " grad" : ""}`}</Badge>
       )}
+      {!props.part && numbers && isAllZero(numbers, value, "grad") && (
+        <Badge tone="warning">zero grad</Badge>
+      )}
+      {!fault && numbers?.exclusion(value.row)?.kind === "mask" && <Badge>masked</Badge>}
       {props.children}
     </Link>
   );

@@ -20,8 +20,6 @@ export const SPECIAL_COLORS: Record<Theme, Record<Special, string>> = {
 const SHADES = 255;
 const QUANTILE = 0.995;
 const QUANTILE_SAMPLE = 4096;
-/** Stands in for the kernel's finer rule until the profile has come. */
-const HUGE = 1e30;
 
 export interface ColorScale {
   /** The magnitude at which the colour is strongest. */
@@ -34,6 +32,11 @@ export interface ColorScale {
   colorOf(scalar: number): string;
 }
 
+export function isMasked(scalar: number, profile: Profile | null): boolean {
+  const masked = profile?.masked;
+  return masked ? masked.low <= scalar && scalar <= masked.high : false;
+}
+
 /** A few outliers saturate, so that they do not wash out all the rest. */
 export function colorScale(
   groups: readonly ArrayLike<number>[],
@@ -42,10 +45,7 @@ export function colorScale(
 ): ColorScale {
   function specialOf(scalar: number): Special | null {
     if (!Number.isFinite(scalar)) return Number.isNaN(scalar) ? "nan" : "inf";
-    if (!profile) return Math.abs(scalar) >= HUGE ? "mask" : null;
-    if (!profile.masked) return null;
-    const range = profile.histogram;
-    return !range || scalar < range.low || scalar > range.high ? "mask" : null;
+    return isMasked(scalar, profile) ? "mask" : null;
   }
 
   const specials = new Set<Special>();

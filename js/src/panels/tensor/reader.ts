@@ -7,7 +7,7 @@
 
 import { batch, signal } from "@preact/signals";
 import type { Host } from "../../host/host";
-import type { Profile, Summary, TensorAddress, Window } from "../../protocol";
+import type { NdArray, Profile, Summary, TensorAddress, Window } from "../../protocol";
 import type { Element } from "../text/digits";
 import { covers, elementIn, type Patch, previewPatch } from "./patch";
 import type { Index } from "./slice";
@@ -75,6 +75,11 @@ export class TensorReader {
     );
   }
 
+  /** A window that is not remembered. */
+  read(window: Window): Promise<NdArray> {
+    return this.#ask((abort) => this.#host.window(this.#address, window, abort));
+  }
+
   close(): void {
     this.#closed = true;
     for (const request of this.#requests) request.abort();
@@ -118,7 +123,7 @@ export class TensorReader {
     if (slowHosts.has(this.#host)) markLate();
     const timer = late ? undefined : setTimeout(markLate, PATIENCE_MS);
     try {
-      const array = await this.#ask((abort) => this.#host.window(this.#address, window, abort));
+      const array = await this.read(window);
       batch(() => {
         this.#keep({ window, array, lane }, null);
         this.problem.value = null;

@@ -7,10 +7,10 @@ import type { GraphValue, Numbers } from "../../protocol";
 import type { Store } from "../../state/store";
 import { isStepWhole } from "../history/series";
 import { Notice, Tabs } from "../parts/controls";
-import { CopyCode } from "../parts/copy-code";
+import { CopyExpression } from "../parts/copy-expression";
 import { concreteShape } from "../text/quantities";
 import { stateNote } from "../text/states";
-import { PART_NAMES, PARTS, pythonText } from "../text/types";
+import { PART_NAMES, PARTS, pythonPath } from "../text/types";
 import { SyncedPreview } from "./preview";
 import { TensorReader } from "./reader";
 import { isReadable, type TensorSource } from "./sources";
@@ -68,17 +68,19 @@ export function TensorPanel(props: Props) {
   const { summary } = source;
   const shape = concreteShape(source.shape);
   const whole = isStepWhole(store.host.history.value, numbers);
-  const code = source.side === "b" && whole ? pythonText(value, source.part) : null;
+  const code = source.side === "b" && whole ? pythonPath(value, source.part) : null;
   const connection = store.host.connection.value;
   const problem = readerOf(source).problem.value;
-  const note = summary && stateNote(summary, store.host.history.value.length > 0);
+  const note = summary && stateNote(summary, store.host);
 
   const withoutViewer = (notice: ComponentChildren) => (
     <>
       {notice}
       {summary?.text != null && <pre class="gw-tensor-text">{summary.text}</pre>}
       <SyncedPreview source={source} />
-      {code && summary?.state !== "text" && isReadable(source) && <CopyCode code={code} />}
+      {code && summary?.state !== "text" && isReadable(source) && (
+        <CopyExpression store={store} path={code} />
+      )}
     </>
   );
   const previewed = summary?.preview ? " Showing the synced preview." : "";
@@ -102,7 +104,8 @@ export function TensorPanel(props: Props) {
         <Notice tone="warning">
           {problem}
           {!problem.includes("preview") && previewed}{" "}
-          {connection === "exported" && "A larger max_bytes in save_html embeds more."}
+          {connection === "exported" &&
+            "To embed them, select this node before view.save_html(path), or pass a larger max_bytes to that or to g.save(path)."}
           {connection === "kernel" && (
             <button type="button" class="gw-text-button" onClick={() => setAttempt(attempt + 1)}>
               Try again

@@ -5,9 +5,9 @@ import type { GraphValue } from "../../protocol";
 import type { Store } from "../../state/store";
 import { revealInInspector } from "../inspector/reveal";
 import { Notice } from "../parts/controls";
-import { CopyCode } from "../parts/copy-code";
+import { CopyExpression } from "../parts/copy-expression";
 import { useWidth } from "../parts/use-width";
-import { exactElement } from "../text/digits";
+import { exactElement, pythonLiteral } from "../text/digits";
 import { product } from "../text/quantities";
 import { longestText } from "./cell-width";
 import { ColorKey } from "./color-key";
@@ -49,6 +49,7 @@ export function Viewer(props: {
   /** The tensors whose element under the cursor is read out. */
   companions: readonly TensorSource[];
   readerOf: (source: TensorSource) => TensorReader;
+  /** What follows the graph in the expression for this tensor. */
   code: string | null;
 }) {
   const { store, shape, source, code } = props;
@@ -98,6 +99,7 @@ export function Viewer(props: {
   const previewing = reader.waiting.value && !painted && Boolean(source.summary?.preview);
   const plane = painted?.picture.tiles[0]?.plane;
   const hoveredElement = hovered && !stale && reader.element(hovered);
+  const underCursor = tiled === undefined ? reader.element(cursor) : null;
   const drawn = painted && { ...slice, spans: painted.picture.window };
   return (
     <div ref={box} class="gw-stack gw-viewer" tabIndex={-1} aria-busy={!painted || stale}>
@@ -153,7 +155,14 @@ export function Viewer(props: {
       )}
       {count > 1 && (
         <div class="gw-control-row gw-jumps">
-          {profile && <Jumps places={profile.places} onJump={jump} />}
+          {profile && (
+            <Jumps
+              reader={reader}
+              profile={profile}
+              window={product(slice.spans.map(lengthOf)) < count ? slice.spans : null}
+              onJump={jump}
+            />
+          )}
           {tiled === undefined && !/int|bool/.test(source.dtype ?? "") && (
             <button
               type="button"
@@ -182,8 +191,10 @@ export function Viewer(props: {
       )}
       <AxisMenus shape={shape} slice={slice} cursor={cursor} onChange={move} />
       {code && (
-        <CopyCode
-          code={code + (tiled === undefined ? bracketed(cursor) : sliceText(slice, shape))}
+        <CopyExpression
+          store={store}
+          literal={underCursor && pythonLiteral(underCursor)}
+          path={code + (tiled === undefined ? bracketed(cursor) : sliceText(slice, shape))}
         />
       )}
       {profile && !few && <Histogram profile={profile} logChoice={state.logCounts} />}

@@ -31,6 +31,12 @@ export function exactElement(element: Element): string {
   return elementText(element, exactFloat);
 }
 
+export function pythonLiteral(element: Element): string {
+  const text = exactElement(element);
+  if (!/NaN|Inf/.test(text)) return text;
+  return `${element.kind}("${text.replaceAll(" ", "").toLowerCase()}")`;
+}
+
 /** The longest that a rounded float32 gets. */
 export const ROUNDED_LENGTH = 9;
 

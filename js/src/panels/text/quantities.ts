@@ -49,7 +49,7 @@ export const isFlawed = (stats: Stats | null | undefined): boolean =>
   Boolean(stats?.nan || stats?.inf);
 
 /** Such as "3 NaN, 1 Inf"; empty for a finite tensor. */
-export function nonfiniteText({ nan, inf }: Stats): string {
+export function nonfiniteText({ nan, inf }: Pick<Stats, "nan" | "inf">): string {
   return [nan > 0 && `${grouped(nan)} NaN`, inf > 0 && `${grouped(inf)} Inf`]
     .filter(Boolean)
     .join(", ");

@@ -1,5 +1,6 @@
 /** What to say about numbers that are not simply kept. */
 
+import type { Host } from "../../host/host";
 import type { Summary } from "../../protocol";
 
 export interface StateNote {
@@ -8,8 +9,7 @@ export interface StateNote {
   tone: "neutral" | "warning";
 }
 
-/** `watched` steps drop their tensors by design, and not for want of room. */
-export function stateNote(summary: Summary, watched: boolean): StateNote | null {
+export function stateNote(summary: Summary, host: Host): StateNote | null {
   if (summary.state === "changed") {
     const detail =
       "This tensor has changed since the capture. Any numbers here are of the one that ran.";
@@ -17,7 +17,8 @@ export function stateNote(summary: Summary, watched: boolean): StateNote | null 
   }
   if (summary.state === "dropped") {
     const rest = "Only its statistics and its leading corner remain.";
-    return watched
+    // Watched steps drop their tensors by design, and not for want of room.
+    return host.history.value.length > 0
       ? { badge: "not kept", detail: `Not kept for this step. ${rest}`, tone: "neutral" }
       : { badge: "not kept", detail: `Not kept: over max_bytes. ${rest}`, tone: "warning" };
   }
@@ -25,7 +26,8 @@ export function stateNote(summary: Summary, watched: boolean): StateNote | null 
     const detail = "Statistics are pending: they follow when the kernel is free.";
     return { badge: "pending", detail, tone: "neutral" };
   }
-  if (summary.state === "live") {
+  // An exported page reads from no model.
+  if (summary.state === "live" && host.connection.value !== "exported") {
     const detail = "Read live from the model's own tensor, which is unchanged so far.";
     return { badge: "live", detail, tone: "neutral" };
   }

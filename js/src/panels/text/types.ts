@@ -33,17 +33,25 @@ export function placeText({ name, cluster }: GraphNode): string {
   return cluster && !name.startsWith(`${cluster.path}.`) ? `${name} in ${cluster.path}` : name;
 }
 
+/** A `raise` in Python code is no op, so the module around it is named. */
+export function raiserText(node: GraphNode): string {
+  if (node.kind !== "statement" || node.op !== "raise") return placeText(node);
+  const { cluster } = node;
+  if (!cluster) return "The recorded code";
+  return `The module ${cluster.path}${cluster.className ? ` (${cluster.className})` : ""}`;
+}
+
 export const fileName = (path: string): string => path.split(/[\\/]/).at(-1) ?? path;
 
 /** The finding's message, without the folders of its source file. */
-export function findingText({ message }: Finding, node: GraphNode | undefined): string {
-  const file = node?.source?.file;
-  return file ? message.split(file).join(fileName(file)) : message;
+export function findingText({ message }: Finding): string {
+  return message.replace(/(?<= At )[^\n]*?[\\/](?=[^\\/]+?:\d+(:|$))/, "");
 }
 
-export function pythonText({ producer, index }: GraphValue, part: Part): string {
+/** What follows the graph in an expression for a value's elements. */
+export function pythonPath({ producer, index }: GraphValue, part: Part): string {
   const output = producer.outputs.length > 1 ? `outputs[${index}]` : "output";
-  return `g[${producer.id}].${output}.${part === "value" ? "data" : "grad"}`;
+  return `[${producer.id}].${output}.${part === "value" ? "data" : "grad"}`;
 }
 
 /** An HTML label is shown as its source, between the brackets that mark it in DOT. */

@@ -1,11 +1,19 @@
 /** Turns `color_by` into a paint for each node and folded cluster, and a legend. */
 
 import type { Shown } from "../../host/host";
-import type { ColorBy, Graph, GraphCluster, GraphNode, Settings } from "../../protocol";
+import type { ColorBy, Graph, GraphCluster, GraphNode, GraphValue, Settings } from "../../protocol";
+import { type Flaw, worse } from "../flaws";
 import type { Theme } from "../store";
 import { FAMILIES, type Family, familyOf } from "./families";
-import { aggregate, customMeasure, MEASURES, type Measure } from "./measures";
-import { CATEGORY_COLORS, RAMPS, type Ramp, sample } from "./palettes";
+import {
+  aggregate,
+  customMeasure,
+  MEASURES,
+  type Measure,
+  type Remark,
+  WIRE_FLAWS,
+} from "./measures";
+import { CATEGORY_COLORS, OFF_SCALE, RAMPS, type Ramp, sample } from "./palettes";
 
 export interface Paint {
   color: string;
@@ -13,6 +21,8 @@ export interface Paint {
   solid: boolean;
   /** Shown in the box, so that nobody has to tell colours apart. */
   text: string | null;
+  /** The number without its label, for where there is little room. */
+  brief?: string;
   /** What a folded cluster is made of, as shares that sum to 1. */
   shares?: readonly (readonly [color: string, share: number])[];
 }
@@ -27,6 +37,8 @@ export interface Coloring {
   legend: ColorLegend;
   node(node: GraphNode): Paint | null;
   group(nodes: Iterable<GraphNode>): Paint | null;
+  /** What the colour and its number leave out of a value. */
+  remark?: ((value: GraphValue) => Remark | null) | undefined;
 }
 
 const [BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, YELLOW, GREY] = CATEGORY_COLORS;
@@ -121,7 +133,7 @@ function domainOf(measure: Measure, graph: Graph): readonly [number, number] | n
   let [low, high, sum, seen] = [Infinity, -Infinity, 0, false];
   for (const node of graph.nodes) {
     const level = measure.of(node);
-    seen ||= level !== null;
+    seen ||= level !== null || Boolean(measure.flaw?.(node));
     if (level === null || !Number.isFinite(level) || (measure.logarithmic && level <= 0)) continue;
     low = Math.min(low, level);
     high = Math.max(high, level);
@@ -137,30 +149,43 @@ function domainOf(measure: Measure, graph: Graph): readonly [number, number] | n
 }
 
 function byMeasure(measure: Measure, graph: Graph, theme: Theme): Coloring {
-  const { title, label, format } = measure;
+  const { title, label, format, remark } = measure;
   const domain = domainOf(measure, graph);
-  if (!domain) return { legend: { title, kind: "empty" }, node: () => null, group: () => null };
+  if (!domain) {
+    return { legend: { title, kind: "empty" }, node: () => null, group: () => null, remark };
+  }
   const ramp = RAMPS[measure.ramp][theme];
   const [warp, unwarp] = measure.logarithmic ? [Math.log, Math.exp] : [Number, Number];
   const [low, high] = [warp(domain[0]), warp(domain[1])];
-  const paint = (level: number | null): Paint | null =>
-    level === null
-      ? null
-      : {
-          color: sample(ramp, (warp(level) - low) / (high - low)),
-          solid: true,
-          text: `${label} ${format(level)}`.trim(),
-        };
+  // On a log scale of sizes, zero would pass for the smallest of the others.
+  const greysZero = measure.logarithmic && measure.flaw !== undefined;
+  const filled = (color: string, brief: string): Paint => ({
+    color,
+    solid: true,
+    text: `${label} ${brief}`.trim(),
+    brief,
+  });
+  function paint(level: number | null, flaw: Flaw | null): Paint | null {
+    if (flaw) return filled(OFF_SCALE.flawed, flaw);
+    if (level === null) return null;
+    if (level === 0 && greysZero) return filled(OFF_SCALE.zero, "0");
+    return filled(sample(ramp, (warp(level) - low) / (high - low)), format(level));
+  }
   return {
     legend: {
       title,
       kind: "scale",
       ramp,
       ticks: [domain[0], unwarp((low + high) / 2), domain[1]].map(format),
-      note: `${measure.logarithmic ? "Log scale\n" : ""}Folded: ${measure.folded}`,
+      note: `${measure.logarithmic ? "Log scale\n" : ""}Folded: ${measure.folded}${greysZero ? "\nGrey: exactly zero" : ""}`,
     },
-    node: (node) => paint(measure.of(node)),
-    group: (nodes) => paint(aggregate(measure, nodes)),
+    node: (node) => paint(measure.of(node), measure.flaw?.(node) ?? null),
+    group(members) {
+      const nodes = [...members];
+      const flaws = nodes.map((node) => measure.flaw?.(node) ?? null);
+      return paint(aggregate(measure, nodes), flaws.reduce(worse, null));
+    },
+    remark,
   };
 }
 
@@ -183,7 +208,9 @@ export function coloringOf(
       return byCategory("Backend", backendColors(graph), backendOf, true);
     case "custom": {
       const given = custom ?? {};
-      return Object.values(given).some((level) => typeof level === "string")
+      return Object.values(given).some(
+        (level) => typeof level === "string" && !WIRE_FLAWS.has(level),
+      )
         ? byName("Custom", graph, (node) => given[node.id]?.toString() ?? null)
         : byMeasure(customMeasure(given), graph, theme);
     }

@@ -1,9 +1,13 @@
 /** The numbers that a node can be coloured by, and how a folded cluster sums them up. */
 
 import { byteCount, elementCount } from "../../graph";
-import type { Comparison, GraphNode, GraphValue, Numbers, Settings, Stats } from "../../protocol";
+import type { Comparison, GraphNode, GraphValue, Numbers, Part, Settings } from "../../protocol";
+import { type Flaw, flawOf, isAllZero, isInexact, isNotCompared, worse } from "../flaws";
 import { formatBytes, formatLevel } from "../format";
 import type { RAMPS } from "./palettes";
+
+/** What one number would hide. */
+export type Remark = "zero grad" | "all zeros" | "not compared" | "unknown";
 
 export interface Measure {
   title: string;
@@ -18,6 +22,9 @@ export interface Measure {
   of(node: GraphNode): number | null;
   /** Whether the node counts towards its cluster's number. Left out, all do. */
   counts?(node: GraphNode): boolean;
+  /** Stands in for the number, which covers finite elements alone. */
+  flaw?(node: GraphNode): Flaw | null;
+  remark?(value: GraphValue): Remark | null;
   format(level: number): string;
 }
 
@@ -35,20 +42,30 @@ function overOutputs(
   };
 }
 
-const isInexact = ({ dtype }: GraphValue) => dtype === null || /float|complex/.test(dtype);
+/** The largest magnitude, apart from a mask's fill and unwritten memory. */
+function largestMagnitude(numbers: Numbers, value: GraphValue): number | null {
+  // Token ids and indices are names, not sizes.
+  const stats = isInexact(value) ? numbers.stats(value.row, "value") : null;
+  const exclusion = numbers.exclusion(value.row);
+  // Of a mask itself only zeros would be left.
+  if (exclusion) return exclusion.largest || null;
+  return stats?.min == null ? null : Math.max(Math.abs(stats.min), Math.abs(stats.max ?? 0));
+}
 
-const LIMITS: Record<string, number> = { float16: 65504, float64: Number.MAX_VALUE };
-const FLOAT32_LIMIT = 3.4e38;
+const flawsIn = (numbers: Numbers, part: Part) => (node: GraphNode) =>
+  node.outputs.reduce<Flaw | null>((all, { row }) => worse(all, flawOf(numbers, row, part)), null);
 
-/** The largest magnitude, apart from the hugely negative constant that masks are filled with. */
-export function largestMagnitude({ min, max }: Stats, dtype: string | null): number | null {
-  if (min === null || max === null) return null;
-  const isFill =
-    -min >= (LIMITS[dtype ?? ""] ?? FLOAT32_LIMIT) / 2 ||
-    [1e4, 1e9, 1e10, 1e30].some((fill) => Math.abs(min / fill + 1) < 0.02);
-  if (isFill && max === min) return null;
-  if (isFill && Math.abs(max) < -min / 100) return Math.abs(max) || null;
-  return Math.max(Math.abs(min), Math.abs(max));
+/** A tensor exists, but its statistics are still to be read, or were lost. */
+const isUnread = (numbers: Numbers, value: GraphValue, part: Part) =>
+  isInexact(value) && numbers.keeping(value.row, part) !== null && !numbers.stats(value.row, part);
+
+/** A bias that starts at zero is no dead layer. */
+const isDead = (numbers: Numbers, value: GraphValue) =>
+  value.producer.inputs.length > 0 && isAllZero(numbers, value, "value");
+
+function valueRemark(numbers: Numbers, value: GraphValue): Remark | null {
+  if (isDead(numbers, value)) return "all zeros";
+  return isUnread(numbers, value, "value") ? "unknown" : null;
 }
 
 /** Rounding noise stays pale, and the least error that counts as a difference is plain to see. */
@@ -75,11 +92,9 @@ export const MEASURES: Record<Numeric, (numbers: Numbers) => Measure> = {
     ramp: "magnitude",
     logarithmic: true,
     format: formatLevel,
-    of: overOutputs((value) => {
-      // Token ids and indices are names, not sizes.
-      const stats = isInexact(value) ? numbers.stats(value.row, "value") : null;
-      return stats && largestMagnitude(stats, value.dtype);
-    }),
+    of: overOutputs((value) => largestMagnitude(numbers, value)),
+    flaw: flawsIn(numbers, "value"),
+    remark: (value) => valueRemark(numbers, value),
   }),
   grad: (numbers) => ({
     title: "Gradient norm",
@@ -89,6 +104,11 @@ export const MEASURES: Record<Numeric, (numbers: Numbers) => Measure> = {
     logarithmic: true,
     format: formatLevel,
     of: overOutputs((value) => numbers.stats(value.row, "grad")?.norm ?? null, Math.hypot),
+    flaw: flawsIn(numbers, "grad"),
+    remark(value) {
+      if (isAllZero(numbers, value, "grad")) return "zero grad";
+      return isUnread(numbers, value, "grad") ? "unknown" : null;
+    },
   }),
   zeros: (numbers) => ({
     title: "Share of zeros",
@@ -102,9 +122,10 @@ export const MEASURES: Record<Numeric, (numbers: Numbers) => Measure> = {
     of: overOutputs((value) => {
       const stats = isInexact(value) ? numbers.stats(value.row, "value") : null;
       const count = elementCount(value);
-      return stats && count ? stats.zeros / count : null;
+      const isUnwritten = numbers.exclusion(value.row)?.kind === "unwritten";
+      return stats && count && !isUnwritten ? stats.zeros / count : null;
     }),
-    // A bias that starts at zero is no dead layer.
+    remark: (value) => valueRemark(numbers, value),
     counts: (node) => node.inputs.length > 0,
   }),
   bytes: () => ({
@@ -116,17 +137,25 @@ export const MEASURES: Record<Numeric, (numbers: Numbers) => Measure> = {
     format: (bytes) => formatBytes(Math.round(bytes)),
     of: overOutputs(byteCount, (a, b) => a + b),
   }),
-  error: ({ comparison }) => ({
+  error: (numbers) => ({
     title: "Relative error",
     label: "error",
     folded: "largest",
     ramp: "alarm",
     logarithmic: true,
     format: formatLevel,
-    domain: errorDomain(comparison),
-    of: overOutputs((value) => comparison?.rows[value.row]?.value.error ?? null),
+    domain: errorDomain(numbers.comparison),
+    of: overOutputs((value) => numbers.comparison?.rows[value.row]?.value.error ?? null),
+    remark: (value) => (isNotCompared(numbers, value) ? "not compared" : null),
   }),
 };
+
+/** JSON has no such numbers, so they arrive as text. */
+export const WIRE_FLAWS = new Map<unknown, Flaw>([
+  ["NaN", "NaN"],
+  ["Infinity", "Inf"],
+  ["-Infinity", "Inf"],
+]);
 
 export function customMeasure(levels: NonNullable<Settings["_custom_colors"]>): Measure {
   return {
@@ -140,6 +169,7 @@ export function customMeasure(levels: NonNullable<Settings["_custom_colors"]>): 
       const level = levels[node.id];
       return typeof level === "number" && !Number.isNaN(level) ? level : null;
     },
+    flaw: (node) => WIRE_FLAWS.get(levels[node.id]) ?? null,
   };
 }
 

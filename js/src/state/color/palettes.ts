@@ -14,6 +14,9 @@ export const CATEGORY_COLORS = [
   "#8d96a8",
 ] as const;
 
+/** For what has no place on a ramp. */
+export const OFF_SCALE = { flawed: "#f7a8e8", zero: "#b6bdca" } as const;
+
 /** Stops from low to high, whose lightness runs one way. */
 export type Ramp = readonly string[];
 
