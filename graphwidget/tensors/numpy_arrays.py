@@ -22,6 +22,10 @@ class NumpyLibrary(ArrayLibrary):
     def __init__(self) -> None:
         self._storages: dict[int, tuple[weakref.ref[Any], object]] = {}
 
+    def __reduce__(self) -> str:
+        """A pickle refers to the one instance, whose weak references cannot be saved."""
+        return "LIBRARY"
+
     def describe(self, array: Any) -> Description:
         dense = _as_array(array)
         dtype = "string" if dense.dtype.kind in "USOT" else dense.dtype.name

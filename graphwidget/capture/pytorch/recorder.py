@@ -1,7 +1,6 @@
 """One recording of PyTorch code, from installing its hooks to finishing its graph."""
 
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -38,6 +37,7 @@ from graphwidget.capture.pytorch.ops import OpCall, OpRecorder
 from graphwidget.capture.pytorch.restoring import Restorer
 from graphwidget.capture.pytorch.settings import make_calls_visible, quiet_global_hooks
 from graphwidget.capture.pytorch.updates import WeightUpdates
+from graphwidget.capture.shielding import warn
 from graphwidget.collector import patient_collector
 from graphwidget.errors import GraphWidgetError
 from graphwidget.model import Graph, Value
@@ -89,8 +89,8 @@ class Recorder:
                         hooks.enter(self.progress)
                     hooks.enter(quiet_global_hooks())
                     make_calls_visible(hooks)
-                    listeners = map(self.guarded, (self.enter_module, self._leave_module))
-                    report_module_calls(hooks, *listeners)
+                    enter, leave = self.guarded(self.enter_module), self.guarded(self._leave_module)
+                    report_module_calls(hooks, enter, leave)
                     Interceptor(self._handle).install(hooks)
                     yield
             except BaseException as raised:
@@ -184,7 +184,7 @@ class Recorder:
         self.has_given_up = self.paused = True
         message = f"graphwidget stopped recording after an error of its own: {message_of(error)}"
         self.graph.notes.append(f"{message}. Later ops and gradients are missing.")
-        warnings.warn(f"{message}. Your code goes on as usual.", RuntimeWarning, stacklevel=2)
+        warn(f"{message}. Your code goes on as usual.")
         with unobserved():
             self.keeper.finish()
 

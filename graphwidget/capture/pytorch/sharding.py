@@ -7,7 +7,8 @@ _SHARDED_CLASSES = frozenset(("FSDPModule", "FullyShardedDataParallel"))
 
 
 def is_sharded(module: Any) -> bool:
-    return _is_sharded_class(type(module))
+    kind: type = type(module)
+    return _is_sharded_class(kind)
 
 
 @lru_cache(maxsize=256)

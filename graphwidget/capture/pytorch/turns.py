@@ -3,6 +3,7 @@
 import random
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -41,22 +42,23 @@ class Turn:
                 _awaited.pop(self._thread, None)
 
     def end(self) -> None:
-        """May be called again. Of overlapping traces, the last rewinds to the first one's start."""
+        """May be called again."""
         with _lock:
+            self._rewind()
             for key in [key for key, turn in _holders.items() if turn is self]:
                 del _holders[key]
             _changed.notify_all()
-            if self not in _running:
-                return
-            later = _running[_running.index(self) + 1 :]
-            if later:
-                later[0]._rewinds = self._rewinds
-            try:
-                for rewind in () if later else self._rewinds:
-                    rewind()
-            except RuntimeError:  # The device has failed, and its generator with it.
-                pass
-            _running.remove(self)
+
+    def _rewind(self) -> None:
+        """Of overlapping traces, the last rewinds to where the first began."""
+        if self not in _running:
+            return
+        if later := _running[_running.index(self) + 1 :]:
+            later[0]._rewinds = self._rewinds
+        for rewind in () if later else self._rewinds:
+            with suppress(RuntimeError):  # The device has failed, and its generator with it.
+                rewind()
+        _running.remove(self)
 
     def _may_pass(self, holder: int | None) -> bool:
         seen = set()

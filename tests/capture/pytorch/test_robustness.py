@@ -71,7 +71,7 @@ def test_two_threads_take_turns_with_one_model(through_function):
 
     model.register_forward_hook(let_the_other_in)
     graphs.append(gw.trace(subject, x))
-    second.join(120)
+    second.join(30)
     assert [g["0.running_mean"].output.stats.zeros for g in graphs] == [4, 4]
     assert marks(model) == before
 
