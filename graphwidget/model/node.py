@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from graphwidget.home_folder import without_home
 from graphwidget.model.attributes import Attributes
 from graphwidget.model.pickling import fields_of, shallow_copy
 
@@ -24,7 +25,7 @@ class Source(NamedTuple):
     text: str = ""
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}" + (f": {self.text}" if self.text else "")
+        return f"{without_home(self.file)}:{self.line}" + (f": {self.text}" if self.text else "")
 
 
 class Node:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from graphwidget.home_folder import without_home
 from graphwidget.model import Value
 from graphwidget.tensors import Tensor
 from graphwidget.view.comparison_wire import encode_comparison
@@ -42,7 +43,7 @@ def encode_numbers(frame: Frame, *, read_deferred: bool) -> tuple[bytes, list[Te
             "nodeId": finding.node.id,
             "phase": finding.phase,
             "role": finding._role,
-            "message": finding.message,
+            "message": without_home(finding.message),
         },
         "exclusions": frame.excluded,
         "comparison": comparison,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphwidget.home_folder import without_home
 from graphwidget.model import Cluster, DotAttrs, Graph, Html, Node, Value
 from graphwidget.tensors import Shape
 from graphwidget.view.packet import Table, pack
@@ -40,12 +41,12 @@ def encode_structure(graph: Graph) -> Structure:
 
     header = {
         "name": graph.name,
-        "notes": [str(note) for note in graph.notes],
+        "notes": [without_home(str(note)) for note in graph.notes],
         "idSteps": _steps([node.id for node in nodes]),
         "names": [node.name for node in nodes],
         "clusterSteps": _steps([cluster_numbers[node.cluster] for node in nodes]),
         "nodeForms": [forms.add(_form(node)) for node in nodes],
-        "forms": forms.items(),
+        "forms": [_shareable(form) for form in forms.items()],
         "inputs": inputs,
         "valueTypes": [types.add(_type(value)) for value in values],
         "types": types.items(),
@@ -57,7 +58,7 @@ def encode_structure(graph: Graph) -> Structure:
         },
         "clusters": [_cluster(c, cluster_numbers, row_of) for c in graph.clusters.values()],
         "outputs": [[name, row_of[value]] for name, value in graph._outputs],
-        "error": graph.error and [graph.error.node.id, graph.error.message],
+        "error": graph.error and [graph.error.node.id, without_home(graph.error.message)],
         "dot": _dot_style(graph),
     }
     packet = pack(header)
@@ -87,6 +88,11 @@ def _form(node: Node) -> tuple[Any, ...]:
     counts = len(node._inputs), len(node.outputs)
     marks = node.overwrites, node._marked, node.backend
     return node.op, node.kind, *counts, *marks, node.source, attrs
+
+
+def _shareable(form: tuple[Any, ...]) -> tuple[Any, ...]:
+    *rest, source, attrs = form
+    return *rest, source and source._replace(file=without_home(source.file)), attrs
 
 
 def _attribute_text(value: object) -> str:

@@ -289,6 +289,16 @@ def test_a_hook_is_not_blamed_for_what_the_gradient_held_before():
     assert not g._causes
 
 
+def test_a_probe_that_fails_neither_ends_the_backward_pass_nor_accuses_a_hook(monkeypatch):
+    monkeypatch.setattr("graphwidget.capture.pytorch.nonfinite._bounds", lambda _: 1 / 0)
+    x = torch.zeros(2, requires_grad=True)
+    x.register_hook(lambda grad: grad)
+    with gw.record() as g:
+        (x.sqrt() + x).sum().backward()
+    assert x.grad.isinf().all()
+    assert g.find_nonfinite().message.startswith("sqrt made the gradient")
+
+
 def test_a_gradient_that_ruins_the_next_step_is_blamed_not_the_weight():
     model = mlp()
     optimizer = torch.optim.SGD(model.parameters(), 0.1)

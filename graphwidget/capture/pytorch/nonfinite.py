@@ -44,6 +44,8 @@ class NonfiniteProbes:
         self._ranges: list[tuple[Probe, Any]] = []
         self._bad: set[Probe] = set()
         self._hooks: dict[Value, tuple[Any, ...]] = {}
+        # After a probe has failed, the others prove nobody innocent.
+        self._has_failed = False
 
     def note_hooks(self, tensor: Any, values: Iterable[Value]) -> None:
         """Call for a tensor that may have hooks, before the backward pass."""
@@ -88,12 +90,13 @@ class NonfiniteProbes:
         for entries in by_device.values():
             try:
                 finite = torch.stack([bounds for _, bounds in entries]).isfinite().all(1).tolist()
-            except RuntimeError:  # The device has failed or is full, so nothing is known.
-                self._bad.clear()
-                self._probed.clear()
-                self._hooks.clear()
-                return
+            except RuntimeError:  # The device has failed or is full.
+                self._has_failed = True
+                break
             self._bad |= {probe for (probe, _), ok in zip(entries, finite, strict=True) if not ok}
+        if self._has_failed:
+            self._bad.clear()
+            self._hooks.clear()
         bad = {(probe.sender, probe.receiver) for probe in self._bad}
         # The values inside a custom function have no gradients, but what it sent went through them.
         functions = {probe.sender for probe in self._bad if probe.custom is not None}
@@ -138,10 +141,14 @@ class NonfiniteProbes:
         self._on_sent([(position, probe) for position in range(len(grads))], grads, None)
 
     def _on_sent(self, targets: list[tuple[int, Probe]], sent: Any, _: Any) -> None:
-        with unobserved():
-            for position, probe in targets:
-                if sent[position] is not None and (bounds := _bounds(sent[position])) is not None:
-                    self._ranges.append((probe, bounds))
+        try:
+            with unobserved():
+                for position, probe in targets:
+                    grad = sent[position]
+                    if grad is not None and (bounds := _bounds(grad)) is not None:
+                        self._ranges.append((probe, bounds))
+        except Exception:  # This runs inside the user's backward pass, which must go on.
+            self._has_failed = True
 
 
 def _place(probe: Probe) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from graphwidget.collector import paused_collector
 from graphwidget.formats.gw import FORMAT_NAME, GRAPH_MEMBER, VERSION, literals
 from graphwidget.formats.gw.arrays import ArrayWriter, member_info
 from graphwidget.formats.gw.tensors import TensorWriter
+from graphwidget.home_folder import without_home
 from graphwidget.input_limits import Limits
 from graphwidget.model import Cause, Cluster, DotStyle, Graph, Node, Source, Value
 from graphwidget.progress import Progress
@@ -45,12 +46,13 @@ class _Writer:
             format=FORMAT_NAME,
             version=VERSION,
             name=graph.name,
-            notes=[str(note) for note in graph.notes] or None,
+            notes=[without_home(str(note)) for note in graph.notes] or None,
             next_id=graph._next_id,
             clusters=[self._cluster(cluster) for cluster in graph.clusters.values()],
             nodes=nodes,
             outputs=[{"name": name, "value": _reference(value)} for name, value in graph._outputs],
-            error=graph.error and {"node": graph.error.node.id, "message": graph.error.message},
+            error=graph.error
+            and {"node": graph.error.node.id, "message": without_home(graph.error.message)},
             causes=[_cause(cause) for cause in graph._causes] or None,
             dot=graph._dot and self._style(graph._dot, graph),
             tensors=self._tensors.records,
@@ -138,14 +140,14 @@ def _cause(cause: Cause) -> Record:
     return _without_blanks(
         node=cause.node.id,
         phase=cause.phase,
-        message=cause.message,
+        message=without_home(cause.message),
         source=_source(cause.source),
         value=cause.value and _reference(cause.value),
     )
 
 
 def _source(source: Source | None) -> Record | None:
-    return None if source is None else source._asdict()
+    return None if source is None else {**source._asdict(), "file": without_home(source.file)}
 
 
 def _reference(value: Value) -> list[int]:

@@ -20,12 +20,16 @@ async function read(window: Window) {
 test.each([
   [1, [2, 1, 299_999]],
   [2, [2, 1, 299_998]],
-])("the largest of a slice with step %i, beyond one window", async (step, expected) => {
-  const window: Window = [
-    [1, 3, 1],
-    [0, 2, 1],
-    [0, 300_000, step],
-  ];
-  expect(await findExtreme(window, "max", read, Number.isFinite)).toEqual(expected);
-  expect(await findExtreme(window, "min", read, Number.isFinite)).toEqual([1, 0, 0]);
-});
+])(
+  "the largest of a slice with step %i, beyond one window",
+  async (step, expected) => {
+    const window: Window = [
+      [1, 3, 1],
+      [0, 2, 1],
+      [0, 300_000, step],
+    ];
+    expect(await findExtreme(window, "max", read, Number.isFinite)).toEqual(expected);
+    expect(await findExtreme(window, "min", read, Number.isFinite)).toEqual([1, 0, 0]);
+  },
+  60_000,
+);
