@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import graphwidget as gw
-from tests.browser.canvas_kit import body, choose, cluster, node, press, rgb
+from tests.browser.canvas_kit import choose, cluster, node, press, rgb
 from tests.browser.panels import button, digits, expression, inspect, readout, tab, type_index
 from tests.libraries import need
 
@@ -139,16 +139,32 @@ def test_what_was_brought_in_is_not_said_to_be_born(show):
     root = show(g)
     button(root, "Show weight").click()
     expect(root.locator("[data-inspector]")).to_contain_text("came in here")
-    expect(node(root, g, "weight")).to_contain_text("Inf brought in")
+    expect(node(root, g, "weight").locator(".gw-end")).to_contain_text("2×2 · Inf")
     expect(root).not_to_contain_text("born")
-    assert rgb(body(node(root, g, "linear")), "fill") != (224, 24, 192)
+    g = gw.trace(torch.neg, torch.tensor([1.0, math.inf]))
+    badge = node(show(g), g, g.inputs[0].name).locator("[data-badge]")
+    expect(badge).to_have_text("Inf brought in")
+
+
+def test_an_optimizers_step_is_named_on_the_weight(show):
+    model = nn.Linear(2, 2).half()
+    optimizer = torch.optim.Adam(model.parameters())
+    with gw.record() as g:
+        (model(torch.ones(2).half()).sum() * 1e-4).backward()
+        optimizer.step()
+    root = show(g)
+    button(root, "Show weight").click()
+    inspector = root.locator("[data-inspector]")
+    expect(inspector).to_contain_text("An optimizer's step wrote")
+    expect(inspector).to_contain_text("from before that step")
+    expect(node(root, g, g.find_nonfinite().node.id)).to_contain_text("optimizer")
 
 
 @pytest.mark.parametrize(
     ("odd", "text"), [(torch.ones(2, 4), "float32[2, 4]"), (torch.ones(2), "float32[2]")]
 )
 def test_the_odd_operand_comes_first(show, odd, text):
-    parts = [*(torch.ones(rows, 3) for rows in range(1, 6)), odd]
+    parts = [*(torch.full((rows, 3), math.nan) for rows in range(1, 6)), odd]
     root = show(gw.trace(lambda parts: torch.cat(parts), (parts,), errors="keep"))
     expect(root.locator(".gw-banner-operands code").first).to_have_text(f"5: {text} on cpu")
 

@@ -29,7 +29,7 @@ def brought(value: Value, evidence: Evidence, *more: str) -> str:
             "step, an earlier forward pass, a checkpoint or a cast."
         )
     if node.kind == "parameter" and value.dtype == "float16":
-        sentences.append("In float16, Adam's default eps of 1e-8 is 0, so its step divides by 0.")
+        sentences.append("In float16, Adam's default eps of 1e-8 is 0, so it can divide by 0.")
     return _with_context(node, evidence, *sentences, *more)
 
 

@@ -66,7 +66,7 @@ function WeightRow({ stage: { store }, row: { value, name, shape }, index, width
   const fault = store.findFault.value?.([node]);
   const remark = store.coloring.value?.remark?.(value);
   const level = fault
-    ? [[fault.text, fault.gradient].filter(Boolean).join(", "), fault.text]
+    ? [[fault.text, fault.gradient].filter(Boolean).join(", "), fault.text, fault.brief]
     : [paint?.text ?? remark, paint?.brief];
   const shownNote = rowNote(scalarText(store, value) ?? shape, level, name, width);
   const selection = store.selection.value;

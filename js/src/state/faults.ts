@@ -8,6 +8,8 @@ export interface Fault {
   origin: boolean;
   /** The worst that there is, such as "NaN origin", "Inf" or "NaN grad". */
   text: string;
+  /** For where `text` has no room. */
+  brief: string;
   /** The gradients' flaw, where `text` is about the values. */
   gradient: string | null;
 }
@@ -43,14 +45,16 @@ export function faultFinder(graph: Graph, numbers: Numbers): FaultFinder | null 
     const gradient = grad && `${grad} grad`;
     if (!(hasOrigin && finding && origin)) {
       const text = value ?? gradient;
-      return text ? { origin: false, text, gradient: value && gradient } : null;
+      return text ? { origin: false, text, brief: text, gradient: value && gradient } : null;
     }
     const words = ROLE_WORDS[finding.role];
     if (finding.phase !== "backward") {
-      return { origin: true, text: words(flawIn(origin.outputs, "value") ?? "NaN"), gradient };
+      const flaw = flawIn(origin.outputs, "value");
+      const brief = finding.role === "updated" ? "optimizer" : (flaw ?? "unrecorded");
+      return { origin: true, text: words(flaw ?? "NaN"), brief, gradient };
     }
     // An op's backward step writes the gradients of its inputs.
     const sent = flawIn([...origin.inputs, ...origin.outputs], "grad") ?? "NaN";
-    return { origin: true, text: words(`${sent} grad`), gradient: null };
+    return { origin: true, text: words(`${sent} grad`), brief: `${sent} grad`, gradient: null };
   };
 }

@@ -17,7 +17,7 @@ function joinedAxis({ op, attrs }: GraphNode, rank: number): number | null {
   return (Number(given?.[1] ?? 0) + rank) % rank;
 }
 
-/** The operands that hold a NaN, or differ from most others, before the rest. */
+/** The operands that differ from most others, then those with a NaN or Inf, then the rest. */
 export function oddOnesFirst(node: GraphNode, numbers: Numbers): Operand[] {
   const traits = node.inputs.map(({ dtype, device, shape, producer }) => {
     const axis = joinedAxis(node, shape?.length ?? 1);
@@ -30,7 +30,8 @@ export function oddOnesFirst(node: GraphNode, numbers: Numbers): Operand[] {
   const rarity = (value: GraphValue, position: number) =>
     (traits[position] ?? []).reduce(
       (sum, trait) => sum + (trait ? 1 / (counts.get(trait) ?? 1) : 0),
-      flawOf(numbers, value.row, "value") ? 1 : 0,
+      // Only breaks ties: most ops raise over types, not over numbers.
+      flawOf(numbers, value.row, "value") ? 1e-6 : 0,
     );
   return node.inputs
     .map((value, position) => ({ value, position, rarity: rarity(value, position) }))

@@ -65,6 +65,11 @@ export function NodeInspector(props: Props) {
           <Notice tone="nan">
             <b>{FINDING_TITLES[finding.role]}</b>
             <p>{findingText(finding)}</p>
+            {finding.role === "updated" &&
+              sources.length > 0 &&
+              !isFlawed(numbers.stats(value.row, "value")) && (
+                <p>The numbers below are from before that step.</p>
+              )}
           </Notice>
         )}
         {finding?.phase === "backward" && <FlawedOperands {...props} />}
