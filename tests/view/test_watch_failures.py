@@ -61,6 +61,7 @@ PLACES = [
     "capture.pytorch.samples.tensors_returned",
     "capture.pytorch.gradients.Gradients.take_from_leaves",
     "capture.pytorch.keeping.Keeper.settle_weights",
+    "capture.pytorch.keeping.Keeper.keep",
     "capture.pytorch.endings.Endings.finish",
     "capture.pytorch.finite_checks.FiniteChecks.add",
     "capture.pytorch.finite_checks.FiniteChecks.read",
@@ -90,8 +91,17 @@ def test_a_failure_of_ours_is_a_warning(place, stop, monkeypatch):
     assert len({str(warning.message) for warning in caught}) <= 3
 
 
-@pytest.mark.parametrize("place", [PLACES[1], PLACES[5], PLACES[10]])
-def test_steps_after_a_failure_are_shown_under_their_numbers(place, monkeypatch, capsys):
+def train_by_hand(model, steps):
+    for step in range(steps):
+        model(randn(2, 4, seed=step)).square().mean().backward()
+        for weight in model.parameters():
+            weight.data -= 0.1 * weight.grad
+
+
+@pytest.mark.parametrize("name", ["Recorder", "keep", "finish", "encode_numbers"])
+@pytest.mark.parametrize("train", [train, train_by_hand])
+def test_steps_after_a_failure_are_shown_under_their_numbers(name, train, monkeypatch, capsys):
+    [place] = [place for place in PLACES if place.endswith(f".{name}")]
     model = mlp()
     with warnings.catch_warnings(), gw.watch(model, every=2) as view:
         warnings.simplefilter("error", RuntimeWarning)

@@ -1,9 +1,10 @@
-"""`watch` around the loops of transformers' `Trainer` and of Lightning."""
+"""`watch` around transformers' `Trainer`, Lightning, DDP and FSDP."""
 
 import pytest
 
 import graphwidget as gw
 from tests.capture.pytorch.helpers import assert_equals, installed, mlp, randn, seeded, torch
+from tests.capture.pytorch.processes import run_ranks
 from tests.libraries import need
 
 STEPS = 6
@@ -155,3 +156,9 @@ def test_a_batch_that_lightning_skips_keeps_its_number(tmp_path):
     assert view.steps == tuple(range(STEPS))
     assert view.step == 2
     assert_equals(view.graph.inputs[0].data, randn(6, 4, seed=STEPS - 1))
+
+
+def test_under_ddp_and_fsdp(tmp_path):
+    if not hasattr(need("torch.distributed.fsdp"), "fully_shard"):
+        pytest.skip("this PyTorch has no FSDP2")
+    run_ranks("watched_ranks.py", tmp_path)

@@ -16,6 +16,7 @@ class Sightings:
     call_in_other_thread: bool = False
     backward_or_update: bool = False
     overflow: bool = False
+    lost_step: bool = False
     other_optimizer: str | None = None
 
     def reason(self, model: Any, failure: str | None) -> str:
@@ -24,6 +25,8 @@ class Sightings:
         return f"No training step was recorded: {cause}"
 
     def _cause(self, model: Any, name: str) -> str:
+        if self.lost_step:
+            return "graphwidget failed while it recorded. An earlier warning has the error."
         if self.overflow:
             return (
                 "the loss scaler skipped every step, as the gradients were not finite. "
@@ -38,6 +41,8 @@ class Sightings:
                 f"{name} was trained, but no call of it or of its modules was seen. It may run "
                 "inside a compiled function or a reentrant checkpoint, or by its forward method."
             )
+        if self.backward_or_update:
+            return f"{name} was trained, but no gradient reached a weight of its recorded passes."
         other = self.other_optimizer and (
             f" The optimizer that ran ({self.other_optimizer}) holds none of its weights: "
             "is another model, or a copy, being trained?"

@@ -172,6 +172,9 @@ class Sampler:
 
     def _after_backward(self) -> None:
         guards, step = self._reports.guards_weights, self._count.next
+        has_failed = self._recording.recorder.has_given_up if self._recording else False
+        if has_failed or self._failed_step == step:  # No sample will tell what kind of loop it is.
+            self._counts_passes |= bool(self._updated_in_backward) or not self._has_optimizer()
         if self._counts_passes and self._updated_in_backward is not False:
             self._count.next += 1
         by_hand = self._counts_passes or (guards and not self._has_optimizer())
@@ -284,7 +287,12 @@ class Sampler:
 
     def _stop_recording(self) -> None:
         sample, self._recording = self._recording, None
-        if sample is None or not sample.close():
+        if sample is None:
+            return
+        if not sample.close():
+            self._seen.lost_step, self._failed_step = True, sample.step
+            if sample.is_complete and not (self._counts_passes or self._has_optimizer()):
+                self._counts_passes, self._count.next = True, sample.step + 1
             return
         # A later micro-batch takes the place of an earlier one, as does a step that a loss
         # scaler made the loop try again.

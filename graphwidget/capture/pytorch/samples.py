@@ -1,5 +1,6 @@
 """One training step, from its first module call to the update of its weights."""
 
+import dataclasses
 import weakref
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -13,6 +14,7 @@ from graphwidget.capture.pytorch.gradients import Leaf
 from graphwidget.capture.pytorch.modules import uncompiled
 from graphwidget.capture.pytorch.recorder import Recorder
 from graphwidget.capture.pytorch.settings import usual_fast_paths
+from graphwidget.capture.pytorch.sharding import is_sharded
 from graphwidget.capture.pytorch.update_sizes import update_norms
 from graphwidget.capture.shielding import Shield
 from graphwidget.model import Graph, Node, Value
@@ -21,6 +23,10 @@ from graphwidget.tensors.torch_arrays import LIBRARY, has_numbers, local_part, u
 from graphwidget.tensors.torch_tensors import same_bits, version_of, whole_array
 
 SMALLEST_LOSS_SCALE = 128
+SHARDS_NOTE = (
+    "Under FSDP, a weight's gradient is this rank's own for the last backward pass, before "
+    "averaging. Its update ratio is that of this rank's shard."
+)
 OVERFLOW_NOTE = (
     "Some gradients are not shown: they hold an overflow that the loss scaler caught, and were "
     "not used in this update."
@@ -58,7 +64,9 @@ class Sample:
         self._results: list[weakref.ref[_Mark]] = []
         self._stack = ExitStack()
         self.recorder = Recorder(self.graph, model, max_bytes, None)
-        self.recorder.backward.listens_to_leaves = False
+        # FSDP takes a gathered weight's gradient away before the backward pass has ended.
+        self._sharded_model = uncompiled(model) if any(map(is_sharded, model.modules())) else None
+        self.recorder.backward.listens_to_leaves = self._sharded_model is not None
         self.recorder.progress = None  # It would leave a line in the notebook for every step.
         self.recorder.after_backward = self.take_gradients
         with ExitStack() as stack:
@@ -74,17 +82,18 @@ class Sample:
 
     @property
     def is_inside_model(self) -> bool:
-        return not self.is_complete and self.recorder.modules.current.module is not None
+        has_ended = self.is_complete or self.recorder.has_given_up
+        return not has_ended and self.recorder.modules.current.module is not None
 
     def is_abandoned(self, module: Any) -> bool:
         """Whether the pass so far was an evaluation or was given up, as the next call tells."""
-        if module in self._modes and self._nonfinite_loss() is not None:
+        if self.recorder.has_given_up or (module in self._modes and self._nonfinite_loss()):
             return True
         switched = self._modes.setdefault(module, module.training) != module.training
         return switched or any(mark() is None for mark in self._results)
 
     def close(self, error: BaseException | None = None) -> bool:
-        """Whether the graph could be finished."""
+        """Whether the graph is whole."""
         with self._shield("record", self.step):
             try:
                 with unobserved():
@@ -96,7 +105,7 @@ class Sample:
                     self._stack.close()
                 else:
                     self._stack.__exit__(type(error), error, error.__traceback__)
-            return True
+            return not self.recorder.has_given_up
         return False
 
     def has_finite_loss(self) -> bool:
@@ -135,9 +144,10 @@ class Sample:
 
     def measure_updates(self) -> None:
         norms = update_norms([(weight.tensor, weight.before) for weight in self.weights])
-        for (_, value, _), norm in zip(self.weights, norms, strict=True):
-            if value.stats and value.stats.norm:
-                value._update_ratio = norm / value.stats.norm
+        for (_, value, before), norm in zip(self.weights, norms, strict=True):
+            stats = value.stats if value.shape == before.shape else LIBRARY.summarize(before)
+            if stats and stats.norm:
+                value._update_ratio = norm / stats.norm
 
     def _end_at_nonfinite_loss(self) -> None:
         """A loop may give up at such a loss, before any backward pass says which value it is."""
@@ -171,6 +181,8 @@ class Sample:
         """Complete the step, if a backward pass has reached the model."""
         recorder = self.recorder
         with self._shield("record", self.step), unobserved():
+            if self._sharded_model is not None and self._take_shards(self._sharded_model):
+                return
             leaves = self._with_gradients(self._model_weights)
             # The pass may have been another model's, as a discriminator's is.
             ops = (n for call in recorder.modules.calls for n in call.members if n.kind == "op")
@@ -193,6 +205,21 @@ class Sample:
             if leaves:
                 recorder.update_unseen([leaf.tensor for leaf in leaves])
                 self._complete(leaves)
+
+    def _take_shards(self, model: Any) -> bool:
+        """The weights that ran were gathered, but the optimizer updates this rank's shards."""
+        named = dict(model.named_parameters())
+        leaves = [
+            dataclasses.replace(leaf, tensor=named[name])
+            for leaf in self.recorder.gradients.leaves.values()
+            if (name := leaf.values[0].producer.name) in named and leaf.values[0]._grad_tensor
+        ]
+        if leaves and not self.is_complete:
+            self.graph.notes.append(SHARDS_NOTE)
+        if leaves:
+            self._complete(leaves)
+            self.has_finite_gradients = all_finite(leaf.tensor.grad for leaf in leaves)
+        return bool(leaves)
 
     def _with_gradients(self, keys: Iterable[int]) -> list[Leaf]:
         leaves = map(self.recorder.gradients.leaves.get, keys)
@@ -230,4 +257,5 @@ def _is_scaling(node: Node) -> bool:
 
 def _as_it_ran(weight: Any, value: Value) -> Any:
     kept = whole_array(value._tensor)
-    return LIBRARY.snapshot(weight) if kept is None else kept
+    is_same = kept is not None and kept.shape == local_part(weight).shape
+    return kept if is_same else LIBRARY.snapshot(weight)
