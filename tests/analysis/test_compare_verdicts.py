@@ -207,12 +207,12 @@ def test_elements_that_were_never_written_are_not_compared(x, max_bytes):
 
 def test_random_ops_are_said_to_have_run_from_one_seed(x):
     a, b = gw.trace(F.dropout, x), gw.trace(F.dropout, x)
-    assert "1 random op ran from one seed" in repr(gw.compare(a, b))
+    assert "Random ops ran from one seed" in repr(gw.compare(a, b))
     torch.rand(1)
     result = gw.compare(a, gw.trace(F.dropout, x))
     assert result.first.op == "dropout"
     assert "It draws random numbers" in repr(result)
-    assert "random" not in repr(functions(torch.tanh, torch.tanh, x))
+    assert "seed" not in repr(functions(torch.tanh, torch.tanh, x))
 
 
 def test_a_choice_that_rounding_tips_is_named_and_is_no_fault():
@@ -225,7 +225,7 @@ def test_a_choice_that_rounding_tips_is_named_and_is_no_fault():
         "not compared"
     ] * 2
     assert "Rounding alone took the runs apart at 'argmax'" in repr(result)
-    assert "largest error in an output 1" in repr(result)
+    assert "but rounding changes an output" in repr(result).splitlines()[0]
 
 
 def test_rounding_that_an_op_magnifies_is_named_and_never_a_match(x):

@@ -17,7 +17,6 @@ from graphwidget.analysis.compare.result import (
     place_of,
 )
 from graphwidget.analysis.compare.tolerance import EXACT, precision_in_force
-from graphwidget.analysis.structure import is_leaf
 from graphwidget.model import Graph
 
 _LOST = "lost in rounding"
@@ -57,6 +56,8 @@ def write_report(
         headline = f"The runs part at {place_of(first.node)}."
     elif not compared:
         headline, is_complete = "Nothing could be compared.", False
+    elif any(value in forward.lost for value in b.outputs if _was_measured(forward.rows.get(value))):
+        headline = "No fault in what was compared, but rounding changes an output."
     elif not is_complete:
         headline = "No fault in what was compared."
     elif edits:
@@ -100,6 +101,10 @@ def _not_compared(rows: list[Row]) -> Counter[tuple[str, str]]:
     return gaps
 
 
+def _was_measured(row: Row | None) -> bool:
+    return row is not None and not row.note.endswith(tuple(_REASONS))
+
+
 def _tallies(rows: list[Row]) -> Iterator[str]:
     values, gradients = Counter(r.status for r in rows), Counter(r.grad_status for r in rows)
     for noun, tally in (("compared value", values), ("compared gradient", gradients)):
@@ -141,13 +146,10 @@ def _caveats(
         )
     if overflow := next((row.b for row in rows if row.note.endswith(OVERFLOWED)), None):
         yield f"{place_of(overflow.producer)} overflows in one run, and later ops absorb that."
-    draws = [
-        r for r in rows if r.a and r.b and not is_leaf(r.b.producer) and is_random(r.b.producer)
-    ]
-    if agreeing := {row.b.producer for row in draws if row.b and row.status == "match"}:
+    if any(_drew_the_same(row, judge) for row in rows):
         yield (
-            f"{_counted(len(agreeing), 'random op')} ran from one seed in both runs, so this does "
-            "not show that the computation is deterministic. trace puts the generators back."
+            "Random ops ran from one seed, as they do in one trace after another. "
+            "Two plain calls would differ."
         )
     for name, graph in (("A", a), ("B", b)):
         reduced = Counter(precision_in_force(node) for node in graph.nodes)
@@ -155,6 +157,13 @@ def _caveats(
             if precision is not EXACT:
                 ops = _counted(count, "float32 op")
                 yield f"In {name}, {ops} could compute in {precision.name}."
+
+
+def _drew_the_same(row: Row, judge: Judge) -> bool:
+    if not (row.a and row.b and is_random(row.b.producer)):
+        return False
+    gap = judge.meter.values(row.a, row.b)
+    return row.status == "match" or (gap is not None and not gap.gap_norm)
 
 
 def _counted(count: int, noun: str) -> str:

@@ -12,7 +12,7 @@ export interface Compared {
 }
 
 export interface Findings {
-  /** The values and gradients that differ, largest error first. */
+  /** The values that differ, largest error first, then the gradients. */
   worst: Compared[];
   notCompared: Compared[];
   added: GraphNode[];
@@ -38,7 +38,12 @@ export const findingsOf = oncePer((comparison: Comparison, graph: Graph): Findin
     }
   }
   // Two infinite errors give NaN, and keep their order.
-  found.worst.sort((a, b) => (b.difference.error ?? 0) - (a.difference.error ?? 0) || 0);
+  found.worst.sort(
+    (a, b) =>
+      Number(a.part === "grad") - Number(b.part === "grad") ||
+      (b.difference.error ?? 0) - (a.difference.error ?? 0) ||
+      0,
+  );
   return found;
 });
 
