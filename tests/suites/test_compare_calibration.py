@@ -102,6 +102,60 @@ def resnet_faults():
     ]
 
 
+def dino_faults():
+    """Written after the tolerances were fixed, for a model that played no part in that."""
+    h = "encoder.layer"
+
+    def batch_statistics(module, x):
+        return (x - x.mean(1, keepdim=True)) / x.std(1, keepdim=True) * module.weight + module.bias
+
+    def transposed(module, x):
+        return F.linear(x, module.weight.T, module.bias)
+
+    return [
+        hook(f"{h}.7.attention.k_proj", "scaled by 1.1", lambda y: y * 1.1, "mul"),
+        hook(f"{h}.9", "divided by 1.03", lambda y: y / 1.03, "div"),
+        hook(f"{h}.4.mlp", "noise of 0.02", lambda y: y + 0.02 * torch.randn_like(y), "add"),
+        hook(f"{h}.6.norm2", "rounded to tenths", lambda y: y.round(decimals=1), "round"),
+        hook(f"{h}.2.mlp.fc1", "one element zeroed", lambda y: zeroed(y, 0, 3, 100), "setitem"),
+        hook(f"{h}.10.mlp.activation_fn", "applied twice", lambda y: F.gelu(y), "gelu"),
+        setting(f"{h}.5.attention", "is_causal", True, "scaled_dot_product_attention"),
+        setting(f"{h}.8.norm1", "eps", 1e-5, "layer_norm"),
+        weight(f"{h}.3.layer_scale2.lambda1", "scaled by 1.02", lambda w: w * 1.02),
+        weight(f"{h}.11.mlp.fc2.weight", "one row zeroed", lambda w: zeroed(w, 17)),
+        weight(f"{h}.6.attention.v_proj.weight", "scaled by 1.005", lambda w: w * 1.005),
+        forward(
+            f"{h}.3.mlp.activation_fn", "quick GELU", lambda _, x: x * (1.702 * x).sigmoid(), "mul"
+        ),
+        forward(f"{h}.7.norm1", "RMS", lambda m, x: F.rms_norm(x, (384,), m.weight), "rms_norm"),
+        forward(f"{h}.9.norm2", "over the wrong axis", batch_statistics, "mean"),
+        forward(f"{h}.4.attention.q_proj", "no bias", lambda m, x: F.linear(x, m.weight), "linear"),
+        forward(f"{h}.8.attention.o_proj", "weight transposed", transposed, "T"),
+        kernel(f"{h}.10.mlp.fc1", "addmm", "scales by 1.02", lambda y: y * 1.02, "linear"),
+        kernel(f"{h}.5.mlp.activation_fn", "gelu", "cuts negatives", torch.relu, "gelu"),
+        kernel(
+            f"{h}.1.norm2", "layer_norm", "skips a token", lambda y: zeroed(y, 0, -1), "layer_norm"
+        ),
+        kernel("embeddings", "bicubic", "scales by 1.03", lambda y: y * 1.03, "interpolate"),
+    ]
+
+
+def pictures(size):
+    """A coarse pattern, noise, and a smooth gradient."""
+    generator = torch.Generator().manual_seed(0)
+    grids = (torch.randn(1, 3, cells, cells, generator=generator) for cells in (12, 64, 4))
+    return [F.interpolate(grid, size, mode="bilinear") for grid in grids]
+
+
+@cache
+def dino():
+    return (
+        transformers.AutoModel.from_pretrained("facebook/dinov2-small").eval(),
+        pictures(56),
+        dino_faults(),
+    )
+
+
 @cache
 def gpt():
     name = "distilbert/distilgpt2"
@@ -112,12 +166,8 @@ def gpt():
 
 @cache
 def resnet():
-    generator = torch.Generator().manual_seed(0)
-    # Noise, and two smooth pictures.
-    grids = (torch.randn(1, 3, size, size, generator=generator) for size in (12, 64, 4))
-    inputs = [F.interpolate(grid, 64, mode="bilinear") for grid in grids]
     model = transformers.AutoModelForImageClassification.from_pretrained("microsoft/resnet-50")
-    return model.eval(), inputs, resnet_faults()
+    return model.eval(), pictures(64), resnet_faults()
 
 
 def run(model, x, **options):
@@ -125,12 +175,12 @@ def run(model, x, **options):
 
 
 def loss(output):
-    return -output.logits.float().log_softmax(-1)[..., 13].mean()
+    return -output[0].float().log_softmax(-1)[..., 13].mean()
 
 
 pytestmark = [
     pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str),
-    pytest.mark.parametrize("load", [gpt, resnet]),
+    pytest.mark.parametrize("load", [gpt, resnet, dino]),
 ]
 
 

@@ -56,7 +56,9 @@ def write_report(
         headline = f"The runs part at {place_of(first.node)}."
     elif not compared:
         headline, is_complete = "Nothing could be compared.", False
-    elif any(value in forward.lost for value in b.outputs if _was_measured(forward.rows.get(value))):
+    elif any(
+        value in forward.lost for value in b.outputs if _was_measured(forward.rows.get(value))
+    ):
         headline = "No fault in what was compared, but rounding changes an output."
     elif not is_complete:
         headline = "No fault in what was compared."
