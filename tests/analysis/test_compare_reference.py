@@ -35,7 +35,8 @@ def every_op(x, image, w, v, ids):
     yield F.batch_norm(image, v, v.abs(), v, v), F.batch_norm(image, None, None, training=True)
     yield F.conv2d(image, w, v, (2, 1), 1, (1, 2), 2), F.conv1d(image[..., 0], w[..., 0], groups=2)
     yield F.scaled_dot_product_attention(image, image, image, is_causal=True, scale=0.3)
-    yield F.scaled_dot_product_attention(x, x, x, x > 0), F.scaled_dot_product_attention(x, x, x, x)
+    yield F.scaled_dot_product_attention(x, x, x, x >= x[:, :1])
+    yield F.scaled_dot_product_attention(x, x, x, x)
     yield x[1:, None, ids], x[ids], image.permute(3, 0, 2, 1), image.movedim(0, 2), image.mT
     yield x.split([1, 3], 1), x.unbind(1), x.narrow(1, -3, 2), x.select(1, 2), x.expand(2, 4, 4)
     yield torch.cat([x, positive], 1), torch.stack([x, positive], -1), x.index_select(1, ids)

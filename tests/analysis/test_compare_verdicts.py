@@ -266,3 +266,17 @@ def test_a_wrong_axis_in_an_export_is_placed_between_two_modules(x, tmp_path):
         start, end = repr(result).splitlines()[0].split("part between ")[1].split(" and ")
         assert "scores" in start
         assert "head" in end
+
+
+def test_a_loss_that_cancels_does_not_excuse_a_wrong_gradient(x):
+    def f(factor):
+        def run(x):
+            y = x.sin()
+            y.register_hook(lambda grad: grad * factor)
+            return (y - y.detach().mean(dtype=torch.float32)).sum()
+
+        return run
+
+    result = functions(f(1), f(1.3), x, torch.bfloat16, backward=True)
+    assert row_of(result, result.b.outputs[0]).status == "not compared"
+    assert "The values agree, but the gradient" in repr(result)

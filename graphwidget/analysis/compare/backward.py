@@ -19,7 +19,7 @@ class BackwardPass:
     def __init__(self, forward: ForwardPass, judge: Judge) -> None:
         self._judge, self._rows = judge, forward.rows
         self._values_differ = any(not fault.is_slight for fault in forward.faults)
-        self._values_are_lost = bool(forward.lost)
+        self._values_are_lost = any(value._consumers for value in forward.lost)
         self.faults: list[Fault] = []
         for b in sorted(self._rows, key=lambda value: value.producer.id, reverse=True):
             row = self._rows[b]
@@ -56,6 +56,8 @@ class BackwardPass:
                 return "differs"
             if self._is_rounding(b, gap, excess, received):
                 return "match" if error <= precision.gradient else "not compared"
+            if self._values_are_lost and _has_no_new_nonfinite(a, b):
+                return "not compared"
         if not follows_fault:
             readers = b.consumers
             how = f"an error of {error:.2g}" if error < math.inf else "other NaNs or infinities"
@@ -65,15 +67,13 @@ class BackwardPass:
 
     def _is_rounding(self, b: Value, gap: Distance, excess: float, received: list[Row]) -> bool:
         precision = self._judge.coarsest
-        if self._values_are_lost and excess < math.inf:
-            return True
         operands = (self._rows.get(v) for reader in b._consumers for v in reader._inputs)
         errors = [row.error for row in (*received, *operands) if row and row.a]
         inherited = max(filter(None, [*errors, *(r.grad_error for r in received)]), default=0.0)
         if gap.is_rescaling and excess > HIDDEN_ROUNDINGS * (precision.added + inherited):
             return False
         if excess == math.inf:
-            return self._values_are_lost and gap.gap_norm == math.inf and _is_finite(b)
+            return False
         # At low precision the error creeps up, most of all in the long sums that weights get.
         if precision.is_coarse and b.producer.kind == "parameter":
             return True
@@ -91,6 +91,6 @@ class BackwardPass:
         return [self._rows[v] for v in found if v is not value and v in self._rows]
 
 
-def _is_finite(value: Value) -> bool:
-    """If so, an infinite error comes from the shape, which a tipped choice may change."""
-    return value.grad_stats is not None and not value.grad_stats.nan + value.grad_stats.inf
+def _has_no_new_nonfinite(a: Value, b: Value) -> bool:
+    found = [bool(stats and stats.nan + stats.inf) for stats in (a.grad_stats, b.grad_stats)]
+    return found[0] == found[1]
