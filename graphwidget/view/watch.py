@@ -42,7 +42,6 @@ def watch(
     waiting.notes.append(WAITING)
     view = GraphView(waiting, color_by="grad")
     view._kept = kept
-
     shield = Shield()
 
     def show(step: int, graph: Graph) -> None:
@@ -60,7 +59,7 @@ def watch(
         waiting.notes[:] = [reason]
         with shield("show", 0):
             waiting._changed()
-            view._redraws.flush()
+            view._catch_up()
 
     try:
         with sample_steps(
@@ -73,9 +72,9 @@ def watch(
         ):
             yield view
     finally:
-        # A saved notebook keeps the last state that was sent, and deltas alone are not enough.
+        # The last step may still be waiting for its timer.
         if view.comm is not None:
             with shield("show", max(view.steps, default=0)):
-                view._publish_whole_history()
+                view._catch_up()
     if waiting.notes != [WAITING]:
         warn(waiting.notes[0])

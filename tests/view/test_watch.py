@@ -21,7 +21,7 @@ def test_sampled_steps_reach_the_view():
         train(model, 10)
     assert view.steps == (0, 4, 8)
     assert view.graph.inputs[0].data[0, 0] == pytest.approx(0.8)
-    assert view._history["packets"].keys() == view.get_state()["_history"]["packets"].keys()
+    assert len(view._history["steps"]) == len(view.steps)
 
 
 def test_the_loop_stops_at_the_first_nan_on_request():

@@ -1,6 +1,7 @@
 """A block without steps says why, and no failure of ours ends the loop."""
 
 import copy
+import io
 import threading
 import warnings
 
@@ -69,7 +70,7 @@ PLACES = [
     "model.graph.Graph.find_nonfinite",
     "view.frame.encode_numbers",
     "view.history.History.add",
-    "view.history.History.whole",
+    "view.history.History.delta",
 ]
 
 
@@ -130,3 +131,27 @@ def test_the_users_own_error_is_not_replaced_by_a_stop():
         model(randn(2, 4)).log().sum()
         raise ArithmeticError
     assert view.first_nonfinite.find_nonfinite().node.op == "log"
+
+
+def test_the_model_can_be_copied_and_saved_meanwhile():
+    model = mlp()
+    with gw.watch(model), warnings.catch_warnings():
+        train(model)
+        warnings.simplefilter("error")
+        torch.save(model, io.BytesIO())
+        assert installed(copy.deepcopy(model)) == installed(mlp())
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_gradient_penalty_through_abs_is_shown():
+    model = mlp()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    with gw.watch(model) as view:
+        for step in range(3):
+            x = randn(2, 4, seed=step, grad=True)
+            [slope] = torch.autograd.grad(model(x).abs().sum(), x, create_graph=True)
+            optimizer.zero_grad()
+            slope.square().sum().backward()
+            optimizer.step()
+    assert view.steps == (0, 1, 2)
+    assert (view.graph["0.weight"].output.grad == model[0].weight.grad.numpy()).all()

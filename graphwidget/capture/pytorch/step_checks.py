@@ -113,7 +113,10 @@ class StepChecks:
                 )
             message += f" {self._advice(fault.step)}"
         phase: Literal["update", "forward"] = "update" if fault.kind == "update" else "forward"
-        node = _node_for(graph, fault)
+        if fault.kind == "update":
+            node = _node_for(graph, fault)
+        else:  # Any weight would be an innocent one.
+            node = graph._add_node("statement", "unrecorded", name=f"step {fault.step}")
         # It also stands for each bad gradient, which no op of this graph explains.
         bad = [n.output for n in graph if not is_finite_summary(n.output.grad_stats)]
         causes = [Cause(node, phase, message, value=value) for value in bad]

@@ -141,6 +141,7 @@ def test_an_unrecorded_step_is_named_and_later_steps_point_to_it(loop, poison):
     assert "Step 7 was not recorded" in first.message
     assert "every=1" in first.message
     assert "other code" not in first.message
+    assert first.node.name == "step 7"
     assert "Step 7 was not recorded" in last.message
     assert view.first_nonfinite["2.weight"].output.stats.nan == 0
 

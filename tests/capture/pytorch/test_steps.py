@@ -1,8 +1,5 @@
 import contextlib
-import copy
 import gc
-import io
-import warnings
 import weakref
 
 import numpy as np
@@ -287,14 +284,6 @@ def test_a_compiled_model_is_sampled():
     with watching:
         train(compiled, torch.optim.SGD(model.parameters(), lr=0.1), 3)
     assert [list(graph.clusters) for graph in graphs.values()] == [["0", "1", "2"]] * 2
-
-
-def test_the_model_can_be_copied_and_saved_meanwhile():
-    model = mlp()
-    with sampled(model)[1], warnings.catch_warnings():
-        warnings.simplefilter("error")
-        torch.save(model, io.BytesIO())
-        assert installed(copy.deepcopy(model)) == installed(mlp())
 
 
 def test_an_error_of_on_step_stops_the_loop():
