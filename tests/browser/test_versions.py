@@ -73,6 +73,7 @@ def test_distilgpt2_with_gradients(lab):
 
     node_id = notebook.execute("node = g.find(op='softmax')[2]; view.focus(node)", "node.id")
     expect(root.locator(f'[data-node-id="{node_id}"]')).to_be_visible()
-    maps = "model(ids, output_attentions=True).attentions[2]"
-    element = notebook.evaluate(f"{maps}[0, 11, 3, 0].item()")
-    expect(read_element(ready(root), "[0, 11, 3, 0]")).to_contain_text(leading_digits(element))
+    row = notebook.evaluate("model(ids, output_attentions=True).attentions[2][0, 5, 3].tolist()")
+    column = row.index(max(row))
+    inspector = read_element(ready(root), f"[0, 5, 3, {column}]")
+    expect(inspector).to_contain_text(leading_digits(row[column]))
