@@ -1,7 +1,7 @@
 """Any DOT document as a graph that keeps its author's look."""
 
 from graphwidget.formats.dot.document import Document, Subgraph
-from graphwidget.formats.dot.labels import label_lines
+from graphwidget.formats.dot.labels import MAX_LABEL, label_lines
 from graphwidget.model import Cluster, DotAttrs, DotGroup, DotStyle, Graph
 from graphwidget.progress import Progress
 
@@ -55,16 +55,16 @@ def add_clusters(graph: Graph, document: Document, *, styled: bool) -> dict[str,
 def _add_cluster(graph: Graph, subgraph: Subgraph, parent: Cluster | None, styled: bool) -> Cluster:
     name = str(subgraph.name) or "cluster"
     short_name = name[7:].lstrip("_") if name.lower().startswith("cluster") else name
-    label = _title(name, subgraph.attrs, "") or short_name or name
+    label = _title(name, subgraph.attrs, "", MAX_LABEL if styled else MAX_TITLE) or short_name or name
     cluster = graph._add_cluster(name if styled else label, label, parent)
     cluster.label = label
     cluster._dot_attrs = _graph_attrs(subgraph) if styled else None
     return cluster
 
 
-def _title(name: str, attrs: DotAttrs, default: str) -> str:
+def _title(name: str, attrs: DotAttrs, default: str, most: int = MAX_TITLE) -> str:
     title = " ".join(label_lines(name, attrs, default))
-    return title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…"
+    return title if len(title) <= most else title[: most - 1] + "…"
 
 
 def _graph_attrs(subgraph: Subgraph) -> DotAttrs:

@@ -2,11 +2,9 @@
 
 import type { Mark } from "../layout";
 import type { GraphCluster } from "../protocol";
+import { ink } from "./foreign-colors";
 
 const DASHES = { dashed: "5 3", dotted: "1 4" };
-/** Inks beyond these lightnesses would vanish on a light, or on a dark, background. */
-const PALE_INK = 0.9;
-const DARK_INK = 0.5;
 
 /** Graphviz measures text by the metrics of three families alone. */
 function family(font: string): string {
@@ -15,45 +13,30 @@ function family(font: string): string {
   return '"Times New Roman", Times, serif';
 }
 
-/** A colour for what lies on the view's own background. */
-function ink(color: string): string {
-  if (color === "#000000") return "var(--gw-text)";
-  const channels = color.match(/^#(..)(..)(..)/)?.slice(1);
-  if (!channels) return color;
-  const [r = 0, g = 0, b = 0] = channels.map((hex) => Number.parseInt(hex, 16) / 255);
-  const lightness = 0.3 * r + 0.59 * g + 0.11 * b;
-  const mixed = (other: string) => `color-mix(in srgb, ${color} 50%, ${other})`;
-  const onLight = lightness > PALE_INK ? mixed("black") : color;
-  return `light-dark(${onLight}, ${lightness < DARK_INK ? mixed("white") : color})`;
-}
-
 /** Graphviz has no metrics for these scripts, and leaves them too little room. */
 const WIDE_SCRIPT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]/u;
 const squeezed = ({ text, width }: { text: string; width: number }) =>
   WIDE_SCRIPT.test(text) ? { textLength: width, lengthAdjust: "spacingAndGlyphs" } : {};
 
 export function Marks({ marks }: { marks: readonly Mark[] }) {
-  const underText = marks.some((mark) => mark.kind === "text" && mark.onFill);
   return (
     <g class="gw-marks">
       {marks.map((mark) => {
+        const shown = (color: string) => (mark.onFill ? color : ink(color, mark.grounds));
         if (mark.kind === "path") {
+          const { stroke, fill, carries } = mark;
           // Arrowheads and dots are filled with their pen, and must change with it.
-          const inked = mark.fill === mark.stroke && !underText;
+          const isPlain = fill === stroke;
           const style = {
-            stroke: mark.stroke
-              ? underText && mark.stroke === mark.fill
-                ? mark.stroke
-                : ink(mark.stroke)
-              : "none",
-            fill: mark.fill ? (inked ? ink(mark.fill) : mark.fill) : "none",
+            stroke: stroke ? (isPlain && carries ? stroke : shown(stroke)) : "none",
+            fill: fill ? (isPlain && !carries ? shown(fill) : fill) : "none",
             strokeWidth: mark.strokeWidth,
             strokeDasharray: mark.dash ? DASHES[mark.dash] : "none",
           };
           return <path d={mark.path} style={style} />;
         }
         const style = {
-          fill: mark.onFill ? mark.color : ink(mark.color),
+          fill: shown(mark.color),
           stroke: "none",
           font: `${mark.italic ? "italic" : ""} ${mark.bold ? "bold" : ""} ${mark.fontSize}px ${family(mark.font)}`,
           textDecoration: mark.underline ? "underline" : "none",

@@ -9,6 +9,8 @@ import { closedPart, faceOf, massOf } from "./parts";
 import { type Arrangement, isTerminal, type Plan, type PortOffsets, planKey } from "./plan";
 import type { LayoutRequest, Level, Scene } from "./scene";
 import { arrangeStyled } from "./styled/arrange";
+import { type Frames, framesOf, grounded } from "./styled/frames";
+import { layOutWhole } from "./styled/whole";
 import { TextCache } from "./text-cache";
 
 /** The page gets a turn after so much work. */
@@ -65,6 +67,17 @@ export class Composer {
     this.#forgetChanged(request);
     const { tree, open, direction } = request;
 
+    const sceneOf = (root: Level) => {
+      return { tree, open, direction, root, width: root.width, height: root.height };
+    };
+    let frames: Frames = new Map();
+    if (tree.graph.dot) {
+      frames = await framesOf(tree, this.engine, signal);
+      const whole = await layOutWhole(request, frames, this.engine, signal);
+      signal.throwIfAborted();
+      if (whole) return sceneOf(whole);
+    }
+
     const due = this.#laid.has(tree.root) ? [] : [tree.root];
     for (const group of due) {
       for (const child of group.children) {
@@ -80,13 +93,12 @@ export class Composer {
         rested = performance.now();
         signal.throwIfAborted();
       }
-      const laid = await this.#layGroup(group, request, signal);
+      const laid = await this.#layGroup(group, request, frames, signal);
       signal.throwIfAborted();
       this.#laid.set(group, laid);
     }
     request.onProgress?.(due.length, due.length);
-    const { level } = this.#laid.get(tree.root) as Laid;
-    return { tree, open, direction, root: level, width: level.width, height: level.height };
+    return sceneOf((this.#laid.get(tree.root) as Laid).level);
   }
 
   /** Fills the caches with what opening a folded group would ask for, and changes nothing else. */
@@ -121,7 +133,12 @@ export class Composer {
     }
   }
 
-  async #layGroup(group: GroupItem, request: LayoutRequest, signal: AbortSignal): Promise<Laid> {
+  async #layGroup(
+    group: GroupItem,
+    request: LayoutRequest,
+    frames: Frames,
+    signal: AbortSignal,
+  ): Promise<Laid> {
     const { tree, open, direction, measure } = request;
     const insides = group.children.map((child) =>
       open.has(child.key) ? this.#laid.get(child) : undefined,
@@ -145,17 +162,21 @@ export class Composer {
 
     const boxes = group.children.map((child, index) => {
       const inside = insides[index]?.level ?? null;
-      return { ...at(arrangement.places, index), item: inside ? child : faceOf(child), inside };
+      const place = at(arrangement.places, index);
+      const marks = place.marks && grounded(place.marks, [group], frames);
+      return { ...place, marks, item: inside ? child : faceOf(child), inside };
     });
     const edges = wiring.wires.map(({ from, to, links }, index) => ({
       ...at(arrangement.routes, index),
+      marks: tree.graph.dot && grounded(at(arrangement.routes, index).marks, [group], frames),
       key: `${index}`,
       links,
       first: isTerminal(plan, from),
       last: isTerminal(plan, to),
     }));
     const { width, height, marks, ports } = arrangement;
-    return { level: { group, width, height, boxes, edges, marks }, ports };
+    const colors = frames.get(group) ?? null;
+    return { level: { group, width, height, boxes, edges, marks, colors }, ports };
   }
 
   async #arrangeLayered(plan: Plan, signal: AbortSignal): Promise<Arrangement> {

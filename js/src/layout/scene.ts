@@ -38,26 +38,42 @@ interface Paint {
   fill: string | null;
   strokeWidth: number;
   dash: "dashed" | "dotted" | null;
+  /** Other marks lie on its fill. */
+  carries?: boolean;
+}
+
+interface Backdrop {
+  /** It lies on a fill of its own node or edge, so its colour must not follow the theme. */
+  onFill: boolean;
+  /** The fills of the clusters that it has to show on; null stands for the view's background. */
+  grounds?: readonly (string | null)[];
+}
+
+/** What a DOT file's author chose for a cluster, as hexadecimal colours. */
+export interface FrameColors {
+  fill: string | null;
+  stroke: string | null;
+  title: string | null;
 }
 
 /** A stroke of Graphviz's own drawing of a DOT file. Text is plain text. */
-export type Mark =
-  | ({ kind: "path"; path: string } & Paint)
-  | (Point & {
-      kind: "text";
-      text: string;
-      /** As Graphviz reckoned it. */
-      width: number;
-      anchor: "start" | "middle" | "end";
-      color: string;
-      /** It lies on a fill of the author's, so its colour must not follow the theme. */
-      onFill: boolean;
-      font: string;
-      fontSize: number;
-      bold: boolean;
-      italic: boolean;
-      underline: boolean;
-    });
+export type Mark = Backdrop &
+  (
+    | ({ kind: "path"; path: string } & Paint)
+    | (Point & {
+        kind: "text";
+        text: string;
+        /** As Graphviz reckoned it. */
+        width: number;
+        anchor: "start" | "middle" | "end";
+        color: string;
+        font: string;
+        fontSize: number;
+        bold: boolean;
+        italic: boolean;
+        underline: boolean;
+      })
+  );
 
 /** Placed relative to the top left corner of the level that holds it. */
 export interface Box extends Rect {
@@ -99,6 +115,7 @@ export interface Level extends Size {
   edges: readonly EdgePiece[];
   /** The author's own caption of a DOT file. */
   marks: readonly Mark[] | null;
+  colors: FrameColors | null;
 }
 
 export interface Scene extends Size {

@@ -1,6 +1,6 @@
 /** Lets Graphviz place and draw one group of a DOT file, and fits the result into its frame. */
 
-import { at } from "../../graph/collections";
+import { at, groupBy } from "../../graph/collections";
 import { type End, WALL } from "../../graph/wiring";
 import type { Engine } from "../engine/engine";
 import type { Arrangement, Plan, PortOffsets } from "../plan";
@@ -8,9 +8,15 @@ import { isReversed, isVertical, PADDING, TITLE_CLEARANCE } from "../plan";
 import type { Point, Rect, Size } from "../scene";
 import { authored, FIDELITIES, type StyledGroup, styledDot } from "./dot";
 import { type Drawn, distance, draw, numbers, type Place } from "./marks";
+import { endInside } from "./overlaps";
 import { middleOf, rimOf, route, straight } from "./routes";
 
-type Picture = Drawn & { bb: string; objects?: Drawn[]; edges?: Drawn[] };
+export interface StyledArrangement extends Arrangement {
+  /** By cluster of the group's `nesting`. */
+  clusters: readonly Rect[];
+}
+
+type Picture = Drawn & { objects?: Drawn[]; edges?: Drawn[] };
 
 /** Graphviz aims some edges within a rank at empty space. */
 const MAX_MISS = 2;
@@ -21,9 +27,10 @@ export async function arrangeStyled(
   styled: StyledGroup,
   engine: Engine,
   signal: AbortSignal,
-): Promise<Arrangement> {
+): Promise<StyledArrangement> {
   let failure: unknown;
-  for (const fidelity of FIDELITIES) {
+  // A nested picture has a better fallback: one group at a time.
+  for (const fidelity of styled.nesting ? FIDELITIES.slice(0, 1) : FIDELITIES) {
     try {
       const render = (unlabelled: readonly string[]) =>
         engine.render({ dot: styledDot(styled, fidelity, unlabelled), format: "json" }, signal);
@@ -45,7 +52,8 @@ function parse(output: string): Picture {
   return JSON.parse(output.replace(/\p{Cc}/gu, " "));
 }
 
-function arrange({ plan, group, request }: StyledGroup, picture: Picture): Arrangement {
+function arrange(styled: StyledGroup, picture: Picture): StyledArrangement {
+  const { plan, group, request, nesting } = styled;
   const byId = new Map(
     [...(picture.objects ?? []), ...(picture.edges ?? [])].map((o) => [o.id, o]),
   );
@@ -63,6 +71,11 @@ function arrange({ plan, group, request }: StyledGroup, picture: Picture): Arran
   const offsets = (points: [number, number][]) => points.map((pair) => place(...pair)[across]);
   const ports = { entering: offsets(entering), leaving: offsets(leaving) };
 
+  const ends = plan.wires.flatMap(({ from, to }, wire) => [
+    { wire, side: "t" as const, part: from.child },
+    { wire, side: "h" as const, part: to.child },
+  ]);
+  const endsByPart = groupBy(ends, ({ part }) => part);
   const places = plan.parts.map((part, index) => {
     const drawn = find(`n${index}`);
     const own = authored(at(group.children, index), request);
@@ -72,6 +85,9 @@ function arrange({ plan, group, request }: StyledGroup, picture: Picture): Arran
     const [x, y] = [middle.x - width / 2, middle.y - height / 2];
     const inBox: Place = (a, b) => ({ x: place(a, b).x - x, y: place(a, b).y - y });
     const marks = own && draw([drawn._draw_, drawn._ldraw_], inBox).marks;
+    for (const { wire, side } of endsByPart.get(index) ?? []) {
+      marks?.push(...endInside(drawn, find(`e${wire}`), side, inBox));
+    }
     return { x, y, width, height, marks };
   });
 
@@ -84,13 +100,19 @@ function arrange({ plan, group, request }: StyledGroup, picture: Picture): Arran
     const inner = at(plan.parts, end.child).ports;
     return inner && onWall(at(places, end.child), at(inner[side], end.port), side, plan);
   };
-  const reaches = ({ child }: End, point: Point) =>
-    child === WALL || distance(at(places, child), point) <= MAX_MISS;
+  const clusters = (nesting?.clusters ?? []).map((_, index) => {
+    const [left = 0, bottom = 0, right = 0, top = 0]: number[] = numbers(find(`c${index}`).bb);
+    return { ...place(left, top), width: right - left, height: top - bottom };
+  });
+  const reaches = ({ child }: End, point: Point, clip = -1) =>
+    child === WALL || distance(clusters[clip] ?? at(places, child), point) <= MAX_MISS;
   const routes = plan.wires.map(({ from, to }, wire) => {
     const [start, end] = [joint(from, "leaving"), joint(to, "entering")];
     const drawn = find(`e${wire}`);
     const routed = drawn.pos ? route(drawn, place, start, end) : null;
-    if (routed && reaches(from, routed.start) && reaches(to, routed.end)) return routed;
+    const { ltail, lhead } = nesting?.clipped[wire] ?? {};
+    if (routed && reaches(from, routed.start, ltail) && reaches(to, routed.end, lhead))
+      return routed;
     const aim = (end: End) => middleOf(at(places, end.child));
     return straight(
       start ?? rimOf(at(places, from.child), end ?? aim(to)),
@@ -99,7 +121,7 @@ function arrange({ plan, group, request }: StyledGroup, picture: Picture): Arran
     );
   });
   const caption = draw([picture._ldraw_], place).marks;
-  return { ...size, places, routes, ports, marks: caption.length ? caption : null };
+  return { ...size, places, clusters, routes, ports, marks: caption.length ? caption : null };
 }
 
 function onWall(box: Rect, offset: number, side: keyof PortOffsets, { direction }: Plan): Point {

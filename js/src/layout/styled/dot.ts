@@ -13,6 +13,13 @@ export interface StyledGroup {
   group: GroupItem;
   wires: readonly Wire[];
   request: LayoutRequest;
+  /** Set if the children come from several groups, which Graphviz is to frame. */
+  nesting?: {
+    /** Parents come before their children. */
+    clusters: readonly GroupItem[];
+    /** By wire: the places in `clusters` where it is cut off, or -1. */
+    clipped: readonly { ltail: number; lhead: number }[];
+  };
 }
 
 /** Each is tried if Graphviz fails on the one before. */
@@ -39,9 +46,11 @@ const RANKS = words("same min max source sink");
 
 /** Past so many edges Graphviz is told to settle for less. */
 const MANY_EDGES = 500;
+/** What Graphviz adds to the height of a cluster's label. */
+const LABEL_MARGIN = 8;
 
 /** Backslashes stay as the author wrote them, unless one would swallow a quote. */
-function quoted(text: string): string {
+export function quoted(text: string): string {
   return `"${text.replace(/\\[\s\S]|["\\]/g, (found) => (found.length > 1 ? found : `\\${found}`))}"`;
 }
 
@@ -60,7 +69,7 @@ export function authored(item: Item, request: LayoutRequest): GraphNode | null {
 }
 
 /**
- * Nodes and edges are known in the output by their `id`: n3, i0, o0, e7. The nodes named in
+ * Nodes and edges are known in the output by their `id`: n3, i0, o0, e7, c2. The nodes named in
  * `unlabelled` show their names in place of their labels.
  */
 export function styledDot(
@@ -68,7 +77,7 @@ export function styledDot(
   fidelity: Fidelity,
   unlabelled: readonly string[],
 ): string {
-  const { plan, group, wires, request } = styled;
+  const { plan, group, wires, request, nesting } = styled;
   const style = request.tree.graph.dot;
   const whole = fidelity === "whole";
   const settings = [`rankdir=${plan.direction}`];
@@ -79,6 +88,7 @@ export function styledDot(
     // The other engines know no ranks, and so no ports.
     if (request.tree.groups.length === 1) settings.push(...picked(style?.attrs, FREE_LAYOUT_ATTRS));
   }
+  if (nesting) settings.push("compound=true");
   if (wires.length > MANY_EDGES) settings.push("nslimit=1", "nslimit1=1", "mclimit=0.2");
   const lines = [`digraph ${quoted(request.tree.graph.name)}{`, `graph[${settings}]`];
 
@@ -105,7 +115,8 @@ export function styledDot(
     const points = ports.map((id) => `"\u2063${id}"[id=${id},shape=point,width=0.01]`);
     if (count) lines.push(`{rank=${rank};${points.join(";")}}`);
   }
-  if (whole) lines.push(...rankGroups(styled, names));
+  const ranks = whole ? rankGroups(styled, names) : [];
+  lines.push(...clusterLines(styled, names, ranks, request.tree.root));
 
   const nameAt = (end: End, side: "entering" | "leaving") => {
     if (end.child === WALL) return `"\u2063${side === "leaving" ? "i" : "o"}${end.port}"`;
@@ -115,21 +126,61 @@ export function styledDot(
   };
   wires.forEach((wire, index) => {
     const attrs = [...edgeAttrs(styled, wire, fidelity), `id=e${index}`];
+    for (const [name, cluster] of Object.entries(nesting?.clipped[index] ?? {})) {
+      if (cluster >= 0) attrs.push(`${name}=cluster${cluster}`);
+    }
     lines.push(`${nameAt(wire.from, "leaving")}->${nameAt(wire.to, "entering")}[${attrs}]`);
   });
   return `${lines.join("\n")}\n}`;
 }
 
-function rankGroups({ plan, group, request }: StyledGroup, names: string[]): string[] {
-  const nameOf = new Map<GraphNode, string>();
+/** What lies in `around`: its rank constraints and, in a nested picture, its clusters and members. */
+function clusterLines(styled: StyledGroup, names: string[], ranks: Rank[], around: GroupItem) {
+  const { group, request, nesting } = styled;
+  const lines: string[] = [];
+  // Graphviz turns a cluster's label upside down with the ranks.
+  const top = request.direction === "BT" ? "b" : "t";
+  for (const [index, cluster] of nesting?.clusters.entries() ?? []) {
+    if (cluster.parent !== around) continue;
+    // The label only keeps room for the title.
+    const { width, height } = request.measure.header(cluster);
+    const size = `width="${width}" height="${height - LABEL_MARGIN}"`;
+    const label = `<<table border="0" cellspacing="0" cellpadding="0"><tr><td ${size}></td></tr></table>>`;
+    lines.push(
+      `subgraph cluster${index}{graph[id=c${index},labeljust=l,labelloc=${top},margin=12,label=${label}]`,
+      ...names.filter((_, child) => at(group.children, child).parent === cluster),
+      ...(cluster.children.length ? [] : [`"\u2063c${index}"[shape=point]`]),
+      ...clusterLines(styled, names, ranks, cluster),
+      "}",
+    );
+  }
+  for (const { home, line } of ranks) {
+    if (!nesting || home === around) lines.push(line);
+    // The default ranking would take the members out of their clusters.
+    else if (!home && !around.parent) lines.push("newrank=true", line);
+  }
+  return lines;
+}
+
+interface Rank {
+  /** The group that holds all of its members directly, if there is one. */
+  home: Item | null;
+  line: string;
+}
+
+function rankGroups({ plan, group, request }: StyledGroup, names: string[]): Rank[] {
+  const placeOf = new Map<GraphNode, number>();
   group.children.forEach((child, index) => {
-    if (child.kind === "node") nameOf.set(child.node, at(names, index));
+    if (child.kind === "node") placeOf.set(child.node, index);
   });
   return (request.tree.graph.dot?.groups ?? []).flatMap(({ attrs: { rank }, nodes }) => {
-    const members = nodes.flatMap((node) => nameOf.get(node) ?? []);
-    if (typeof rank !== "string" || !RANKS.has(rank) || !members.length) return [];
+    const places = nodes.flatMap((node) => placeOf.get(node) ?? []);
+    if (typeof rank !== "string" || !RANKS.has(rank) || !places.length) return [];
+    const [home = null, other] = new Set(places.map((place) => at(group.children, place).parent));
+    const members = places.map((place) => at(names, place)).join(";");
     // The first and the last rank belong to the ports.
-    return `{rank=${plan.inPorts || plan.outPorts ? "same" : rank};${members.join(";")}}`;
+    const line = `{rank=${plan.inPorts || plan.outPorts ? "same" : rank};${members}}`;
+    return { home: other ? null : home, line };
   });
 }
 

@@ -19,6 +19,7 @@ type Operation =
 /** A graph, node or edge in the output. */
 export type Drawn = Partial<Record<`_${"" | "l" | "h" | "t" | "hl" | "tl"}draw_`, Operation[]>> & {
   id?: string;
+  bb?: string;
   pos?: string;
   width?: string;
   height?: string;
@@ -30,6 +31,8 @@ export const numbers = (text = "") => text.split(",").map(Number) as [number, nu
 export type Place = (x: number, y: number) => Point;
 
 const ANCHORS = { l: "start", c: "middle", r: "end" } as const;
+/** Less than half opaque, so what lies behind it decides what can be read on it. */
+const FAINT = /^#[0-9a-f]{6}[0-7][0-9a-f]$/i;
 const FLAG = { bold: 1, italic: 2, underline: 4 };
 
 export interface Drawing {
@@ -45,16 +48,23 @@ const visible = (color: string | undefined) =>
 export function draw(lists: readonly (Operation[] | undefined)[], place: Place): Drawing {
   const marks: Mark[] = [];
   const extent: Point[] = [];
-  const filled: Rect[] = [];
+  const filled: { rect: Rect; mark: Mark & { kind: "path" } }[] = [];
+  /** Whether all the points lie on one earlier fill, which then has to keep its colour too. */
+  const liesOnFill = (points: Point[], margin: number) => {
+    const under = filled.filter(({ rect }) => points.every((p) => distance(rect, p) <= margin));
+    for (const { mark } of under) mark.carries = true;
+    return under.length > 0;
+  };
   for (const operations of lists) {
     let [stroke, fill]: (string | null)[] = ["#000000", null];
     let [strokeWidth, fontSize, flags, font] = [1, 14, 0, "Times"];
     let dash: "dashed" | "dotted" | null = null;
     const shape = (path: string, points: Point[], solid: boolean) => {
       const paint = { stroke: stroke ?? null, fill: (solid && fill) || null, strokeWidth, dash };
-      marks.push({ kind: "path", path, ...paint });
+      const mark = { kind: "path" as const, path, ...paint, onFill: liesOnFill(points, -1) };
+      marks.push(mark);
       extent.push(...points);
-      if (paint.fill) filled.push(boundsOf(points));
+      if (paint.fill && !FAINT.test(paint.fill)) filled.push({ rect: boundsOf(points), mark });
     };
     for (const step of operations ?? []) {
       if (step.op === "c") stroke = visible(step.color);
@@ -79,7 +89,7 @@ export function draw(lists: readonly (Operation[] | undefined)[], place: Place):
           width: step.width,
           anchor: ANCHORS[step.align],
           color: stroke ?? "transparent",
-          onFill: filled.some((rect) => distance(rect, middle) <= 0),
+          onFill: liesOnFill([middle], 0),
           font,
           fontSize,
           bold: (flags & FLAG.bold) > 0 || /bold/i.test(font),

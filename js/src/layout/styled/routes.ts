@@ -39,7 +39,13 @@ export function route(
 
 export function straight(start: Point, end: Point, pointed: boolean): Route {
   const path = line(start, end);
-  const pen = { kind: "path", stroke: "#000000", strokeWidth: 1, dash: null } as const;
+  const pen = {
+    kind: "path",
+    stroke: "#000000",
+    strokeWidth: 1,
+    dash: null,
+    onFill: false,
+  } as const;
   const marks: Mark[] = [{ ...pen, path, fill: null }];
   if (pointed) {
     const angle = Math.atan2(end.y - start.y, end.x - start.x);
