@@ -1,7 +1,6 @@
 /** Draws a DOT file's nodes and edges as Graphviz did, in colours that suit either theme. */
 
 import type { Mark } from "../layout";
-import type { GraphCluster } from "../protocol";
 import { ink } from "./foreign-colors";
 
 const DASHES = { dashed: "5 3", dotted: "1 4" };
@@ -50,26 +49,4 @@ export function Marks({ marks }: { marks: readonly Mark[] }) {
       })}
     </g>
   );
-}
-
-/** The author's colours for a cluster's frame, as CSS; null where the theme's own should stay. */
-export function clusterPaint({ dot }: GraphCluster): {
-  fill: string | null;
-  stroke: string | null;
-} {
-  const color = (name: string) => {
-    const value = dot?.[name];
-    // Graphviz's numbered shades, such as `azure2`, are not in CSS; their base colours are.
-    const [, known] = (typeof value === "string" && value.match(/^(#\w+|[a-z]+)/i)) || [];
-    return known && CSS.supports("color", known) ? known : null;
-  };
-  const filled = typeof dot?.style === "string" && dot.style.includes("filled");
-  const fill = (filled && (color("fillcolor") ?? color("color"))) || color("bgcolor");
-  const pen = color("pencolor") ?? color("color");
-  // A tint rather than the full colour, so that the theme's text stays readable on it.
-  const tint = (share: number) => `color-mix(in srgb, ${fill} ${share}%, var(--gw-surface))`;
-  return {
-    fill: fill && `light-dark(${tint(45)}, ${tint(16)})`,
-    stroke: pen && `light-dark(${pen}, color-mix(in srgb, ${pen} 60%, white))`,
-  };
 }

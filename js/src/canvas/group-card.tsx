@@ -6,7 +6,7 @@ import type { Paint } from "../state/color/coloring";
 import { GlyphButton, HeadingText, Ring } from "./adornments";
 import { Badges, Level } from "./badges";
 import { groupFace, groupHeading } from "./faces";
-import { clusterPaint } from "./foreign";
+import { framePaint } from "./foreign-colors";
 import { BUTTON, GAP, GROUP_HEIGHT, INDENT, LINE, PAD, ROW } from "./measure";
 import type { Stage } from "./stage";
 import { shorten, textWidth } from "./text";
@@ -128,6 +128,7 @@ export function GroupCard(props: Placed) {
         (stage.store.faultOf(item)?.origin ? "around-origin" : undefined)
       }
     >
+      {tree.graph.dot && !bare && <title>{item.label}</title>}
       <Ring width={box.width} height={box.height} radius={9} />
       {!bare && item.repeat && (
         <rect class="gw-sheet" x={6} y={6} width={width} height={height} rx={9} />
@@ -151,6 +152,9 @@ export function Frame(props: Placed) {
   const tree = stage.picture.peek()?.scene.tree;
   if (!tree) return null;
   const { width, height } = box;
+  const paint = framePaint(box.inside?.colors);
+  // In a traced graph, edges enter to the right of the room that layout keeps for the title.
+  const room = tree.graph.dot ? width - GAP : Math.min(320, width);
   return (
     <g
       class="gw-frame"
@@ -158,16 +162,11 @@ export function Frame(props: Placed) {
       {...paintAttributes(backendPaint(stage, item))}
       data-shade={item.depth % 2}
     >
-      <rect
-        class="gw-body"
-        width={width}
-        height={height}
-        rx={12}
-        style={item.cluster?.dot ? clusterPaint(item.cluster) : undefined}
-      />
-      <g class="gw-header" data-action="toggle">
+      <rect class="gw-body" width={width} height={height} rx={12} style={paint.body} />
+      <g class="gw-header" data-action="toggle" style={paint.title}>
+        {tree.graph.dot && !bare && <title>{item.label}</title>}
         <rect width={width} height={LINE} rx={12} />
-        {!bare && <HeadingText {...groupHeading(item)} room={Math.min(320, width) - INDENT} />}
+        {!bare && <HeadingText {...groupHeading(item)} room={room - INDENT} />}
         {!bare && <Buttons box={box} item={item} />}
       </g>
     </g>
