@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from graphwidget.capture.budget import DEFAULT_MAX_BYTES, Budget
+from graphwidget.capture.budget import DEFAULT_MAX_BYTES, Budget, size_of
 from graphwidget.capture.call import Call
 from graphwidget.capture.containers import outputs_of
-from graphwidget.capture.failures import mark_failure
+from graphwidget.capture.failures import message_of
 from graphwidget.capture.variables import reachable
 from graphwidget.errors import InvalidTypeError, InvalidValueError
 from graphwidget.input_limits import limits
-from graphwidget.model import Graph, Kind, Value
+from graphwidget.model import Failure, Graph, Kind, Value
 from graphwidget.model.value import keep_gradient
 from graphwidget.progress import Progress
 from graphwidget.tensors import Description, Tensor, keep, library_of
@@ -91,7 +91,9 @@ def trace(call: Call) -> Graph:
             raise
         reader.graph.notes.append("An adapter reads a graph from its result, and there is none.")
         operands = [reader.value_of(item) for _, item in inputs]
-        mark_failure(reader.graph, reader.graph._add_node("op", call.name, operands), error)
+        node = reader.graph._add_node("op", call.name, operands)
+        reader.graph.error = Failure(node, message_of(error))
+        reader.graph._add_output(node.output)
         return reader.graph
     outputs = outputs_of(result, is_adapted)
     if call.backward:
@@ -168,7 +170,6 @@ class _Reader:
         self._values[id(item)] = node.output, item
 
     def _hold(self, data: Any, kept: Tensor) -> Tensor:
-        size = getattr(data, "nbytes", 8)
-        if kept.state != "kept" or self._budget.take(size):
+        if kept.state != "kept" or self._budget.take(size_of(data)):
             return kept
-        return self._budget.hold(data, size, library_of(data))
+        return self._budget.hold(data, library_of(data))

@@ -10,7 +10,6 @@ from graphwidget.tensors import (
     KeptTensor,
     SummaryTensor,
     Tensor,
-    library_of,
     preview_index,
 )
 
@@ -31,7 +30,11 @@ class Budget:
     """First come, first kept. What does not fit leaves its statistics and a preview."""
 
     def __init__(self, max_bytes: int) -> None:
-        self.remaining = max_bytes
+        self.total = self.remaining = max_bytes
+
+    @property
+    def used(self) -> int:
+        return self.total - self.remaining
 
     def take(self, size: int) -> bool:
         """Reserve `size` bytes, if that many are left."""
@@ -40,12 +43,20 @@ class Budget:
         self.remaining -= size
         return True
 
-    def hold(self, array: Any, size: int, library: ArrayLibrary | None = None) -> Tensor:
-        """What a graph keeps of an array that has numbers and takes `size` bytes."""
-        library = library or library_of(array)
+    def hold(self, array: Any, library: ArrayLibrary) -> Tensor:
+        """What a graph keeps of an array."""
         description = library.describe(array)
-        if self.take(size):
+        if not library.has_numbers(array):
+            return Tensor(description)
+        if self.take(size_of(array)):
             return KeptTensor(description, library.snapshot(array), library)
         corner = preview_index(cast(tuple[int, ...], description.shape))
         preview = library.to_numpy(array, corner).copy()
         return SummaryTensor(description, library.summarize(array), preview)
+
+
+def size_of(array: Any) -> int:
+    """Paddle's tensors have no `nbytes`, and Python's numbers no size at all."""
+    if hasattr(array, "nbytes"):
+        return int(array.nbytes)
+    return int(math.prod(getattr(array, "shape", ())) * getattr(array, "itemsize", 8))

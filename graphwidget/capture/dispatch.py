@@ -12,7 +12,6 @@ from graphwidget.capture.call import Call, parameters_of
 from graphwidget.capture.failures import add_keep_hint
 from graphwidget.capture.frameworks import recorder_for
 from graphwidget.capture.objects import runnable
-from graphwidget.collector import patient_collector
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError, suggestion
 from graphwidget.model import Graph
 
@@ -76,14 +75,14 @@ def trace(
     positional, keywords = _arguments(fn, args, kwargs)
     call = Call(fn, positional, keywords, backward, checked_max_bytes(max_bytes), errors == "keep")
     announce_recording()
-    with patient_collector():
-        recorder = importlib.import_module(f"graphwidget.capture.{recorder_for(call)}")
-        try:
-            graph: Graph = recorder.trace(call)
-        except Exception as error:
-            if not call.keep_errors and not isinstance(error, GraphWidgetError):
-                add_keep_hint(error)
-            raise
+    module, _, name = recorder_for(call).partition(":")
+    recorder = importlib.import_module(f"graphwidget.capture.{module}")
+    try:
+        graph: Graph = (getattr(recorder, name) if name else recorder).trace(call)
+    except Exception as error:
+        if not call.keep_errors and not isinstance(error, GraphWidgetError):
+            add_keep_hint(error)
+        raise
     return graph
 
 

@@ -13,17 +13,18 @@ from graphwidget.capture.call import Call
 from graphwidget.capture.containers import leaves
 from graphwidget.capture.variables import names_in, variables_of
 
-NUMPY = "numpy_code"
+NUMPY = "numpy_code.tracing:NumpyRecorder"
+_JAX = "jax_programs.recorder:JaxRecorder"
 _ADAPTERS = "adapters"
-# Top-level package, and the module of `graphwidget.capture` whose `trace(call)` records it.
+# Top-level package, and the module and class under `graphwidget.capture` that trace it.
 _RECORDERS = {
-    "torch": "pytorch",
-    "jax": "jax_programs",
-    "jaxlib": "jax_programs",
-    "flax": "jax_programs",
-    "mlx": "mlx_modules",
-    "paddle": "paddle_layers",
-    "mindspore": "mindspore_cells",
+    "torch": "pytorch.tracing:TorchTracer",
+    "jax": _JAX,
+    "jaxlib": _JAX,
+    "flax": _JAX,
+    "mlx": "mlx_modules.tracing:MlxRecorder",
+    "paddle": "paddle_layers:PaddleRecorder",
+    "mindspore": "mindspore_cells:MindSporeRecorder",
     "numpy": NUMPY,
 }
 _MAX_OBJECTS = 500

@@ -4,7 +4,7 @@ import os
 import re
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -12,10 +12,9 @@ import mindspore
 from mindspore import _c_expression as core
 from mindspore.graph.api import _pynative_executor as executor
 
-from graphwidget.capture.call import Call
-from graphwidget.capture.eager import Framework, Wrappers, trace_with
-from graphwidget.capture.eager.wrapping import OpCall, Reading, named
-from graphwidget.model import Graph
+from graphwidget.capture.eager import EagerRecorder, Framework, Wrappers
+from graphwidget.capture.eager.wrapping import KernelCall, Reading, named
+from graphwidget.capture.patching import Patcher
 from graphwidget.tensors.mindspore_arrays import LIBRARY
 
 _NO_OPS = re.compile(
@@ -24,10 +23,6 @@ _NO_OPS = re.compile(
 _COMPOUNDS = re.compile(r"MatMul|[A-Z][a-z]*LU|(?<=\d)D")
 _WRITERS = ("inplace_", "assign", "apply_", "adam", "sgd", "scatter_update", "scatter_nd_update")
 _UPDATES = ("iadd", "isub", "imul", "itruediv", "ifloordiv", "imod", "setitem", "set_data")
-
-
-def trace(call: Call) -> Graph:
-    return trace_with(_MindSpore(), call)
 
 
 @cache
@@ -41,28 +36,29 @@ def _op_name(name: str) -> str:
 
 def _listed(op: str) -> Reading:
     """Kernels take the primitive, then one list of its arguments."""
-    return lambda args, kwargs: OpCall(op, tuple(args[-1]), kwargs)
+    return lambda args, kwargs: KernelCall(op, tuple(args[-1]), kwargs)
 
 
-def _primitive_call(args: tuple[Any, ...], _: Mapping[str, Any]) -> OpCall:
+def _primitive_call(args: tuple[Any, ...], _: Mapping[str, Any]) -> KernelCall:
     primitive, name, operands = args[-3:]
-    return OpCall(_op_name(name), tuple(operands), getattr(primitive, "init_attrs", {}))
+    return KernelCall(_op_name(name), tuple(operands), getattr(primitive, "init_attrs", {}))
 
 
 def _wrap_grad(wrappers: Wrappers) -> None:
     """`mindspore.grad` hands the executor the function's result first, and its arguments later."""
     ended: list[Any] = []
 
-    def end(args: tuple[Any, ...], _: Mapping[str, Any]) -> OpCall:
+    def end(args: tuple[Any, ...], _: Mapping[str, Any]) -> KernelCall:
         ended[:] = args[2:3]
-        return OpCall("end_graph", (), {})
+        return KernelCall("end_graph", (), {})
 
     wrappers.method(type(executor), "end_graph", end)
-    wrappers.method(type(executor), "grad", lambda args, _: OpCall("grad", (*ended, *args[6:]), {}))
+    wrappers.method(
+        type(executor), "grad", lambda args, _: KernelCall("grad", (*ended, *args[6:]), {})
+    )
 
 
 class _MindSpore(Framework):
-    package = "mindspore"
     library = LIBRARY
     tensor_type = core.TensorPy
     parameter_type = mindspore.Parameter
@@ -74,20 +70,20 @@ class _MindSpore(Framework):
     def registered(self, module: Any) -> list[dict[str, Any]]:
         return [module._params, module._buffers]
 
-    def prepare(self, undo: ExitStack, *, backward: bool) -> None:
-        undo.callback(mindspore.set_rng_state, mindspore.get_rng_state())
+    def prepare(self, undo: Patcher, *, backward: bool) -> None:
+        undo.on_close(mindspore.set_rng_state, mindspore.get_rng_state())
         if "MS_JIT" in os.environ:
-            undo.callback(os.environ.__setitem__, "MS_JIT", os.environ["MS_JIT"])
+            undo.on_close(os.environ.__setitem__, "MS_JIT", os.environ["MS_JIT"])
         else:
-            undo.callback(os.environ.pop, "MS_JIT", None)
+            undo.on_close(os.environ.pop, "MS_JIT", None)
         os.environ["MS_JIT"] = "0"
         if backward:
-            undo.callback(executor.set_grad_flag, executor.grad_flag())
-            undo.callback(executor.set_enable_grad, executor.enable_grad())
+            undo.on_close(executor.set_grad_flag, executor.grad_flag())
+            undo.on_close(executor.set_enable_grad, executor.enable_grad())
             executor.set_grad_flag(True)
             executor.set_enable_grad(True)
             # As `mindspore.grad` does. It cannot be used itself: it wants the weights beforehand.
-            undo.callback(executor.clear_res)
+            undo.on_close(executor.clear_res)
             executor.new_graph(lambda: None)
         # Under NumPy 2, the first arithmetic of a process raises. That is not the model's fault.
         with suppress(SystemError):
@@ -158,3 +154,9 @@ class _MindSpore(Framework):
         )
         executor.sync()
         return list(grads)
+
+
+class MindSporeRecorder(EagerRecorder):
+    library = LIBRARY
+    packages = ("mindspore",)
+    framework = _MindSpore()

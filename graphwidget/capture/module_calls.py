@@ -3,21 +3,12 @@
 import functools
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 from typing import Any
 
 from graphwidget.capture.containers import join_path
-from graphwidget.capture.op_recording import Recording
 from graphwidget.capture.scopes import Scope
-
-
-def patch(owner: Any, name: str, replacement: Any, undo: ExitStack) -> None:
-    """Set an attribute of a class or module until `undo` closes."""
-    if name in vars(owner):
-        undo.callback(setattr, owner, name, vars(owner)[name])
-    else:
-        undo.callback(delattr, owner, name)
-    setattr(owner, name, replacement)
+from graphwidget.capture.session import Session
 
 
 class ModuleCalls:
@@ -25,17 +16,15 @@ class ModuleCalls:
 
     def __init__(
         self,
-        recording: Recording,
+        session: Session,
         named_modules: Callable[[Any], Iterable[tuple[str, Any]]],
-        enter: Callable[[Scope], AbstractContextManager[Any]],
         values_in: Callable[[Any], list[Any]],
-        undo: ExitStack,
+        enter: Callable[[Scope], AbstractContextManager[Any]] | None = None,
     ) -> None:
-        self._recording = recording
+        self._hooks = session.hooks
         self._named_modules = named_modules
-        self._enter = enter
         self._values_in = values_in
-        self._undo = undo
+        self._enter = enter or session.inside
         self._thread = threading.get_ident()
         self._patched: set[type] = set()
         self._known: dict[int, tuple[str, Any]] = {}
@@ -61,7 +50,7 @@ class ModuleCalls:
     def _follow(self, kind: type) -> None:
         if kind not in self._patched:
             self._patched.add(kind)
-            patch(kind, "__call__", self._wrapped(kind.__call__), self._undo)
+            self._hooks.set(kind, "__call__", self._wrapped(kind.__call__))
 
     def _wrapped(self, method: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(method)
@@ -79,7 +68,7 @@ class ModuleCalls:
                     result = method(module, *args, **kwargs)
             finally:
                 self._callers.pop()
-            self._recording.note_return(scope, self._values_in(result))
+            scope.note_return(self._values_in(result))
             return result
 
         return call

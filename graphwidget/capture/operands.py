@@ -3,11 +3,15 @@
 import ast
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from graphwidget.capture.containers import IsLeaf
 from graphwidget.capture.plain_values import plain
+
+# Not `float`: NumPy code may hand one on as a value.
+_NO_ARRAYS = frozenset((int, bool, str, type(None)))
+_SEQUENCES = (tuple, list)
 
 
 def map_operands(item: Any, is_array: IsLeaf, convert: Callable[[Any], Any]) -> Any:
@@ -23,12 +27,27 @@ def map_operands(item: Any, is_array: IsLeaf, convert: Callable[[Any], Any]) -> 
         return slice(*map_operands((item.start, item.stop, item.step), is_array, convert))
     if isinstance(item, tuple) and hasattr(kind, "_make"):
         return kind._make(map_operands(entry, is_array, convert) for entry in item)
+    if isinstance(item, tuple | list) and operands_in(list(item), is_array):
+        return kind([map_operands(entry, is_array, convert) for entry in item])
     return item
 
 
-def operands_in(item: Any, is_array: IsLeaf) -> list[Any]:
-    found: list[Any] = []
-    map_operands(item, is_array, found.append)
+def operands_in(items: Iterable[Any], is_array: IsLeaf) -> list[Any]:
+    """The arrays among `items`, in the order in which `map_operands` meets them."""
+    found = []
+    for item in items:
+        kind = type(item)
+        if kind in _NO_ARRAYS:
+            continue
+        if is_array(item):
+            found.append(item)
+        elif isinstance(item, _SEQUENCES):
+            if not _NO_ARRAYS.issuperset(map(type, item)):
+                found += operands_in(item, is_array)
+        elif kind is dict:
+            found += operands_in(item.values(), is_array)
+        elif kind is slice:
+            found += operands_in((item.start, item.stop, item.step), is_array)
     return found
 
 

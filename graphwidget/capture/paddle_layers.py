@@ -2,17 +2,15 @@
 
 import types
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
 from typing import Any
 
 import paddle
 from paddle.jit.dy2static.program_translator import ProgramTranslator
 
-from graphwidget.capture.call import Call
-from graphwidget.capture.eager import Framework, Wrappers, trace_with
-from graphwidget.capture.eager.wrapping import OpCall, named
+from graphwidget.capture.eager import EagerRecorder, Framework, Wrappers
+from graphwidget.capture.eager.wrapping import KernelCall, named
+from graphwidget.capture.patching import Patcher
 from graphwidget.errors import InvalidValueError
-from graphwidget.model import Graph
 from graphwidget.tensors.paddle_arrays import LIBRARY
 
 # The methods of a tensor that compute without going through `paddle._C_ops`.
@@ -28,14 +26,7 @@ _METHODS = {
 }
 
 
-def trace(call: Call) -> Graph:
-    if not paddle.in_dynamic_mode():
-        raise InvalidValueError("trace needs Paddle's dynamic mode: call paddle.disable_static().")
-    return trace_with(_Paddle(), call)
-
-
 class _Paddle(Framework):
-    package = "paddle"
     library = LIBRARY
     tensor_type = paddle.Tensor
     parameter_type = paddle.base.framework.EagerParamBase
@@ -47,12 +38,16 @@ class _Paddle(Framework):
     def registered(self, module: Any) -> list[dict[str, Any]]:
         return [module._parameters, module._buffers]
 
-    def prepare(self, undo: ExitStack, *, backward: bool) -> None:
-        undo.callback(paddle.set_rng_state, paddle.get_rng_state())
-        undo.callback(paddle.jit.enable_to_static, ProgramTranslator().enable_to_static)
+    def prepare(self, undo: Patcher, *, backward: bool) -> None:
+        if not paddle.in_dynamic_mode():
+            raise InvalidValueError(
+                "trace needs Paddle's dynamic mode: call paddle.disable_static()."
+            )
+        undo.on_close(paddle.set_rng_state, paddle.get_rng_state())
+        undo.on_close(paddle.jit.enable_to_static, ProgramTranslator().enable_to_static)
         paddle.jit.enable_to_static(False)
         if backward:
-            undo.enter_context(paddle.enable_grad())
+            undo.enter(paddle.enable_grad())
 
     def wrap_ops(self, wrappers: Wrappers) -> None:
         wrappers.functions(
@@ -66,7 +61,9 @@ class _Paddle(Framework):
         for method, op in _METHODS.items():
             wrappers.method(paddle.Tensor, method, named(op))
         wrappers.method(
-            paddle.base.core.eager, "run_partial_grad", lambda args, _: OpCall("grad", args[:3], {})
+            paddle.base.core.eager,
+            "run_partial_grad",
+            lambda args, _: KernelCall("grad", args[:3], {}),
         )
         wrappers.attribute(paddle.Tensor, "data")
         wrappers.exits(paddle.Tensor, "numpy", "item", "tolist")
@@ -122,6 +119,12 @@ class _Paddle(Framework):
             part if rest is None else rest if part is None else part + rest
             for part, rest in zip(returned, stored, strict=True)
         ]
+
+
+class PaddleRecorder(EagerRecorder):
+    library = LIBRARY
+    packages = ("paddle",)
+    framework = _Paddle()
 
 
 def _take_grad(leaf: Any) -> Any:

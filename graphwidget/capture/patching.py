@@ -1,5 +1,6 @@
 """Installs what a recording needs in the process, and removes all of it on any exit."""
 
+import inspect
 import threading
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
@@ -49,13 +50,16 @@ class Patcher:
             if is_first:
                 install(own)
 
+    def set(self, owner: Any, name: str, value: Any) -> None:
+        """For an attribute that no other thread patches meanwhile: see `Turn.claim`."""
+        self.on_close(_put_back, owner, name, vars(owner).get(name, _MISSING))
+        setattr(owner, name, value)
+
     def replace(self, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
         """Put `wrap(original)` in the place of an attribute. All holders share the first's."""
 
         def install(own: Patcher) -> None:
-            original = vars(owner).get(name, _MISSING)
-            own.on_close(_put_back, owner, name, original)
-            setattr(owner, name, wrap(getattr(owner, name) if original is _MISSING else original))
+            own.set(owner, name, wrap(inspect.getattr_static(owner, name)))
 
         self.share((id(owner), name), install)
 

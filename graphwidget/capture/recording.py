@@ -36,12 +36,10 @@ def record(
 
 @contextmanager
 def _recording(model: Any, max_bytes: int) -> Iterator[Graph]:
-    from graphwidget.capture.pytorch.modules import uncompiled
     from graphwidget.capture.pytorch.optimizers import steps_left_out
-    from graphwidget.capture.pytorch.recorder import Recorder
+    from graphwidget.capture.pytorch.recorder import TorchRecorder
     from graphwidget.capture.pytorch.settings import usual_fast_paths
 
-    graph = Graph("recording" if model is None else type(uncompiled(model)).__name__)
-    recorder = Recorder(graph, model, max_bytes, None)
-    with usual_fast_paths(), recorder.running(), steps_left_out(recorder):
-        yield graph
+    recorder = TorchRecorder.for_model(model, max_bytes)
+    with usual_fast_paths(), recorder.session.recording(recorder), steps_left_out(recorder):
+        yield recorder.graph

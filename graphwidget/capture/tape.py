@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from graphwidget.capture.op_recording import Recording
+from graphwidget.capture.session import Session
 from graphwidget.model import Node, Value
 
 
@@ -37,14 +37,14 @@ class Step(NamedTuple):
 
 
 class Tape:
-    def __init__(self, recording: Recording, add: Callable[[Any, Any], Any]) -> None:
+    def __init__(self, session: Session, add: Callable[[Any, Any], Any]) -> None:
         self.steps: list[Step] = []
-        self._recording = recording
+        self._session = session
         self._add = add
 
     def inner(self) -> "Tape":
         """An empty tape for the ops of a body."""
-        return Tape(self._recording, self._add)
+        return Tape(self._session, self._add)
 
     def accumulate(self, slot: Slot, grad: Any) -> None:
         if grad is UNKNOWN:
@@ -76,5 +76,5 @@ class Tape:
     def store(self, slot: Slot) -> None:
         """Hand a finished gradient over to the graph."""
         if slot.value is not None and slot.grad is not None and not slot.incomplete:
-            slot.value._grad_tensor = self._recording.hold(slot.grad)
+            slot.value._grad_tensor = self._session.hold(slot.grad)
         slot.grad = None

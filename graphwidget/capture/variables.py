@@ -8,12 +8,12 @@ import sysconfig
 import types
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphwidget.capture.call import by_name
 from graphwidget.capture.containers import attributes_of, join_path
+from graphwidget.capture.patching import Patcher
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 # A longer list is a data set, not a model.
@@ -27,10 +27,10 @@ class Variable(NamedTuple):
     assign: Callable[[Any], None] | None
     """None for an entry of something immutable, such as a tuple."""
 
-    def swap(self, value: Any, undo: ExitStack) -> None:
+    def swap(self, value: Any, undo: Patcher) -> None:
         if self.assign is not None:
+            undo.on_close(self.assign, self.value)
             self.assign(value)
-            undo.callback(self.assign, self.value)
 
 
 def package_of(item: Any) -> str:

@@ -5,7 +5,7 @@ library's own backward pass, through a hook on each result.
 """
 
 from graphwidget.capture.eager.framework import Framework
-from graphwidget.capture.eager.tracing import trace_with
+from graphwidget.capture.eager.tracing import EagerRecorder
 from graphwidget.capture.eager.wrapping import Wrappers
 
-__all__ = ["Framework", "Wrappers", "trace_with"]
+__all__ = ["EagerRecorder", "Framework", "Wrappers"]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from graphwidget.capture.write_log import WriteLog
 from graphwidget.model import Value
 
 
@@ -12,7 +13,7 @@ from graphwidget.model import Value
 class Memory:
     """What a tensor has in common with its views."""
 
-    writes: list[Value] = field(default_factory=list)
+    writes: WriteLog = field(default_factory=WriteLog)
     is_users: bool = False
     """It outlives the call, so a write to it has to be undone."""
 
@@ -47,7 +48,7 @@ class Bindings:
     def bind(self, tensor: Any, value: Value) -> Binding:
         related = self.find(tensor) or self.sharing(tensor)
         memory = Memory() if related is None else related.memory
-        binding = Binding(weakref.ref(tensor), value, memory, len(memory.writes))
+        binding = Binding(weakref.ref(tensor), value, memory, memory.writes.count)
         self._by_id[id(tensor)] = binding
         if related is None:
             self.locate(tensor)

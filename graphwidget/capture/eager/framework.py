@@ -2,15 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
 from typing import Any
 
 from graphwidget.capture.eager.wrapping import Wrappers
+from graphwidget.capture.patching import Patcher
 from graphwidget.tensors import ArrayLibrary
 
 
 class Framework(ABC):
-    package: str
     library: ArrayLibrary
     tensor_type: type
     parameter_type: Any
@@ -28,7 +27,7 @@ class Framework(ABC):
         """The dictionaries in which a module keeps its own weights and buffers."""
 
     @abstractmethod
-    def prepare(self, undo: ExitStack, *, backward: bool) -> None:
+    def prepare(self, undo: Patcher, *, backward: bool) -> None:
         """Make compiled code run op by op, and have `undo` put back the random state."""
 
     @abstractmethod

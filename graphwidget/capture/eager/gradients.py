@@ -1,19 +1,17 @@
 """Gradients of recorded values, from the library's own backward pass."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any
 
 from graphwidget.capture.eager.framework import Framework
-from graphwidget.errors import InvalidValueError
+from graphwidget.capture.failures import NoGradientError
+from graphwidget.capture.patching import Patcher
 from graphwidget.model import Value
 from graphwidget.tensors import Tensor
 
 
 class Gradients:
-    def __init__(
-        self, framework: Framework, hold: Callable[[Any], Tensor], undo: ExitStack
-    ) -> None:
+    def __init__(self, framework: Framework, hold: Callable[[Any], Tensor], undo: Patcher) -> None:
         self._framework = framework
         self._hold = hold
         self._undo = undo
@@ -39,13 +37,13 @@ class Gradients:
                 self._store(value, grad)
 
         if not framework.is_leaf(tensor):
-            self._undo.callback(framework.on_gradient(tensor, hear))
+            self._undo.on_close(framework.on_gradient(tensor, hear))
         elif all(tensor is not leaf for leaf in self._leaves.values()):
             self._leaves[value] = tensor
 
     def run(self, loss: Any) -> None:
         if not self._leaves or not self._framework.has_gradient(loss):
-            raise InvalidValueError(
+            raise NoGradientError(
                 "backward= has nothing to differentiate: "
                 "the loss depends on no floating input and on no trainable weight."
             )

@@ -1,69 +1,56 @@
-"""One call from start to end: find the modules, run it, go backward, put everything back."""
+"""`trace` for these libraries: finds the modules, wraps the kernels, and saves the state."""
 
-import math
-from contextlib import ExitStack
-from typing import Any
+from typing import Any, ClassVar
 
 from graphwidget.capture.call import Call
-from graphwidget.capture.containers import join_path, leaves, outputs_of, replace_leaves
+from graphwidget.capture.containers import join_path, leaves, replace_leaves
 from graphwidget.capture.eager.framework import Framework
-from graphwidget.capture.eager.recorder import Recorder
+from graphwidget.capture.eager.recorder import Tracker
 from graphwidget.capture.eager.wrapping import Wrappers
 from graphwidget.capture.module_calls import ModuleCalls
-from graphwidget.capture.op_recording import Recording
+from graphwidget.capture.recorder import Recorder
+from graphwidget.capture.session import Session
 from graphwidget.capture.variables import reachable
-from graphwidget.errors import GraphWidgetError
-from graphwidget.model import Graph, Value
-from graphwidget.tensors import Tensor
+from graphwidget.model import Value
 
 
-class _Recording(Recording):
-    def hold(self, array: Any) -> Tensor:
-        """Paddle's tensors have no `nbytes`."""
-        if not self._library.has_numbers(array):
-            return super().hold(array)
-        return self._budget.hold(array, math.prod(array.shape) * array.itemsize, self._library)
+class EagerRecorder(Recorder):
+    framework: ClassVar[Framework]
 
+    def prepare(self, call: Call) -> Call:
+        call, session = super().prepare(call), self.session
+        self.framework.prepare(session.patcher, backward=bool(call.backward))
+        self._tracker = Tracker(session, self.framework, backward=bool(call.backward))
+        return call
 
-def trace_with(framework: Framework, call: Call) -> Graph:
-    recording = _Recording(call, framework.library, framework.package)
-    # The wrappers go first, so that restoring the model is not recorded.
-    with ExitStack() as restore, ExitStack() as unwrap:
-        backward = bool(call.backward)
-        framework.prepare(restore, backward=backward)
-        recorder = Recorder(recording, framework, restore, backward=backward)
-        wrappers = Wrappers(recorder, unwrap)
-
-        def values_in(result: Any) -> list[Value]:
-            with wrappers.paused():
-                return [recorder.value_of(t) for _, t in leaves(result, framework.is_tensor)]
-
-        modules = ModuleCalls(
-            recording, framework.named_modules, recorder.inside, values_in, unwrap
-        )
+    def run(self, call: Call) -> Any:
+        framework, session = self.framework, self.session
+        self._wrappers = Wrappers(self._tracker, session.hooks)
+        modules = ModuleCalls(session, framework.named_modules, self._values_in)
         for name, item in _reachable(framework, call):
             if framework.is_tensor(item):
-                recorder.names.setdefault(id(item), (name, item))
+                session.name_array("constant", name, item)
             else:
                 modules.watch(name, item)
-                _name_and_save_state(framework, recorder, name, item, restore)
-        args, kwargs = _add_inputs(framework, recorder, call)
-        framework.wrap_ops(wrappers)
-        try:
-            result = call.fn(*args, **kwargs)
-            for name, tensor in outputs_of(result, framework.is_tensor):
-                recording.graph._add_output(values_in(tensor)[0], name)
-            if recorder.gradients:
-                loss = call.loss_of(result, framework.is_tensor)
-                if (root := values_in(loss)[0]) not in recording.graph.outputs:
-                    recording.graph._add_output(root, "loss")
-                unwrap.close()
-                recorder.gradients.run(loss)
-        except Exception as error:
-            if not call.keep_errors or isinstance(error, GraphWidgetError):
-                raise
-            recorder.fail(error)
-    return recording.finish()
+                _name_and_save_state(framework, session, name, item)
+        args, kwargs = _add_inputs(framework, self._tracker, call)
+        framework.wrap_ops(self._wrappers)
+        return call.fn(*args, **kwargs)
+
+    def is_array(self, item: Any) -> bool:
+        return self.framework.is_tensor(item)
+
+    def value_of(self, array: Any) -> Value:
+        with self._wrappers.paused():
+            return self._tracker.value_of(array)
+
+    def backward(self, loss: Any) -> None:
+        self.session.hooks.close()
+        assert self._tracker.gradients is not None
+        self._tracker.gradients.run(loss)
+
+    def _values_in(self, result: Any) -> list[Value]:
+        return [self.value_of(tensor) for _, tensor in leaves(result, self.is_array)]
 
 
 def _reachable(framework: Framework, call: Call) -> list[tuple[str, Any]]:
@@ -78,17 +65,15 @@ def _reachable(framework: Framework, call: Call) -> list[tuple[str, Any]]:
     return found + [(v.name, v.value) for v in variables if is_part(v.value) and v.value is not own]
 
 
-def _name_and_save_state(
-    framework: Framework, recorder: Recorder, name: str, root: Any, restore: ExitStack
-) -> None:
+def _name_and_save_state(framework: Framework, session: Session, name: str, root: Any) -> None:
     for path, module in framework.named_modules(root):
         prefix = join_path(name, path) if path else name
         # A module may assign a new tensor to a buffer, or keep one in an attribute.
         for holder in (*framework.registered(module), vars(module)):
             tensors = {key: item for key, item in holder.items() if framework.is_tensor(item)}
             for key, tensor in tensors.items():
-                recorder.names.setdefault(id(tensor), (join_path(prefix, key), tensor))
-            restore.callback(_reset_tensors, framework, holder, dict(holder))
+                session.name_array("constant", join_path(prefix, key), tensor)
+            session.patcher.on_close(_reset_tensors, framework, holder, dict(holder))
 
 
 def _reset_tensors(framework: Framework, holder: dict[str, Any], before: dict[str, Any]) -> None:
@@ -99,7 +84,7 @@ def _reset_tensors(framework: Framework, holder: dict[str, Any], before: dict[st
             del holder[key]
 
 
-def _add_inputs(framework: Framework, recorder: Recorder, call: Call) -> Any:
+def _add_inputs(framework: Framework, tracker: Tracker, call: Call) -> Any:
     """The arguments to run with. For gradients, floating inputs give way to copies."""
     copies: dict[int, Any] = {}
     for name, tensor in call.inputs(framework.is_tensor):
@@ -108,9 +93,9 @@ def _add_inputs(framework: Framework, recorder: Recorder, call: Call) -> Any:
         leaf = copies[id(tensor)] = tensor
         is_weight = isinstance(tensor, framework.parameter_type)
         dtype = str(framework.library.describe(tensor).dtype)
-        if recorder.gradients and not is_weight and ("float" in dtype or "complex" in dtype):
+        if tracker.gradients and not is_weight and ("float" in dtype or "complex" in dtype):
             leaf, copies[id(tensor)] = framework.differentiable(tensor)
-        recorder.add_leaf("parameter" if is_weight else "input", name, copies[id(tensor)], leaf)
+        tracker.add_leaf("parameter" if is_weight else "input", name, copies[id(tensor)], leaf)
     return replace_leaves(
         (call.args, call.kwargs), framework.is_tensor, lambda t: copies.get(id(t), t)
     )

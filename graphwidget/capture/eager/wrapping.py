@@ -4,42 +4,42 @@ import sys
 import threading
 import types
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
-from graphwidget.capture.module_calls import patch
+from graphwidget.capture.patching import Patcher
 
 
-class OpCall(NamedTuple):
+class KernelCall(NamedTuple):
     op: str
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any]
 
 
-Reading = Callable[[tuple[Any, ...], Mapping[str, Any]], OpCall]
+Reading = Callable[[tuple[Any, ...], Mapping[str, Any]], KernelCall]
 """Tells the op and its operands from the arguments of an entry point."""
 
 
 class Listener(Protocol):
-    def run_op(self, call: OpCall, run: Callable[[], Any]) -> Any: ...
+    def run_op(self, call: KernelCall, run: Callable[[], Any]) -> Any: ...
 
     def note_exit(self, tensor: Any) -> None: ...
 
 
 def named(op: str, skip: int = 0) -> Reading:
-    return lambda args, kwargs: OpCall(op, args[skip:], kwargs)
+    return lambda args, kwargs: KernelCall(op, args[skip:], kwargs)
 
 
 class Wrappers:
     """Only the recording thread is heard, and only outside other ops: those are its parts."""
 
-    def __init__(self, listener: Listener, undo: ExitStack) -> None:
+    def __init__(self, listener: Listener, undo: Patcher) -> None:
         self._listener: Listener | None = listener
         self._undo = undo
         self._thread = threading.get_ident()
         self._is_paused = False
         # A module that is imported meanwhile may keep a wrapper, which must not keep the graph.
-        undo.callback(setattr, self, "_listener", None)
+        undo.on_close(setattr, self, "_listener", None)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -50,14 +50,14 @@ class Wrappers:
             self._is_paused = was_paused
 
     def method(self, owner: Any, name: str, reading: Reading) -> None:
-        patch(owner, name, self._op(getattr(owner, name), reading), self._undo)
+        self._undo.set(owner, name, self._op(getattr(owner, name), reading))
 
     def attribute(self, owner: type, name: str) -> None:
         """An attribute such as `.data`, which gives another tensor and may be assigned."""
         original = getattr(owner, name)
         getter = self._op(original.__get__, named(name))
         setter = self._op(original.__set__, named("set_data"))
-        patch(owner, name, property(getter, setter), self._undo)
+        self._undo.set(owner, name, property(getter, setter))
 
     def constructor(self, owner: Any, op: str) -> None:
         """A tensor class that can be given another tensor to copy."""
@@ -73,7 +73,7 @@ class Wrappers:
             is_copy = args and isinstance(args[0], owner)
             (heard if is_copy else fill)(tensor, *args, **kwargs)
 
-        patch(owner, "__init__", init, self._undo)
+        self._undo.set(owner, "__init__", init)
 
     def functions(self, readings: Mapping[Any, Reading]) -> None:
         """Built-in functions, under every name by which any module has imported them."""
@@ -81,7 +81,7 @@ class Wrappers:
             if type(module) is types.ModuleType:
                 for name, item in list(vars(module).items()):
                     if type(item) is types.BuiltinFunctionType and item in readings:
-                        patch(module, name, self._op(item, readings[item]), self._undo)
+                        self._undo.set(module, name, self._op(item, readings[item]))
 
     def exits(self, owner: type, *names: str) -> None:
         """Methods that hand a tensor's numbers to Python, where the graph loses sight of them."""
@@ -91,13 +91,13 @@ class Wrappers:
             return run()
 
         for name in names:
-            patch(owner, name, self._wrapped(getattr(owner, name), hear), self._undo)
+            self._undo.set(owner, name, self._wrapped(getattr(owner, name), hear))
 
     def unheard(self, owner: type, *names: str) -> None:
         """Methods such as printing, whose ops are no part of the model."""
         for name in names:
             quiet = self._wrapped(getattr(owner, name), lambda *given: given[-1]())
-            patch(owner, name, quiet, self._undo)
+            self._undo.set(owner, name, quiet)
 
     def _op(self, function: Callable[..., Any], reading: Reading) -> Callable[..., Any]:
         return self._wrapped(

@@ -21,8 +21,9 @@ from graphwidget.capture.fx_graphs.nodes import (
     writes_first_operand,
 )
 from graphwidget.capture.operands import attributes, operands_in
-from graphwidget.capture.scopes import Scope, ScopeClusters
-from graphwidget.model import Cluster, Graph, Kind, Value
+from graphwidget.capture.scopes import Scope, ScopeCall, ScopeTree
+from graphwidget.model import Graph, Kind, Value
+from graphwidget.tensors import library_of
 
 _CHECKS = ("_assert", "sym_constrain", "_guards_fn")
 
@@ -43,7 +44,7 @@ def read_program(program: Any) -> Graph:
     outputs = reader.read(fx_graph, module, ())
     for position, (name, value) in enumerate(outputs):
         reader.graph._add_output(value, names[position] if len(names) == len(outputs) else name)
-    reader.clusters.finish()
+    reader.scopes.build_clusters()
     reader.graph.notes.append("This program has not run. For values, use trace with its inputs.")
     return reader.graph
 
@@ -59,7 +60,7 @@ def _result_names(program: Any) -> Iterator[str]:
 class _Reader:
     def __init__(self, name: str) -> None:
         self.graph = Graph(name)
-        self.clusters = ScopeClusters(self.graph)
+        self.scopes = ScopeTree(self.graph)
         # The placeholders of an exported program that stand for weights.
         self.lifted: dict[str, tuple[str, Any]] = {}
         self._budget = Budget(DEFAULT_MAX_BYTES)
@@ -74,12 +75,13 @@ class _Reader:
         for node in fx_graph.nodes:
             if node.op == "output":
                 for name, result in outputs_of(node.args[0], is_node):
-                    results += [(name, value) for value in self._read(result, module, None)]
+                    results += [
+                        (name, value) for value in self._read(result, module, self.scopes.outside)
+                    ]
             elif node.op == "placeholder" and (outer or node.name not in self.lifted):
-                cluster = self.clusters.cluster_for(outer)
-                added = self.graph._add_node(
-                    "input", "input", (), types_of(node), name=node.name, cluster=cluster
-                )
+                scope = self.scopes.resolve(outer)
+                added = self.graph._add_node("input", "input", (), types_of(node), name=node.name)
+                scope.members.append(added)
                 self._bind(node, added.outputs)
             elif node.op.startswith("call") and not self._is_plumbing(node):
                 self._add_op(node, module, outer)
@@ -102,29 +104,28 @@ class _Reader:
             for operand, program in programs.items()
             if isinstance(program, torch.fx.GraphModule)
         ]
-        cluster = self.clusters.cluster_for(scopes)
-        inputs = [value for operand in operands for value in self._read(operand, module, cluster)]
+        scope = self.scopes.resolve(scopes)
+        inputs = [value for operand in operands for value in self._read(operand, module, scope)]
         op = op_name(node)
         called = _attribute(module, node.target) if node.op == "call_module" else None
         if called is not None:
             op = type(called).__name__
             for name, weight in (*called.named_parameters(), *called.named_buffers()):
-                inputs.append(self._weight(f"{node.target}.{name}", weight, cluster))
+                inputs.append(self._weight(f"{node.target}.{name}", weight, scope))
         schema = getattr(node.target, "_schema", None)
         if schema is not None:
             names = (argument.name for argument in schema.arguments)
             args, kwargs = (), {**dict(zip(names, args, strict=False)), **kwargs}
         attrs = attributes(node.target, args, kwargs, is_node)
-        added = self.graph._add_node(
-            "op", op, inputs, types_of(node), name=node.name, cluster=cluster, attrs=attrs
-        )
+        added = self.graph._add_node("op", op, inputs, types_of(node), name=node.name, attrs=attrs)
+        scope.members.append(added)
         added.source = source_of(node)
         if inputs and writes_first_operand(node, called):
             added.overwrites = 0
             self._memories.write(inputs[0], added.output)
         elif inputs and views_first_operand(node):
             self._memories.share(inputs[0], added.outputs)
-        self.graph._attach_bodies(added, bodies)
+        self.scopes.attach_bodies(added, bodies)
         self._bind(node, added.outputs)
 
     def _bind(self, node: Any, values: tuple[Value, ...]) -> None:
@@ -132,33 +133,30 @@ class _Reader:
         for value in values:
             value._inferred = value.shape is not None
 
-    def _add_body(self, label: str, program: Any, scopes: tuple[Scope, ...]) -> Cluster:
+    def _add_body(self, label: str, program: Any, scopes: tuple[Scope, ...]) -> ScopeCall:
         inside = (*scopes, Scope(label))
-        body = self.clusters.cluster_for(inside)
-        assert body is not None
-        body._returned = [value for _, value in self.read(program.graph, program, inside)]
+        body = self.scopes.resolve(inside)
+        body.returned = [value for _, value in self.read(program.graph, program, inside)]
         return body
 
-    def _read(self, node: Any, module: Any, cluster: Cluster | None) -> tuple[Value, ...]:
+    def _read(self, node: Any, module: Any, scope: ScopeCall) -> tuple[Value, ...]:
         """The values of an operand. A weight gets its node here, beside its first reader."""
         if node not in self._values:
             is_lifted = node.op == "placeholder"
             name, held = self.lifted[node.name] if is_lifted else (node.target, None)
             held = held if is_lifted else _attribute(module, name)
             is_program = isinstance(held, torch.fx.GraphModule)
-            self._values[node] = () if is_program else (self._weight(name, held, cluster),)
-        return tuple(self._memories.current(value, cluster) for value in self._values[node])
+            self._values[node] = () if is_program else (self._weight(name, held, scope),)
+        return tuple(self._memories.current(value, scope) for value in self._values[node])
 
-    def _weight(self, name: str, held: Any, cluster: Cluster | None) -> Value:
+    def _weight(self, name: str, held: Any, scope: ScopeCall) -> Value:
         if held is not None and id(held) in self._weights:
             return self._weights[id(held)]
         kind: Kind = "parameter" if isinstance(held, torch.nn.Parameter) else "constant"
         has_numbers = type(held) in (torch.Tensor, torch.nn.Parameter) and not held.is_meta
-        if has_numbers:
-            tensor = self._budget.hold(held, held.numel() * held.element_size())
-        else:
-            tensor = type_of(held)
-        node = self.graph._add_node(kind, kind, (), [tensor], name=name, cluster=cluster)
+        tensor = self._budget.hold(held, library_of(held)) if has_numbers else type_of(held)
+        node = self.graph._add_node(kind, kind, (), [tensor], name=name)
+        scope.members.append(node)
         self._weights[id(held)] = node.output
         return node.output
 

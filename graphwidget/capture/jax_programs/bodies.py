@@ -33,7 +33,7 @@ def _call(interpreter: Interpreter, op: Op) -> list[Slot]:
     outputs = _placed(interpreter, outputs, op.params.get("out_shardings"), place)
     if place.scopes != op.place.scopes:
         returned = [slot.value for slot in outputs if slot.value is not None]
-        interpreter.recording.note_return(place.scopes[-1], returned)
+        place.scopes[-1].note_return(returned)
     return outputs
 
 
@@ -134,7 +134,7 @@ class _LoopBody:
         self._interpreter = interpreter
         self._op = op
         self._shown = shown
-        self._clusters: list[Any] = []
+        self._bodies: list[Any] = []
         is_last = shown is not None and shown.number == shown.total
         self._tape = op.place.tape.inner() if op.place.tape and is_last else None
         self._arguments: list[Slot] = []
@@ -147,14 +147,14 @@ class _LoopBody:
         # Fresh slots, so that this iteration's share is not added to the whole loop's gradient.
         outer = [Slot(slot.value, slot.array) for slot in consts]
         with self._interpreter.leaves.frozen():
-            cluster, self._arguments, self._returned = self._interpreter.body(
+            body, self._arguments, self._returned = self._interpreter.body(
                 label,
                 jaxpr,
                 outer,
                 list(zip(names, arrays, strict=True)),
                 place if self._shown else _outline(place),
             )
-        self._clusters.append(cluster)
+        self._bodies.append(body)
 
     def add_loop(
         self,
@@ -175,9 +175,9 @@ class _LoopBody:
 
         shows = f"iteration {shown.number} of {shown.total}" if shown else "types only"
         if shown:
-            self._interpreter.recording.note(_ITERATION_NOTE)
+            self._interpreter.session.note(_ITERATION_NOTE)
         return self._interpreter.add_op(
-            op.primitive.name, op, results, self._clusters, {"body shows": shows}, pullback
+            op.primitive.name, op, results, self._bodies, {"body shows": shows}, pullback
         )
 
 
@@ -187,7 +187,7 @@ def _can_repeat(interpreter: Interpreter, op: Op) -> bool:
         return False
     has_effects = any(body.effects for _, body in equations.bodies_in(op.params))
     if has_effects or any(map(equations.is_spread, op.arrays)):
-        interpreter.recording.note(
+        interpreter.session.note(
             "The body of a loop with side effects or sharded operands shows types, not values."
         )
         return False

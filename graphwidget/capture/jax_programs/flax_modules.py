@@ -2,18 +2,19 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import jax
 
 from graphwidget.capture.containers import join_path
-from graphwidget.capture.jax_programs.equations import ModuleName
+from graphwidget.capture.jax_programs.equations import ModuleName, scopes_of
 from graphwidget.capture.jax_programs.leaves import is_array
 from graphwidget.capture.jax_programs.versions import array_of, set_array
 from graphwidget.capture.module_calls import ModuleCalls
-from graphwidget.capture.op_recording import Recording
+from graphwidget.capture.op_call import OpCall
 from graphwidget.capture.scopes import Scope
+from graphwidget.capture.session import Session
 from graphwidget.errors import InvalidTypeError
 from graphwidget.model import Kind, Value
 
@@ -32,18 +33,13 @@ def bound_variables(item: Any) -> Any:
 
 
 class FlaxModules:
-    def __init__(
-        self, recording: Recording, values_in: Callable[[Any], list[Value]], undo: ExitStack
-    ) -> None:
-        self.failed: tuple[BaseException, Any] | None = None
-        """The first exception to leave a module, with JAX's name stack at that point."""
-        self._recording = recording
+    def __init__(self, session: Session, values_in: Callable[[Any], list[Value]]) -> None:
+        self._session = session
         self._values_in = values_in
-        self._undo = undo
         self._twins: dict[int, Any] = {}
         # A tied weight is reached by several paths, and must be one node.
         self._converted: dict[int, Any] = {}
-        self._nnx_calls = ModuleCalls(recording, _nnx_modules, self._enter, values_in, undo)
+        self._nnx_calls = ModuleCalls(session, _nnx_modules, values_in, self._enter)
 
     def clone_together(self, items: list[Any]) -> None:
         """Make the twins of these objects at once, so that they share what the originals share."""
@@ -98,11 +94,11 @@ class FlaxModules:
                     result = method(*args, **kwargs)
             finally:
                 running.pop()
-            self._recording.note_return(scope, self._values_in(result))
+            scope.note_return(self._values_in(result))
             return result
 
-        self._undo.enter_context(linen.override_named_call(False))
-        self._undo.enter_context(linen.intercept_methods(intercept))
+        self._session.hooks.enter(linen.override_named_call(False))
+        self._session.hooks.enter(linen.intercept_methods(intercept))
 
     @contextmanager
     def _enter(self, scope: Scope) -> Iterator[None]:
@@ -112,8 +108,8 @@ class FlaxModules:
             try:
                 yield
             except Exception as error:
-                if self.failed is None or self.failed[0] is not error:
-                    self.failed = error, jax.extend.source_info_util.current_name_stack()
+                scopes = scopes_of(jax.extend.source_info_util.current_name_stack())
+                self._session.failures.note(error, OpCall("raise", where=scopes))
                 raise
 
 

@@ -11,12 +11,13 @@ from graphwidget.capture.failures import message_of
 from graphwidget.capture.jax_programs import equations
 from graphwidget.capture.jax_programs.gradients import pull_back
 from graphwidget.capture.jax_programs.leaves import Leaves
-from graphwidget.capture.op_recording import Recording
+from graphwidget.capture.op_call import OpCall
 from graphwidget.capture.plain_values import plain
-from graphwidget.capture.scopes import Scope
+from graphwidget.capture.scopes import Scope, ScopeCall
+from graphwidget.capture.session import Session
 from graphwidget.capture.tape import UNKNOWN, Pullback, Slot, Step, Tape
 from graphwidget.errors import GraphWidgetError
-from graphwidget.model import Cluster, Node, Source
+from graphwidget.model import Node, Source
 from graphwidget.tensors.jax_arrays import LIBRARY
 
 _CASTS = ("convert_element_type", "stage")
@@ -53,14 +54,29 @@ class Op(NamedTuple):
         return [slot.array for slot in self.inputs]
 
 
+class _EquationCall(OpCall):
+    def __init__(self, name: str, op: Op) -> None:
+        super().__init__(name, source=op.place.source, where=op.place.scopes)
+        self._op = op
+
+    def describe(self) -> None:
+        slots = self._op.inputs
+        self.inputs = [slot.value for slot in slots if slot.value is not None]
+        literals = {
+            f"arg{position}": plain(LIBRARY.to_numpy(slot.array)[()])
+            for position, slot in enumerate(slots)
+            if slot.value is None
+        }
+        self.attrs = {**literals, **equations.attrs_of(self._op.params)}
+
+
 Handler = Callable[["Interpreter", Op], list[Slot]]
 
 
 class Interpreter:
-    def __init__(self, recording: Recording, leaves: Leaves, handlers: dict[str, Handler]) -> None:
-        self.recording = recording
+    def __init__(self, session: Session, leaves: Leaves, handlers: dict[str, Handler]) -> None:
+        self.session = session
         self.leaves = leaves
-        self.failed: tuple[BaseException, Op] | None = None
         self._handlers = handlers
 
     def apply(self, op: Op) -> list[Slot]:
@@ -76,14 +92,12 @@ class Interpreter:
             return op.inputs
         if name == "stage" or (name in _CASTS and _casts_nothing(op)):
             return op.inputs
-        try:
-            if name in self._handlers:
-                return self._handlers[name](self, op)
-            return self.add_op(name, op, self.results(op), self.outline_bodies(op))
-        except Exception as error:
-            if self.failed is None or self.failed[0] is not error:
-                self.failed = error, op
-            raise
+        handle = self._handlers.get(name, Interpreter.apply_whole)
+        outputs: list[Slot] = self.session.run_op(_EquationCall(name, op), lambda: handle(self, op))
+        return outputs
+
+    def apply_whole(self, op: Op) -> list[Slot]:
+        return self.add_op(op.primitive.name, op, self.results(op), self.outline_bodies(op))
 
     def results(self, op: Op) -> list[Any]:
         return op.run(op.arrays) if op.place.runs else list(op.types)
@@ -104,7 +118,7 @@ class Interpreter:
                 scopes=place.scopes + equations.scopes_of(equation.source_info.name_stack)
             )
             if not place.in_library:
-                source = equations.source_of(equation, self.recording.sources)
+                source = equations.source_of(equation, self.session.sources)
                 here = here._replace(source=source or place.source)
             inputs = [read(atom) for atom in equation.invars]
             types = [var.aval for var in equation.outvars]
@@ -121,7 +135,7 @@ class Interpreter:
         name: str,
         op: Op,
         results: Sequence[Any],
-        bodies: Sequence[Cluster] = (),
+        bodies: Sequence[ScopeCall] = (),
         attrs: dict[str, Any] | None = None,
         pullback: Pullback | None = None,
     ) -> list[Slot]:
@@ -140,7 +154,7 @@ class Interpreter:
             lost = [UNKNOWN] * len(captured)
             op.place.tape.steps.append(Step(node, inputs, outputs, lambda c: [*pull(c), *lost]))
             if any(slot.active for slot in captured):
-                self.recording.note(
+                self.session.note(
                     f"An array that a function inside {node.name} closes over has no gradient. "
                     "Pass it as an argument to get one."
                 )
@@ -151,25 +165,16 @@ class Interpreter:
         name: str,
         op: Op,
         results: Sequence[Any],
-        bodies: Sequence[Cluster] = (),
+        bodies: Sequence[ScopeCall] = (),
         attrs: dict[str, Any] | None = None,
     ) -> Node:
-        literals = {
-            f"arg{position}": plain(LIBRARY.to_numpy(slot.array)[()])
-            for position, slot in enumerate(op.inputs)
-            if slot.value is None
-        }
-        node = self.recording.add_op(
-            name,
-            [slot.value for slot in op.inputs if slot.value is not None],
-            [self.recording.hold(result) for result in results],
-            {**literals, **equations.attrs_of(op.params), **(attrs or {})},
-            op.place.scopes,
-            op.place.source,
-        )
+        call = _EquationCall(name, op)
+        call.describe()
+        call.attrs = {**(call.attrs or {}), **(attrs or {})}
+        node = self.session.add_op(call, [self.session.hold(result) for result in results])
         for value in node.outputs:
             value._inferred = not op.place.runs
-        self.recording.graph._attach_bodies(node, bodies)
+        self.session.scopes.attach_bodies(node, bodies)
         return node
 
     def pull_back(
@@ -181,9 +186,11 @@ class Interpreter:
             return pull_back(run, op.inputs, cotangents)
         except (NotImplementedError, ValueError) as error:
             if op.primitive.name.startswith("custom_"):
-                self.failed = error, op
+                call = _EquationCall(op.primitive.name, op)
+                call.describe()
+                self.session.failures.note(error, call)
                 raise
-            self.recording.note(
+            self.session.note(
                 f"JAX cannot differentiate {op.primitive.name}, so the values before it have no "
                 f"gradient ({message_of(error).splitlines()[0]})"
             )
@@ -196,36 +203,35 @@ class Interpreter:
         outer: Sequence[Slot],
         own: Sequence[tuple[str, Any]],
         place: Place,
-    ) -> tuple[Cluster, list[Slot], list[Slot]]:
+    ) -> tuple[ScopeCall, list[Slot], list[Slot]]:
         """Evaluate a body on outer values followed by arguments of its own.
 
-        Returns its cluster, the slots of its own arguments, and those that it returns.
+        Returns its call, the slots of its own arguments, and those that it returns.
         """
         place = place.inside(Scope(label))
-        cluster = self.recording.clusters.cluster_for(place.scopes)
-        assert cluster is not None
-        cluster._is_body = True
+        body = self.session.scopes.resolve(place.scopes)
+        body.is_body = True
         arguments = []
         for name, array in own:
-            value = self.recording.add_leaf("input", name, array)
+            value = self.session.add_leaf("input", name, array)
             value._inferred = not place.runs
-            self.recording.graph._move(value.producer, cluster)
+            body.members.append(value.producer)
             arguments.append(Slot(value, array, equations.is_floating(array)))
         returned = self.evaluate(jaxpr, [*outer, *arguments], place)
-        cluster._returned = [slot.value for slot in returned if slot.value is not None]
-        return cluster, arguments, returned
+        body.returned = [slot.value for slot in returned if slot.value is not None]
+        return body, arguments, returned
 
-    def outline_bodies(self, op: Op) -> list[Cluster]:
+    def outline_bodies(self, op: Op) -> list[ScopeCall]:
         """The bodies of an op that is run as a whole, with types alone."""
-        clusters = []
+        bodies = []
         for label, jaxpr in equations.bodies_in(op.params):
             if not equations.is_library_function(jaxpr) or op.primitive.name == "shard_map":
                 own = [(f"arg{i}", aval) for i, aval in enumerate(jaxpr.in_avals)]
                 place = op.place._replace(tape=None, runs=False)
                 name = f"{op.primitive.name}_{label}"
-                clusters.append(self.body(name, jaxpr, (), own, place)[0])
-                self.recording.note(f"The body of a {op.primitive.name} shows types, not values.")
-        return clusters
+                bodies.append(self.body(name, jaxpr, (), own, place)[0])
+                self.session.note(f"The body of a {op.primitive.name} shows types, not values.")
+        return bodies
 
 
 def _casts_nothing(op: Op) -> bool:

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from graphwidget.capture.jax_programs.equations import is_floating
-from graphwidget.capture.op_recording import Recording
+from graphwidget.capture.session import Session
 from graphwidget.capture.tape import Slot
 from graphwidget.errors import GraphWidgetError
 from graphwidget.model import Kind
@@ -21,10 +21,9 @@ def is_array(item: Any) -> bool:
 
 
 class Leaves:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, session: Session) -> None:
         self.slots: list[Slot] = []
-        self._recording = recording
-        self._announced: dict[int, tuple[Kind, str, Any]] = {}
+        self._session = session
         self._known: dict[int, tuple[Slot, Any]] = {}
         self._frozen = 0
 
@@ -39,24 +38,21 @@ class Leaves:
         if not isinstance(array, jax.Array):
             with jax.core.eval_context():
                 array = jax.numpy.asarray(array)
-        value = self._recording.add_leaf(kind, name, array)
+        value = self._session.add_leaf(kind, name, array)
         slot = Slot(value, array, kind != "constant" and is_floating(array))
         self.slots.append(slot)
         return slot
 
-    def announce(self, kind: Kind, name: str, array: Any) -> None:
-        """Say what to call an array, should the function turn out to read it."""
-        self._announced.setdefault(id(array), (kind, name, array))
-
     def slot_of(self, array: Any) -> Slot:
         """The slot of an array that no recorded op made."""
         slot: Slot | None = getattr(array, "slot", None)
-        if slot is None or slot.value is None or slot.value not in self._recording.graph:
+        if slot is None or slot.value is None or slot.value not in self._session.graph:
             array = self._original(array)
             if id(array) not in self._known:
-                if id(array) not in self._announced and _is_literal(array):
+                named = self._session.name_of(array)
+                if named is None and _is_literal(array):
                     return Slot(None, array)
-                kind, name, _ = self._announced.get(id(array), ("constant", "constant", None))
+                kind, name = named or ("constant", "constant")
                 self._known[id(array)] = self.add(kind, name, array), array
             slot = self._known[id(array)][0]
         return Slot(slot.value, slot.array) if self._frozen else slot
@@ -72,9 +68,9 @@ class Leaves:
 
     def _original(self, array: Any) -> Any:
         """JAX hands a NumPy array on as a view of its own subclass."""
-        if isinstance(array, np.ndarray) and id(array) not in self._announced:
+        if isinstance(array, np.ndarray) and not self._session.name_of(array):
             base = array.base
-            if id(base) in self._announced and base is not None:
+            if base is not None and self._session.name_of(base):
                 return base if array.__array_interface__ == base.__array_interface__ else array
         return array
 

@@ -3,7 +3,6 @@
 import functools
 import types
 from collections.abc import Mapping
-from contextlib import ExitStack
 from typing import Any
 
 import jax
@@ -25,7 +24,9 @@ from graphwidget.capture.jax_programs.leaves import Leaves, is_array
 from graphwidget.capture.jax_programs.pytrees import is_custom_node, named_arrays, path_text
 from graphwidget.capture.jax_programs.tracebacks import failed_call
 from graphwidget.capture.jax_programs.tracer import RecordingTrace, ValueTracer
-from graphwidget.capture.op_recording import WEIGHT_ARGUMENTS, Recording
+from graphwidget.capture.op_call import OpCall
+from graphwidget.capture.recorder import WEIGHT_ARGUMENTS, Recorder
+from graphwidget.capture.session import Session
 from graphwidget.capture.tape import Tape
 from graphwidget.capture.variables import Variable, reachable
 from graphwidget.errors import GraphWidgetError, InvalidValueError
@@ -33,65 +34,44 @@ from graphwidget.model import Graph, Kind, Value
 from graphwidget.tensors.jax_arrays import LIBRARY
 
 
-def trace(call: Call) -> Graph:
-    recorder = _Recorder(call)
-    if recorder.run():
-        return recorder.finish()
-    # A jitted function failed before any of it ran. Op by op, the earlier values exist.
-    again = _Recorder(call)
-    with jax.disable_jit():
-        again.run()
-    if again.recording.graph.error is None:  # The fault lies in jitting the function.
-        return recorder.finish()
-    again.recording.note("To reach the op that raised, the function was run again without jit.")
-    return again.finish()
+class JaxRecorder(Recorder):
+    library = LIBRARY
+    packages = equations.PACKAGES
 
+    @classmethod
+    def trace(cls, call: Call) -> Graph:
+        first = cls(Session(cls, call.name, call.max_bytes))
+        graph = first.run_trace(call)
+        if not first.failed_while_staging:
+            return graph
+        # A jitted function failed before any of it ran. Op by op, the earlier values exist.
+        with jax.disable_jit():
+            again = super().trace(call)
+        if again.error is None:  # The fault lies in jitting the function.
+            return graph
+        again.notes.append("To reach the op that raised, the function was run again without jit.")
+        return again
 
-class _Recorder:
-    def __init__(self, call: Call) -> None:
-        self._call = call
-        self.recording = Recording(call, LIBRARY, *equations.PACKAGES)
-        self._leaves = Leaves(self.recording)
-        self._interpreter = Interpreter(self.recording, self._leaves, HANDLERS)
-        self._tape = Tape(self.recording, jnp.add)
-        self._trace = RecordingTrace(self._interpreter, self._tape if call.backward else None)
-        self._undo = ExitStack()
-        self._flax = FlaxModules(self.recording, self._values_in, self._undo)
+    def prepare(self, call: Call) -> Call:
+        session = self.session
+        self.failed_while_staging = False
+        self._call = super().prepare(call)
+        self._leaves = Leaves(session)
+        self._tape = Tape(session, jnp.add)
+        interpreter = Interpreter(session, self._leaves, HANDLERS)
+        self._trace = RecordingTrace(interpreter, self._tape if call.backward else None)
+        self._flax = FlaxModules(session, self._values_in)
+        session.patcher.on_close(self._trace.close)
+        return call
 
-    def run(self) -> bool:
-        """False if the function failed in a place where it had no values."""
-        try:
-            with self._undo:
-                loss = self._forward()
-            # A custom rule may close over tracers, which are plain arrays from here on.
-            self._trace.close()
-            if loss is not None:
-                self._backward(loss)
-        except Exception as error:
-            if not self._call.keep_errors or isinstance(error, GraphWidgetError):
-                raise
-            return self._fail(error)
-        finally:
-            self._trace.close()
-            self.recording.clusters.release()
-        return True
-
-    def finish(self) -> Graph:
-        graph = self.recording.graph
-        results = set(graph.outputs)
-        for node in graph.nodes:
-            if node.kind == "constant" and not node.output.consumers and node.output not in results:
-                graph._remove_node(node)
-        return self.recording.finish()
-
-    def _forward(self) -> Any:
-        call, enter = self._call, self._undo.enter_context
+    def run(self, call: Call) -> Any:
+        hooks = self.session.hooks
         if call.keep_errors:
             filtering = jax.config.jax_traceback_filtering
-            self._undo.callback(jax.config.update, "jax_traceback_filtering", filtering)
+            hooks.on_close(jax.config.update, "jax_traceback_filtering", filtering)
             jax.config.update("jax_traceback_filtering", "off")
-        enter(versions.own_jit_cache())
-        enter(versions.set_current_trace(self._trace))
+        hooks.enter(versions.own_jit_cache())
+        hooks.enter(versions.set_current_trace(self._trace))
         self._flax.follow_nnx()
         self._flax.follow_linen(call.fn)
         self._follow_outer_variables()
@@ -99,19 +79,24 @@ class _Recorder:
             (getattr(call.fn, "__self__", call.fn), call.args, call.kwargs), is_nnx_object
         )
         self._flax.clone_together([item for _, item in given])
-        result = call.run(self._traced_callable(call.fn), self._traced_argument)
-        for name, array in named_arrays(result):
-            self._add_output(name or "output", array)
-        if not call.backward:
-            return None
-        loss = call.loss_of(result, is_array)
+        return call.run(self._traced_callable(call.fn), self._traced_argument)
+
+    def is_array(self, item: Any) -> bool:
+        return is_array(item)
+
+    def outputs_of(self, result: Any) -> list[tuple[str, Any]]:
+        return [(name or "output", array) for name, array in named_arrays(result)]
+
+    def value_of(self, array: Any) -> Value:
+        value = self._leaves.slot_of(array).value
+        return value or self.session.add_leaf("constant", "constant", array)
+
+    def backward(self, loss: Any) -> None:
         if not equations.is_floating(loss) or np.iscomplexobj(loss):
             raise InvalidValueError(f"The loss must be a real floating number, got {loss.dtype}.")
-        if self._leaves.slot_of(loss).value not in self.recording.graph.outputs:
-            self._add_output("loss", loss)
-        return loss
-
-    def _backward(self, loss: Any) -> None:
+        self.session.hooks.close()
+        # A custom rule may close over tracers, which are plain arrays from here on.
+        self._trace.close()
         root = self._leaves.slot_of(loss)
         self._tape.accumulate(root, jnp.ones_like(root.array))
         self._tape.unwind(is_finite)
@@ -120,10 +105,22 @@ class _Recorder:
                 slot.grad = jnp.zeros_like(slot.array)
             self._tape.store(slot)
 
-    def _add_output(self, name: str, array: Any) -> None:
-        slot = self._leaves.slot_of(array)
-        value = slot.value or self.recording.add_leaf("constant", "constant", array)
-        self.recording.graph._add_output(value, name)
+    def explain(self, error: Exception, call: OpCall) -> OpCall:
+        if not self._call.keep_errors or isinstance(error, GraphWidgetError):
+            return call
+        name, operands, line, self.failed_while_staging = failed_call(error)
+        arrays = [a for a in operands if isinstance(a, ValueTracer) or LIBRARY.has_numbers(a)]
+        inputs = [slot.value for slot in map(self._leaves.slot_of, arrays) if slot.value]
+        source = self.session.sources.at(*line) if line else None
+        return OpCall(name, inputs, source=source, where=call.where)
+
+    def finish(self, error: Exception | None) -> None:
+        graph = self.session.graph
+        results = set(graph.outputs)
+        for node in graph.nodes:
+            if node.kind == "constant" and not node.output.consumers and node.output not in results:
+                graph._remove_node(node)
+        super().finish(error)
 
     def _follow_outer_variables(self) -> None:
         """Name the arrays that the function closes over, and stand in for its NNX objects.
@@ -132,7 +129,7 @@ class _Recorder:
         """
 
         def announce(kind: Kind, name: str, array: Any) -> Any:
-            self._leaves.announce(kind, name, array)
+            self.session.name_array(kind, name, array)
             return array
 
         twins: dict[int, Any] = {}
@@ -147,7 +144,7 @@ class _Recorder:
             if is_nnx_object(value) and variable.assign is not None:
                 if id(value) not in twins:
                     twins[id(value)] = self._flax.copy_nnx(name, value, announce)
-                variable.swap(twins[id(value)], self._undo)
+                variable.swap(twins[id(value)], self.session.hooks)
             elif is_array(value) or (is_custom_node(value) and not is_nnx_object(value)):
                 for path, array in named_arrays(value, name):
                     kind: Kind = "parameter" if equations.is_floating(array) else "constant"
@@ -196,24 +193,3 @@ class _Recorder:
     def _values_in(self, result: Any) -> list[Value]:
         slots = (a.slot for _, a in named_arrays(result) if isinstance(a, ValueTracer))
         return [slot.value for slot in slots if slot.value is not None]
-
-    def _fail(self, error: Exception) -> bool:
-        failed = self._interpreter.failed
-        if failed is not None and failed[0] is error:
-            node = self._interpreter.add_node(failed[1].primitive.name, failed[1], ())
-            self.recording.fail(node, error)
-            return True
-        name, operands, line, staged = failed_call(error)
-        arrays = [a for a in operands if isinstance(a, ValueTracer) or LIBRARY.has_numbers(a)]
-        slots = [self._leaves.slot_of(array) for array in arrays]
-        in_module = self._flax.failed
-        node = self.recording.add_op(
-            name,
-            [slot.value for slot in slots if slot.value is not None],
-            (),
-            {},
-            equations.scopes_of(in_module[1]) if in_module and in_module[0] is error else (),
-            self.recording.sources.at(*line) if line else None,
-        )
-        self.recording.fail(node, error)
-        return not staged

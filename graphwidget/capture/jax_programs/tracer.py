@@ -78,12 +78,7 @@ class RecordingTrace(jax.core.Trace):
 
     def note_exit(self, slot: Slot) -> None:
         if self.interpreter is not None and slot.value is not None:
-            recording = self.interpreter.recording
-            source = recording.sources.here()
-            recording.note(
-                f"An array is turned into Python numbers or NumPy at {source}. "
-                "Neither edges nor gradients pass through those."
-            )
+            self.interpreter.session.note_exit()
 
     def wrap(self, slot: Slot) -> Any:
         return slot.array if slot.value is None else ValueTracer(self, slot)
@@ -141,7 +136,7 @@ class RecordingTrace(jax.core.Trace):
         interpreter = self.interpreter
         assert interpreter is not None
         scopes = equations.scopes_of(source_info_util.current_name_stack())
-        place = Place(scopes, interpreter.recording.sources.here(), self._tape)
+        place = Place(scopes, interpreter.session.sources.here(), self._tape)
         with jax.core.eval_context(), source_info_util.reset_name_stack():
             inputs = [interpreter.leaves.slot_of(arg) for arg in args]
             return [self.wrap(slot) for slot in work(interpreter, inputs, place)]

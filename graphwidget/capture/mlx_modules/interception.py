@@ -1,20 +1,19 @@
 """MLX has no hooks, so its functions and its array's methods are wrapped while a trace runs."""
 
 import functools
-import gc
 import inspect
 import sys
 import types
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any
 
 import mlx.core as mx
 
-from graphwidget.capture.mlx_modules.recorder import ARRAY, Recorder
-from graphwidget.capture.module_calls import patch
+from graphwidget.capture.mlx_modules.recorder import ARRAY, Tracker
 from graphwidget.capture.operators import BINARY, COMPARISONS, UNARY
+from graphwidget.capture.patching import Patcher
 from graphwidget.capture.variables import variables_of
+from graphwidget.collector import referents
 
 _TRANSFORMS = ("grad", "value_and_grad", "vmap")
 _NO_OPS = ("eval", "async_eval", "export", "save", "seed", "issubdtype", "default_device")
@@ -28,12 +27,12 @@ _SPECIAL = {
 _WRITING = frozenset(("__setitem__", *(f"__i{stem}__" for stem in BINARY)))
 
 
-def intercept(recorder: Recorder, undo: ExitStack) -> None:
+def intercept(recorder: Tracker, undo: Patcher) -> None:
     _stop_compiling(undo)
     for module in (mx, mx.fast, mx.fft, mx.linalg, mx.random):
         for name, item in list(vars(module).items()):
             if (wrapped := stand_in(recorder, item)) is not item:
-                patch(module, name, wrapped, undo)
+                undo.set(module, name, wrapped)
     for name, module in list(sys.modules.items()):
         if name.startswith("mlx.nn"):
             _intercept_activations(recorder, module, undo)
@@ -44,10 +43,10 @@ def intercept(recorder: Recorder, undo: ExitStack) -> None:
         name = getattr(_inner_function(function), "__name__", "custom_function")
         return recorder.apply(name, functools.partial(call_custom, function), args, kwargs)
 
-    patch(mx.custom_function, "__call__", custom, undo)
+    undo.set(mx.custom_function, "__call__", custom)
 
 
-def stand_in(recorder: Recorder, item: Any) -> Any:
+def stand_in(recorder: Tracker, item: Any) -> Any:
     """What records the calls of one of MLX's functions, or else `item` itself."""
     if item is ARRAY:
         return _constructor(recorder)
@@ -68,7 +67,7 @@ def stand_in(recorder: Recorder, item: Any) -> Any:
     return lambda *args, **kwargs: _recorded(recorder, item.__name__, item(*args, **kwargs))
 
 
-def _recorded(recorder: Recorder, op: str, function: Any, writes: bool = False) -> Any:
+def _recorded(recorder: Tracker, op: str, function: Any, writes: bool = False) -> Any:
     @functools.wraps(function, assigned=("__name__", "__doc__"), updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         return recorder.apply(op, function, args, kwargs, writes)
@@ -76,7 +75,7 @@ def _recorded(recorder: Recorder, op: str, function: Any, writes: bool = False) 
     return call
 
 
-def _checkpointed(recorder: Recorder, function: Any) -> Any:
+def _checkpointed(recorder: Tracker, function: Any) -> Any:
     @functools.wraps(function, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         return recorder.checkpoint(function, *args, **kwargs)
@@ -85,7 +84,7 @@ def _checkpointed(recorder: Recorder, function: Any) -> Any:
 
 
 def _inner_function(transformed: Any) -> Any:
-    return next(filter(callable, reversed(gc.get_referents(transformed))), None)
+    return next(filter(callable, reversed(referents(transformed))), None)
 
 
 def _only_calls(transformed: Any, inner: Any) -> bool:
@@ -114,11 +113,11 @@ def _is_compiled(transformed: Any) -> bool:
     return False
 
 
-def _intercept_activations(recorder: Recorder, module: Any, undo: ExitStack) -> None:
+def _intercept_activations(recorder: Tracker, module: Any, undo: Patcher) -> None:
     """`relu` and its like are compiled functions, which their layers hold in a closure."""
     for name, item in list(vars(module).items()):
         if type(item) is _TRANSFORMED:
-            patch(module, name, stand_in(recorder, item), undo)
+            undo.set(module, name, stand_in(recorder, item))
         elif isinstance(item, type) and item.__module__ == module.__name__:
             method: Any = vars(item).get("__call__")
             for variable in variables_of(method) if getattr(method, "__closure__", None) else ():
@@ -126,13 +125,13 @@ def _intercept_activations(recorder: Recorder, module: Any, undo: ExitStack) -> 
                     variable.swap(stand_in(recorder, variable.value), undo)
 
 
-def _intercept_methods(recorder: Recorder, undo: ExitStack) -> None:
+def _intercept_methods(recorder: Tracker, undo: Patcher) -> None:
     original = dict(vars(ARRAY))
 
     def leaving(method: Any) -> Any:
         def call(*args: Any) -> Any:
             if recorder.is_following():
-                recorder.note_exit()
+                recorder.session.note_exit()
             return method(*args)
 
         return call
@@ -156,18 +155,16 @@ def _intercept_methods(recorder: Recorder, undo: ExitStack) -> None:
     }
     for name, method in original.items():
         if name in replacements:
-            patch(ARRAY, name, replacements[name], undo)
+            undo.set(ARRAY, name, replacements[name])
         elif callable(method) and (name in _SPECIAL or not name.startswith("_")):
             op = _SPECIAL.get(name, name)
-            patch(ARRAY, name, _recorded(recorder, op, method, name in _WRITING), undo)
+            undo.set(ARRAY, name, _recorded(recorder, op, method, name in _WRITING))
 
 
 class _At:
     """`array.at`, and `array.at[index]`."""
 
-    def __init__(
-        self, recorder: Recorder, at: Callable[[Any], Any], array: Any, index: Any
-    ) -> None:
+    def __init__(self, recorder: Tracker, at: Callable[[Any], Any], array: Any, index: Any) -> None:
         self._recorder, self._at, self._array, self._index = recorder, at, array, index
 
     def __getitem__(self, index: Any) -> "_At":
@@ -184,7 +181,7 @@ class _At:
         )
 
 
-def _constructor(recorder: Recorder) -> type:
+def _constructor(recorder: Tracker) -> type:
     """Stands in for the class `mx.array`, whose compiled constructor cannot be wrapped."""
 
     class Constructor(type):
@@ -200,7 +197,7 @@ def _constructor(recorder: Recorder) -> type:
     return Constructor("array", (), {})
 
 
-def _stop_compiling(undo: ExitStack) -> None:
+def _stop_compiling(undo: Patcher) -> None:
     """Nothing can be evaluated while MLX compiles. It does not tell whether compiling is on."""
     runs = []
 
@@ -212,5 +209,5 @@ def _stop_compiling(undo: ExitStack) -> None:
     for _ in range(2):
         probe(ARRAY(0))
     if len(runs) == 1:
-        undo.callback(mx.enable_compile)
+        undo.on_close(mx.enable_compile)
     mx.disable_compile()

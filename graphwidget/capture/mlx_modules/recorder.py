@@ -5,17 +5,16 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import mlx.core as mx
 
 from graphwidget.capture.mlx_modules.pending import origins
-from graphwidget.capture.op_recording import Recording
 from graphwidget.capture.operands import attributes, map_operands, operands_in
-from graphwidget.capture.scopes import Scope
+from graphwidget.capture.session import Session
 from graphwidget.capture.tape import UNKNOWN, Pullback, Slot, Step, Tape
-from graphwidget.model import Kind, Node
+from graphwidget.model import Node
 
 ARRAY = mx.array
 
@@ -34,17 +33,13 @@ def seed_of(key: Any) -> int:
     return int(high << 32 | low)
 
 
-class Recorder:
-    def __init__(self, recording: Recording, tape: Tape | None, undo: ExitStack) -> None:
+class Tracker:
+    def __init__(self, session: Session, tape: Tape | None) -> None:
         self.leaves: list[Slot] = []
-        self.scopes: list[Scope] = []
-        self.failed: tuple[BaseException, Callable[[], Node]] | None = None
-        self._recording = recording
+        self.session = session
         self._tape = tape
-        self._undo = undo
         self._thread: int | None = threading.get_ident()
         self._slots: dict[int, tuple[weakref.ref[Any], Slot]] = {}
-        self._announced: dict[int, tuple[Kind, str, Any]] = {}
         # The slots of arrays that are gone, which a call that was not seen may yet have read.
         self._unread: list[Slot] = []
         self._recent: deque[Slot] = deque(maxlen=8)
@@ -81,16 +76,6 @@ class Recorder:
         finally:
             self._within_reach = None if outer is None else outer | given
 
-    def announce(self, kind: Kind, name: str, array: Any) -> None:
-        """Say what to call an array of the user, should the function turn out to read it."""
-        self._announced.setdefault(id(array), (kind, name, array))
-
-    def note_exit(self) -> None:
-        self._recording.note(
-            f"An array is turned into Python numbers at {self._recording.sources.here()}. "
-            "Neither edges nor gradients pass through those."
-        )
-
     def apply(
         self,
         op: str,
@@ -101,37 +86,38 @@ class Recorder:
     ) -> Any:
         if not self.is_following():
             if self._thread == threading.get_ident() and self._touched is not None:
-                read = operands_in((args, kwargs), is_array)
+                read = operands_in((args, dict(kwargs)), is_array)
                 self._touched.update({id(array): array for array in read if self._knows(array)})
             return function(*args, **kwargs)
         with self.paused() as touched:
-            operands = operands_in((args, kwargs), is_array)
+            operands = operands_in((args, dict(kwargs)), is_array)
             inputs = [self._operand(array) for array in operands]
             values = [slot.value for slot in inputs if slot.value is not None]
             attrs = attributes(function, args, kwargs, is_array)
             template = map_operands((args, kwargs), is_array, lambda _: _OPERAND)
             key = copy.copy(mx.random.state[0])
-            recording, scopes = self._recording, tuple(self.scopes)
-            source = recording.sources.here()
+            session = self.session
+            call = session.call(op, values, attrs)
             if writes:
                 self._save(args[0])
             touched.clear()
-            try:
+
+            def execute() -> tuple[Any, list[Any]]:
                 result = function(*args, **kwargs)
                 made = _results(result, args, writes)
                 mx.eval(made)
-            except Exception as error:
-                self.failed = error, lambda: recording.add_op(op, values, (), attrs, scopes, source)
-                raise
+                return result, made
+
+            result, made = session.run_op(call, execute)
             if not made:
                 return result
             passed = set(map(id, operands))
             captured = [self.slot_of(a) for i, a in list(touched.items()) if i not in passed]
             values += [slot.value for slot in captured if slot.value is not None]
-            node = recording.add_op(op, values, [*map(recording.hold, made)], attrs, scopes, source)
+            node = session.add_op(call, [*map(session.hold, made)])
             node.overwrites = 0 if writes else None
             if any(slot.active for slot in captured) and self._tape is not None:
-                recording.note(f"An array that {node.name} closes over has no gradient.")
+                session.note(f"An array that {node.name} closes over has no gradient.")
             pull = _pullback(function, template, inputs, writes, key)
             lost = [UNKNOWN] * len(captured)
             self._bind(node, [*inputs, *captured], made, lambda grads: [*pull(grads), *lost])
@@ -141,11 +127,12 @@ class Recorder:
         """Call it while paused."""
         if id(array) in self._slots:
             return self._slots[id(array)][1]
-        if id(array) not in self._announced and self._trace_back(array):
+        named = self.session.name_of(array)
+        if named is None and self._trace_back(array):
             return self._slots[id(array)][1]
-        kind, name, _ = self._announced.get(id(array), ("constant", "constant", None))
+        kind, name = named or ("constant", "constant")
         mx.eval(array)
-        value = self._recording.add_leaf(kind, name, array)
+        value = self.session.add_leaf(kind, name, array)
         slot = Slot(value, copy.copy(array), kind != "constant" and is_floating(array))
         self.leaves.append(slot)
         self._remember(array, slot)
@@ -156,18 +143,18 @@ class Recorder:
         if self._within_reach is None or slot in self._within_reach or not slot.active:
             return slot
         if self._tape is not None and slot.value is not None:
-            self._recording.note(
+            self.session.note(
                 f"A checkpoint closes over {slot.value.name}, so MLX sends it no gradient there."
             )
         return Slot(slot.value, slot.array)
 
     def _knows(self, array: Any) -> bool:
-        return id(array) in self._slots or id(array) in self._announced
+        return id(array) in self._slots or self.session.name_of(array) is not None
 
     def _trace_back(self, array: Any) -> bool:
         """Ask MLX whether calls that were not seen made `array` from known arrays."""
         slots = [*self._unread, *self._recent, *(slot for _, slot in list(self._slots.values()))]
-        unused = [held for i, (_, _, held) in self._announced.items() if i not in self._slots]
+        unused = [held for held in self.session.named_arrays() if id(held) not in self._slots]
         mx.eval(unused)
         positions, is_same = origins(array, [*(slot.array for slot in slots), *unused])
         inputs = [
@@ -176,13 +163,12 @@ class Recorder:
         if is_same:
             self._remember(array, inputs[0])
         elif inputs:
-            recording = self._recording
+            session = self.session
             mx.eval(array)
             values = [slot.value for slot in inputs if slot.value is not None]
-            tensors, source = [recording.hold(array)], recording.sources.here()
-            node = recording.add_op("untraced", values, tensors, {}, self.scopes, source)
+            node = session.add_op(session.call("untraced", values), [session.hold(array)])
             self._bind(node, inputs, [array], lambda _: [UNKNOWN] * len(inputs))
-            recording.note(
+            session.note(
                 "An op called 'untraced' stands for calls that could not be followed. "
                 "The values before it have no gradient."
             )
@@ -212,16 +198,16 @@ class Recorder:
 
     def _save(self, array: Any) -> None:
         """Before the first write to an array of the user, arrange to put its numbers back."""
-        if id(array) in self._announced and id(array) not in self._saved:
+        if self.session.name_of(array) and id(array) not in self._saved:
             self._saved.add(id(array))
-            self._undo.callback(array.__setitem__, ..., copy.copy(array))
+            self.session.patcher.on_close(array.__setitem__, ..., copy.copy(array))
 
 
 _OPERAND = object()
 
 
 def _results(result: Any, args: Sequence[Any], writes: bool) -> list[Any]:
-    return [args[0]] if writes else operands_in(result, is_array)
+    return [args[0]] if writes else operands_in((result,), is_array)
 
 
 def _pullback(

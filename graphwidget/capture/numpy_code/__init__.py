@@ -1,5 +1,1 @@
 """The recorder for plain NumPy code."""
-
-from graphwidget.capture.numpy_code.tracing import trace
-
-__all__ = ["trace"]

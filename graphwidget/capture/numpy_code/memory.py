@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from graphwidget.capture.write_log import Extent, WriteLog
 from graphwidget.model import Value
 
 # A larger buffer is compared only after an array was handed to code that cannot be followed.
 _ALWAYS_COMPARED_BYTES = 1 << 20
-_MAX_OVERLAP_WORK = 10_000
 
 
 def root_of(array: NDArray[Any]) -> NDArray[Any]:
@@ -25,7 +25,7 @@ def root_of(array: NDArray[Any]) -> NDArray[Any]:
 class Memory:
     def __init__(self, root: NDArray[Any]) -> None:
         self.root = root
-        self.writes: list[tuple[NDArray[Any], Value]] = []
+        self.writes = WriteLog()
         self.is_users = False
         """It existed before the call, so what is written to it must be undone."""
         self._checksum: int | None = None
@@ -36,7 +36,7 @@ class Memory:
             self._checksum = self._sum()
 
     def record_write(self, target: NDArray[Any], value: Value) -> None:
-        self.writes.append((target, value))
+        self.writes.add(value, _extent(target))
         if self._checksum is not None:
             self._checksum = self._sum()
 
@@ -46,7 +46,7 @@ class Memory:
         return self._checksum != self._sum()
 
     def writes_into(self, array: NDArray[Any], since: int) -> list[Value]:
-        return [value for target, value in self.writes[since:] if _overlap(target, array)]
+        return [] if since == self.writes.count else self.writes.since(since, _extent(array))
 
     def _sum(self) -> int:
         if self.root.dtype.kind not in "biufc":
@@ -54,8 +54,5 @@ class Memory:
         return zlib.crc32(np.asarray(self.root).ravel(order="K").view(np.uint8).data)
 
 
-def _overlap(a: NDArray[Any], b: NDArray[Any]) -> bool:
-    try:
-        return bool(np.shares_memory(a, b, _MAX_OVERLAP_WORK))  # type: ignore[arg-type]
-    except RuntimeError:  # Too hard to decide.
-        return True
+def _extent(array: NDArray[Any]) -> Extent:
+    return Extent(array.__array_interface__["data"][0], array.shape, array.strides, array.itemsize)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphwidget.capture.numpy_code.recorder import Recorder
+from graphwidget.capture.numpy_code.recorder import Tracker
 from graphwidget.capture.numpy_code.stand_ins import is_traced
 
 _FACTS = frozenset(("ndim", "shape", "size", "isscalar", "iscomplexobj", "result_type"))
@@ -21,7 +21,7 @@ _GENERATORS = {
 class TracedModule:
     """`numpy` or `math`, for the calls that no array is asked about, such as `np.zeros(3)`."""
 
-    def __init__(self, recorder: Recorder, module: types.ModuleType) -> None:
+    def __init__(self, recorder: Tracker, module: types.ModuleType) -> None:
         self.__recorder = recorder
         self.__module = module
 
@@ -31,7 +31,7 @@ class TracedModule:
         return found
 
 
-def traced_name(recorder: Recorder, item: Any) -> Any:
+def traced_name(recorder: Tracker, item: Any) -> Any:
     """The stand-in for a module, function or generator of NumPy or `math`, or else `item`."""
     if type(item) in _GENERATORS:
         return _traced_generator(recorder, item)
@@ -58,7 +58,7 @@ def is_traced_generator(item: Any) -> bool:
     return type(item) in _GENERATORS.values()
 
 
-def _traced_generator(recorder: Recorder, real: Any) -> Any:
+def _traced_generator(recorder: Tracker, real: Any) -> Any:
     """It draws from `real`, whose methods must be given real arrays to write to."""
     twin = _GENERATORS[type(real)](real._bit_generator)
     twin.real_generator = real

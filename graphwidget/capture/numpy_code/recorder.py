@@ -3,7 +3,6 @@
 import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,9 @@ from graphwidget.capture.numpy_code.call_stack import CallStack
 from graphwidget.capture.numpy_code.memory import Memory, root_of
 from graphwidget.capture.numpy_code.stand_ins import Traced, TracedArray, is_traced, real_of
 from graphwidget.capture.numpy_code.writes import written_by
-from graphwidget.capture.op_recording import Recording
+from graphwidget.capture.op_call import OpCall
 from graphwidget.capture.operands import attributes, map_operands, operands_in
+from graphwidget.capture.session import Session
 from graphwidget.model import Kind, Node, Value
 
 
@@ -25,19 +25,16 @@ def is_result(item: Any) -> bool:
     return is_array(item) or isinstance(item, np.number | np.bool_)
 
 
-class Recorder:
-    def __init__(self, recording: Recording, undo: ExitStack) -> None:
+class Tracker:
+    def __init__(self, session: Session) -> None:
         self.stack = CallStack()
-        self.failed: tuple[BaseException, Callable[[], Node]] | None = None
-        self._recording = recording
-        self._undo = undo
+        self._session = session
         self._thread: int | None = threading.get_ident()
         self._other_threads = threading.Lock()
         self._traced: weakref.WeakValueDictionary[int, Traced] = weakref.WeakValueDictionary()
         self._memories: weakref.WeakValueDictionary[int, Memory] = weakref.WeakValueDictionary()
         # Stand-ins whose real objects the code holds too, and may bring back.
         self._pinned: dict[int, Traced] = {}
-        self._names: dict[int, tuple[Kind, str]] = {}
         # What was handed to code that cannot be followed, and has not been seen to come back.
         self._exposed: dict[Value, None] = {}
         # While a call runs: the arrays that its callbacks read from their closures.
@@ -54,7 +51,7 @@ class Recorder:
     def adopt(self, kind: Kind, name: str, array: Any) -> Traced:
         """The stand-in for an array of the user. It gets a node when it is first read."""
         traced = self._pin(array)
-        self._names.setdefault(id(array), (kind, name))
+        self._session.name_array(kind, name, array)
         if traced._memory is not None:
             traced._memory.is_users = True
         return traced
@@ -68,29 +65,25 @@ class Recorder:
         writes: bool = False,
     ) -> Any:
         real_args, real_kwargs = map_operands((tuple(args), dict(kwargs)), is_traced, real_of)
-        if not self._is_following(operands_in((tuple(args), dict(kwargs)), is_traced)):
+        if not self._is_following(operands_in((*args, *kwargs.values()), is_traced)):
             return function(*real_args, **real_kwargs)
-        operands = operands_in((tuple(args), dict(kwargs)), self._is_operand)
+        operands = operands_in((*args, *kwargs.values()), self._is_operand)
         inputs = [self.value_of(operand) for operand in operands]
         attrs = attributes(function, args, kwargs, self._is_operand)
         written = args[0] if writes else written_by(op, function, args, kwargs)
-        targets = [self._pin_plain(array) for array in operands_in(written, is_array)]
+        targets = [self._pin_plain(array) for array in operands_in((written,), is_array)]
         for target in targets:
             self._save(target)
         touched: dict[int, Traced] = {}
         self._touched = touched
+        call = self._call(op, inputs, attrs)
         try:
-            result = function(*real_args, **real_kwargs)
-        except Exception as error:
-            scopes, source = self.stack.scopes(), self._recording.sources.here()
-            recording = self._recording
-            self.failed = error, lambda: recording.add_op(op, inputs, (), attrs, scopes, source)
-            raise
+            result = self._session.run_op(call, lambda: function(*real_args, **real_kwargs))
         finally:
             self._touched = None
         inputs += [self.value_of(traced) for traced in touched.values()]
         is_number = bool(inputs) and type(result) is float
-        made = [result] if is_number else operands_in(result, is_result)
+        made = [result] if is_number else operands_in((result,), is_result)
         # What comes back as it went in, as from `asarray`, is no new value.
         outputs = {id(t._real): t for t in targets}
         new = [real for real in made if self._lookup(real) is None]
@@ -98,7 +91,7 @@ class Recorder:
         if isinstance(result, np.ndarray) and not made:  # An array of Python objects.
             self._exposed.update(dict.fromkeys(inputs))
         if outputs:
-            node = self._add(op, inputs, list(outputs.values()), attrs)
+            node = self._add(call, list(outputs.values()))
             if targets:
                 positions = (i for i, a in enumerate(operands) if real_of(a) is targets[0]._real)
                 node.overwrites = next(positions, None)
@@ -124,8 +117,8 @@ class Recorder:
             self._add_untraced(traced, traced._value)
             memory.record_write(memory.root, traced._value)
         elif written := memory.writes_into(traced._real, traced._writes_seen):
-            self._add("view_update", [traced._value, *written], [traced], {}).overwrites = 0
-        traced._writes_seen = len(memory.writes)
+            self._add(self._call("view_update", [traced._value, *written]), [traced]).overwrites = 0
+        traced._writes_seen = memory.writes.count
         return traced._value
 
     def knows(self, number: float) -> bool:
@@ -139,12 +132,9 @@ class Recorder:
     def to_python(self, op: str, traced: Traced, number: Any) -> Any:
         """Only a float can be known again, by its identity, and only until it is computed with."""
         if self._is_following([traced]):
-            self._recording.note(
-                f"An array is turned into Python numbers at {self._recording.sources.here()}. "
-                "What Python computes from those has no edge."
-            )
+            self._session.note_exit()
             if type(number) is float and self._lookup(number) is None:
-                self._add(op, [self.value_of(traced)], [self._pin(number)], {})
+                self._add(self._call(op, [self.value_of(traced)]), [self._pin(number)])
                 self._last_float = number
         return number
 
@@ -188,7 +178,7 @@ class Recorder:
         if isinstance(real, np.ndarray):
             root = root_of(real)
             traced._memory = memory = self._memories.setdefault(id(root), Memory(root))
-            traced._writes_seen = len(memory.writes)
+            traced._writes_seen = memory.writes.count
         self._traced[id(traced) if isinstance(real, np.bool_) else id(real)] = traced
         return traced
 
@@ -206,15 +196,15 @@ class Recorder:
     def _introduce(self, traced: Traced) -> None:
         """Add the node of an array that no recorded op has made."""
         memory = traced._memory
-        kind, name = self._names.get(id(traced._real), ("constant", ""))
+        kind, name = self._session.name_of(traced._real) or ("constant", "")
         if not name and self._is_cast(traced._real):
-            self._add(traced.dtype.name, [self.value_of(self._last_float)], [traced], {})
+            self._add(self._call(traced.dtype.name, [self.value_of(self._last_float)]), [traced])
         elif not name and memory is not None and self._is_view_of_known(traced, memory):
-            self._add("view", [self.value_of(memory.root)], [traced], {})
+            self._add(self._call("view", [self.value_of(memory.root)]), [traced])
         elif not name and self._exposed:
             self._add_untraced(traced)
         else:
-            traced._value = self._recording.add_leaf(kind, name or "constant", traced._real)
+            traced._value = self._session.add_leaf(kind, name or "constant", traced._real)
         if memory is not None and not name:
             memory.expose()
 
@@ -224,20 +214,19 @@ class Recorder:
     def _add_untraced(self, traced: Traced, *earlier: Value) -> None:
         inputs = list(dict.fromkeys([*earlier, *self._exposed]))
         self._exposed.clear()
-        self._add("untraced", inputs, [traced], {})
-        self._recording.note(
+        self._add(self._call("untraced", inputs), [traced])
+        self._session.note(
             "An op called 'untraced' stands for code that cannot be followed, such as a compiled "
             "extension. Its edges come from every array that was handed to such code just before."
         )
 
-    def _add(
-        self, op: str, inputs: list[Value], outputs: list[Traced], attrs: dict[str, Any]
-    ) -> Node:
-        recording = self._recording
+    def _call(self, op: str, inputs: list[Value], attrs: Any = None) -> OpCall:
+        return OpCall(op, inputs, attrs, self._session.sources.here(), self.stack.scopes())
+
+    def _add(self, call: OpCall, outputs: list[Traced]) -> Node:
         with np.errstate(all="ignore"):
-            tensors = [recording.hold(traced._real) for traced in outputs]
-        source = recording.sources.here()
-        node = recording.add_op(op, inputs, tensors, attrs, self.stack.scopes(), source)
+            tensors = [self._session.hold(traced._real) for traced in outputs]
+        node = self._session.add_op(call, tensors)
         for traced, value in zip(outputs, node.outputs, strict=True):
             traced._value = value
         return node
@@ -245,7 +234,7 @@ class Recorder:
     def _note_write(self, target: Traced) -> None:
         if target._memory is not None and target._value is not None:
             target._memory.record_write(target._real, target._value)
-            target._writes_seen = len(target._memory.writes)
+            target._writes_seen = target._memory.writes.count
 
     def _save(self, target: Traced) -> None:
         """Before the first write to an array of the user, arrange to put its numbers back."""
@@ -257,4 +246,4 @@ class Recorder:
             for traced in self._pinned.values():
                 if traced._memory is memory and traced._value is None:
                     self._introduce(traced)
-            self._undo.callback(np.copyto, memory.root, memory.root.copy())
+            self._session.patcher.on_close(np.copyto, memory.root, memory.root.copy())

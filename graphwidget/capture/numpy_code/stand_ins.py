@@ -16,7 +16,7 @@ from graphwidget.capture.operators import BINARY, COMPARISONS, UNARY
 
 if TYPE_CHECKING:
     from graphwidget.capture.numpy_code.memory import Memory
-    from graphwidget.capture.numpy_code.recorder import Recorder
+    from graphwidget.capture.numpy_code.recorder import Tracker
     from graphwidget.model import Value
 
 _VIEWS = frozenset(("T", "mT", "real", "imag"))
@@ -30,7 +30,7 @@ class Traced:
     _value: Value | None
     _writes_seen: int
 
-    def __init__(self, recorder: Recorder, real: Any) -> None:
+    def __init__(self, recorder: Tracker, real: Any) -> None:
         self._recorder = recorder
         self._real = real
         self._value = self._memory = None

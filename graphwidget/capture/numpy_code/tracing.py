@@ -1,99 +1,111 @@
 """`trace` for NumPy: puts stand-ins wherever the function looks, and takes them back after."""
 
 import functools
-import random
-import sys
+import inspect
 import types
 import warnings
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
 from graphwidget.capture.call import Call, by_name
-from graphwidget.capture.containers import outputs_of, replace_leaves, replace_named_leaves
+from graphwidget.capture.containers import replace_leaves, replace_named_leaves
 from graphwidget.capture.numpy_code.namespaces import is_traced_generator, traced_name
-from graphwidget.capture.numpy_code.recorder import Recorder, is_array, is_result
+from graphwidget.capture.numpy_code.recorder import Tracker, is_array, is_result
 from graphwidget.capture.numpy_code.stand_ins import is_traced, real_of
-from graphwidget.capture.op_recording import WEIGHT_ARGUMENTS, Recording
+from graphwidget.capture.patching import Patcher
+from graphwidget.capture.recorder import WEIGHT_ARGUMENTS, Recorder
+from graphwidget.capture.session import Session
 from graphwidget.capture.variables import Variable, is_library, package_of, reachable
 from graphwidget.errors import GraphWidgetError, InvalidValueError
-from graphwidget.model import Graph, Kind
+from graphwidget.model import Graph, Kind, Value
 from graphwidget.tensors.numpy_arrays import LIBRARY
 
 _SHUFFLING = "you are shuffling a 'TracedArray'"
 
 
-def trace(call: Call) -> Graph:
-    if call.backward:
-        raise InvalidValueError(
-            f"backward= needs a library with gradients, and {call.name} looks like plain NumPy "
-            "code. If it is not, pass it that library's arrays."
-        )
-    recording = Recording(call, LIBRARY, "numpy")
-    with ExitStack() as undo:
-        recorder = Recorder(recording, undo)
-        undo.callback(_remove_stored_stand_ins, call)
-        undo.callback(recorder.close)
+class NumpyRecorder(Recorder):
+    library = LIBRARY
+    packages = ("numpy",)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._tracker = Tracker(session)
+
+    def prepare(self, call: Call) -> Call:
+        if call.backward:
+            raise InvalidValueError(
+                f"backward= needs a library with gradients, and {call.name} looks like plain NumPy "
+                "code. If it is not, pass it that library's arrays."
+            )
+        self.session.patcher.on_close(_remove_stored_stand_ins, call)
+        self.session.patcher.on_close(self._tracker.close)
+        return super().prepare(call)
+
+    def run_trace(self, call: Call) -> Graph:
+        graph = super().run_trace(call)
+        if not graph.nodes:
+            sentences = (
+                f"{call.name} used no array of NumPy, PyTorch, JAX, MLX, Paddle or MindSpore.",
+                *graph.notes,
+                "For another engine, see register_adapter.",
+            )
+            raise InvalidValueError(" ".join(sentences))
+        return graph
+
+    def run(self, call: Call) -> Any:
+        tracker, hooks = self._tracker, self.session.hooks
+        arguments = {name: self._adopt(name, value) for name, value in call.named_arguments()}
+        for variable in reachable([call.fn, arguments], is_array):
+            _stand_in_for(variable, tracker, hooks)
+        fn = call.fn
+        if type(fn) is functools.partial:
+            args = [_with_stand_ins(tracker, name, arg) for name, arg in by_name(fn.func, fn.args)]
+            fn = functools.partial(fn.func, *args, **fn.keywords)
+        # A generator that has no stand-in would shuffle the rows of one into copies of each other.
+        hooks.enter(warnings.catch_warnings())
+        warnings.filterwarnings("error", _SHUFFLING)
+        tracker.stack.base = inspect.currentframe()
         try:
-            _run(call, recording, recorder, undo)
-        except Exception as error:
-            if isinstance(error, UserWarning) and str(error).startswith(_SHUFFLING):
-                raise GraphWidgetError(
-                    f"trace cannot follow the shuffle at {recording.sources.of_error(error)}. "
-                    "Make its generator with np.random.default_rng, or before the call."
-                ) from None
-            if not call.keep_errors or isinstance(error, GraphWidgetError):
+            return call.run(traced_name(tracker, fn), lambda name, _: arguments[name])
+        except UserWarning as error:
+            if not str(error).startswith(_SHUFFLING):
                 raise
-            _fail(recording, recorder, error)
-    if not recording.graph.nodes:
-        raise InvalidValueError(
-            f"{call.name} used no array of NumPy, PyTorch, JAX, MLX, Paddle or MindSpore. "
-            "For another engine, see register_adapter."
-        )
-    return recording.finish()
+            raise GraphWidgetError(
+                f"trace cannot follow the shuffle at {self.session.sources.of_error(error)}. "
+                "Make its generator with np.random.default_rng, or before the call."
+            ) from None
 
+    def is_array(self, item: Any) -> bool:
+        return is_result(item) or (type(item) is float and self._tracker.knows(item))
 
-def _run(call: Call, recording: Recording, recorder: Recorder, undo: ExitStack) -> None:
-    def adopt_argument(name: str, argument: Any) -> Any:
+    def value_of(self, array: Any) -> Value:
+        return self._tracker.value_of(array)
+
+    def backward(self, loss: Any) -> None:
+        raise AssertionError("`prepare` refuses backward=")
+
+    def _adopt(self, name: str, argument: Any) -> Any:
         kind: Kind = "parameter" if name in WEIGHT_ARGUMENTS else "input"
 
         def adopt(path: str, item: Any) -> Any:
             if not is_result(item):
                 return item
-            traced = recorder.adopt(kind, path, real_of(item))
-            recorder.value_of(traced)
+            traced = self._tracker.adopt(kind, path, real_of(item))
+            self.value_of(traced)
             return traced
 
         return replace_named_leaves(argument, _is_array_or_closed, adopt, name)
 
-    arguments = {name: adopt_argument(name, value) for name, value in call.named_arguments()}
-    undo.callback(np.random.set_state, np.random.get_state())
-    undo.callback(random.setstate, random.getstate())
-    for variable in reachable([call.fn, arguments], is_array):
-        _stand_in_for(variable, recorder, undo)
-    fn = call.fn
-    if type(fn) is functools.partial:
-        args = [_with_stand_ins(recorder, name, arg) for name, arg in by_name(fn.func, fn.args)]
-        fn = functools.partial(fn.func, *args, **fn.keywords)
-    # A generator that has no stand-in would shuffle the rows of one into copies of each other.
-    undo.enter_context(warnings.catch_warnings())
-    warnings.filterwarnings("error", _SHUFFLING)
-    recorder.stack.base = sys._getframe()
-    result = call.run(traced_name(recorder, fn), lambda name, _: arguments[name])
-    for name, array in outputs_of(result, lambda a: is_result(a) or type(a) is float):
-        if is_result(array) or recorder.knows(array):
-            recording.graph._add_output(recorder.value_of(array), name)
 
-
-def _stand_in_for(variable: Variable, recorder: Recorder, undo: ExitStack) -> None:
+def _stand_in_for(variable: Variable, recorder: Tracker, undo: Patcher) -> None:
     name, value, _ = variable
     if is_traced(value) and value._recorder is recorder:
         return
     if isinstance(value, np.random.Generator):
-        undo.callback(setattr, value.bit_generator, "state", value.bit_generator.state)
+        undo.on_close(setattr, value.bit_generator, "state", value.bit_generator.state)
     elif isinstance(value, np.random.RandomState):
-        undo.callback(value.set_state, value.get_state())
+        undo.on_close(value.set_state, value.get_state())
     if is_array(value) or isinstance(value, tuple):
         _swap(variable, _with_stand_ins(recorder, name, value), undo)
     elif not isinstance(value, type):
@@ -101,12 +113,12 @@ def _stand_in_for(variable: Variable, recorder: Recorder, undo: ExitStack) -> No
         _swap(variable, traced_name(recorder, value), undo)
 
 
-def _swap(variable: Variable, new: Any, undo: ExitStack) -> None:
+def _swap(variable: Variable, new: Any, undo: Patcher) -> None:
     if new is not variable.value:
         variable.swap(new, undo)
 
 
-def _with_stand_ins(recorder: Recorder, name: str, value: Any) -> Any:
+def _with_stand_ins(recorder: Tracker, name: str, value: Any) -> Any:
     """An array or nested tuples of them. What is mutable has variables of its own."""
 
     def adopt(path: str, item: Any) -> Any:
@@ -135,10 +147,3 @@ def _remove_stored_stand_ins(call: Call) -> None:
             real = replace_leaves(value, lambda item: not isinstance(item, tuple), real_of)
             if real is not value:
                 assign(real)
-
-
-def _fail(recording: Recording, recorder: Recorder, error: Exception) -> None:
-    if recorder.failed is not None and recorder.failed[0] is error:
-        recording.fail(recorder.failed[1](), error)
-    else:
-        recording.fail_outside_ops(error, ())

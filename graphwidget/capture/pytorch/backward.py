@@ -8,11 +8,11 @@ import torch
 
 from graphwidget.capture.pytorch.bindings import Bindings
 from graphwidget.capture.pytorch.checkpoints import Checkpoints
-from graphwidget.capture.pytorch.endings import Endings
 from graphwidget.capture.pytorch.functions import Arguments, Keywords, tensors_in
 from graphwidget.capture.pytorch.gradients import Gradients
 from graphwidget.capture.pytorch.guards import Guards
 from graphwidget.capture.pytorch.restoring import Restorer
+from graphwidget.capture.session import Session
 from graphwidget.model import Value
 from graphwidget.tensors.torch_arrays import unobserved
 
@@ -27,7 +27,7 @@ class BackwardPasses:
         self,
         gradients: Gradients,
         bindings: Bindings,
-        endings: Endings,
+        session: Session,
         guards: Guards,
         restorer: Restorer | None,
     ) -> None:
@@ -37,7 +37,7 @@ class BackwardPasses:
         self.roots: list[Value] = []
         self._gradients = gradients
         self._bindings = bindings
-        self._endings = endings
+        self._session = session
         self._guards = guards
         self._restorer = restorer
         self._provisional = False
@@ -110,7 +110,7 @@ class BackwardPasses:
     def _start_accumulating(self, roots: list[Any]) -> None:
         for root in roots:
             self.roots.append(self._bindings.value_of(root))
-            self._endings.add_root(self.roots[-1])
+            self._session.add_loss(self.roots[-1])
         if self._provisional:
             self._gradients.clear()
         self._provisional, self._accumulated = False, True

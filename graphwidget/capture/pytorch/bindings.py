@@ -8,15 +8,15 @@ import torch
 from torch.autograd.function import BackwardCFunction
 from torch.autograd.graph import get_gradient_edge
 
+from graphwidget.capture.op_call import OpCall
 from graphwidget.capture.pytorch.gradients import Gradients, covers_base
 from graphwidget.capture.pytorch.keeping import Keeper, Memory
-from graphwidget.capture.pytorch.missing_edges import MissingEdges
 from graphwidget.capture.pytorch.modules import ModuleTracker
 from graphwidget.capture.pytorch.regions import Region
 from graphwidget.capture.pytorch.variables import variable_name
-from graphwidget.capture.sources import SourceFinder
-from graphwidget.model import Graph, Kind, Node, Source, Value
-from graphwidget.tensors import Tensor
+from graphwidget.capture.session import Session
+from graphwidget.capture.write_log import Extent
+from graphwidget.model import Kind, Value
 from graphwidget.tensors.torch_arrays import local_part, unobserved
 from graphwidget.tensors.torch_tensors import same_bits, version_of, whole_array
 
@@ -29,7 +29,7 @@ class Binding:
         self.value = value
         self.memory = memory
         self.version = version_of(tensor)
-        self.writes_seen = 0 if memory is None else memory.write_count
+        self.writes_seen = 0 if memory is None else memory.writes.count
         self.followed = False
 
 
@@ -37,21 +37,14 @@ class Bindings:
     """Every method expects `unobserved` to hold."""
 
     def __init__(
-        self,
-        graph: Graph,
-        keeper: Keeper,
-        gradients: Gradients,
-        modules: ModuleTracker,
-        sources: SourceFinder,
+        self, session: Session, keeper: Keeper, gradients: Gradients, modules: ModuleTracker
     ) -> None:
         # Whether a tensor that first appears outside every module is an input.
         self.finds_inputs = True
-        self._graph = graph
+        self._session = session
         self._keeper = keeper
         self._gradients = gradients
         self._modules = modules
-        self._sources = sources
-        self.missing_edges = MissingEdges(graph)
         self._first_autograd_node = torch._C._autograd._get_sequence_nr()
         self._table: dict[int, Binding] = {}
         # By the address of the contents, which `swap_tensors` hands to another tensor.
@@ -80,7 +73,7 @@ class Bindings:
         """For a write that makes no node: the next use of any view of it is a new node."""
         self._table.pop(id(tensor), None)
         if (memory := self._keeper.memory_of(tensor)) is not None:
-            memory.last_update = memory.write_count = memory.write_count + 1
+            memory.last_update = memory.writes.add()
         if self._transient:  # What was updated is the shard or the offloaded original.
             self._transient.clear()
             while self._transient_ids:
@@ -92,8 +85,7 @@ class Bindings:
         if memory is None or memory.weight:
             self.note_update(tensor)
         else:
-            memory.write_count += 1
-            memory.log_write(Region.of(local_part(tensor)), result)
+            memory.writes.add(result, _extent(tensor))
 
     def note_swap(self, *tensors: Any) -> None:
         for tensor in tensors:
@@ -108,26 +100,13 @@ class Bindings:
         self._table.clear()
         self._swapped.clear()
 
-    def add_op(
-        self,
-        op: str,
-        inputs: Sequence[Value],
-        tensors: Sequence[Tensor] = (),
-        attrs: dict[str, Any] | None = None,
-        source: Source | None = None,
-    ) -> Node:
-        node = self._graph._add_node("op", op, inputs, tensors, attrs=attrs)
-        node.source = source or self._sources.here()
-        self._modules.current.members.append(node)
-        return node
-
     def value_of(self, tensor: Any, input_name: str | None = None) -> Value:
         """Adds a node if the tensor is new, or was changed by something other than its own op."""
         binding = self.find(tensor)
         if binding is None:
             return self._adopt(tensor, input_name).value
         memory = binding.memory
-        if memory is not None and memory.write_count != binding.writes_seen:
+        if memory is not None and memory.writes.count != binding.writes_seen:
             if memory.last_update > binding.writes_seen:
                 if binding.value.producer.kind != "op":
                     return self._adopt(tensor, input_name).value
@@ -139,7 +118,7 @@ class Bindings:
             if self._keeper.memory_of(tensor) is not memory:  # As by `set_`, which passes no hook.
                 return self._adopt(tensor, input_name).value
             binding = self._derive(tensor, "external_write", [binding.value], overwrites=0)
-            self.missing_edges.note_write(binding.value.producer.source)
+            self._session.missing_edges.note_write(binding.value.producer.source)
         return binding.value
 
     def known_values(self, tensors: Sequence[Any]) -> list[Value]:
@@ -149,9 +128,8 @@ class Bindings:
         """Let the other views of this memory know of an in-place op that was just bound."""
         binding = self._table[id(tensor)]
         if (memory := binding.memory) is not None:
-            binding.writes_seen = memory.write_count = memory.write_count + 1
-            if elements:
-                memory.log_write(Region.of(local_part(tensor)), binding.value)
+            value = binding.value if elements else None
+            binding.writes_seen = memory.writes.add(value, _extent(tensor))
 
     def _find_swapped(self, tensor: Any) -> Binding | None:
         with unobserved():
@@ -165,10 +143,9 @@ class Bindings:
 
     def _catch_up(self, tensor: Any, binding: Binding, memory: Memory) -> Binding:
         """Take in the writes that went through other views of the same memory."""
-        region = Region.of(local_part(tensor))
-        if memory.writes and (writes := memory.writes.touching(region, after=binding.writes_seen)):
+        if writes := memory.writes.since(binding.writes_seen, _extent(tensor)):
             return self._derive(tensor, "view_update", [binding.value, *writes], overwrites=0)
-        binding.writes_seen, binding.version = memory.write_count, version_of(tensor)
+        binding.writes_seen, binding.version = memory.writes.count, version_of(tensor)
         if binding.followed and _history(tensor) is not None:
             self._gradients.follow_again(tensor, binding.value)
         return binding
@@ -216,14 +193,16 @@ class Bindings:
         name = input_name if kind == "input" and input_name else owned_name
         is_transient = bool(owned_name) and kind != "input" and self._modules.is_transient(tensor)
         # A parameter that accelerate made for this call alone would stay on the device if followed.
-        is_disposable = is_transient and not self._modules.current.moves_weights
+        is_disposable = is_transient and not self._modules.is_moving_own_weights()
         is_followed = tensor.requires_grad and (torch.is_grad_enabled() or not is_disposable)
         if memory is not None and kind == "parameter":
             memory.weight, memory.transient = True, is_transient
         if is_disposable and not is_followed and name in self._transient:
             return self._bind_transient(tensor, self._transient[name], memory)
         kept = self._keeper.keep(tensor, memory)
-        leaf = self._graph._add_node(kind, kind, (), [kept], name=name or variable_name(tensor))
+        leaf = self._session.graph._add_node(
+            kind, kind, (), [kept], name=name or variable_name(tensor)
+        )
         if kind != "input":
             self._modules.current.members.append(leaf)
             if owned_name is not None:
@@ -267,7 +246,8 @@ class Bindings:
         self, tensor: Any, op: str, inputs: Sequence[Value], overwrites: int | None = None
     ) -> Binding:
         memory = self._keeper.memory_of(tensor, False)
-        node = self.add_op(op, inputs, [self._keeper.keep(tensor, memory)])
+        call = OpCall(op, inputs, source=self._session.sources.here())
+        node = self._session.add_op(call, [self._keeper.keep(tensor, memory)])
         node.overwrites = overwrites
         binding = self.bind(tensor, node.output, memory)
         if tensor.requires_grad and (tensor.is_leaf or _history(tensor) is not None):
@@ -288,6 +268,10 @@ def _in_same_place(alias: Any, values: list[Value]) -> Value | None:
     place = (alias.data_ptr(), tuple(alias.shape))
     alike = (v for v in reversed(values) if (v._tensor.description.address, v.shape) == place)
     return next(alike, None)
+
+
+def _extent(tensor: Any) -> Extent:
+    return Region.of(local_part(tensor)).extent()
 
 
 def _dead_reference() -> None:

@@ -35,12 +35,12 @@ _NOWHERE = CallSite(None, FunctionType(_TEMPLATE, globals()))
 
 
 class CallSites:
-    def __init__(self) -> None:
-        self.sources = SourceFinder("torch", "copy", "accelerate")
+    def __init__(self, sources: SourceFinder) -> None:
+        self._sources = sources
         self._sites: dict[tuple[str, int], CallSite] = {}
 
     def here(self) -> CallSite:
-        frame = self.sources.frame()
+        frame = self._sources.frame()
         if frame is None:
             return _NOWHERE
         key = file, line = frame.f_code.co_filename, frame.f_lineno
@@ -48,7 +48,7 @@ class CallSites:
         if site is None:
             code = _TEMPLATE.replace(co_filename=file, co_firstlineno=line)
             site = self._sites[key] = CallSite(
-                self.sources.at(file, line),
+                self._sources.at(file, line),
                 FunctionType(code, frame.f_globals),
                 file.startswith("<frozen importlib"),
             )

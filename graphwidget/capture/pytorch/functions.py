@@ -3,19 +3,19 @@
 import dataclasses
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import torch
 
+from graphwidget.capture.operands import operands_in
 from graphwidget.capture.pytorch.silent_calls import announce_swap
-from graphwidget.tensors.torch_arrays import PLAIN_TYPES
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
-_NO_TENSORS = frozenset((int, float, bool, str, type(None), torch.Size, torch.dtype))
-_SEQUENCES = (tuple, list)
+# Bound once: this runs for every operand.
+is_tensor: Callable[[Any], bool] = partial(type(torch.Tensor).__instancecheck__, torch.Tensor)
 _is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
 
 
@@ -165,19 +165,8 @@ def unwrapped(tensor: Any) -> Any:
 
 def tensors_in(items: Iterable[Any]) -> list[Any]:
     """The tensors among an op's arguments or results, in order."""
-    found = []
-    for item in items:
-        kind = type(item)
-        if kind in _NO_TENSORS:
-            continue
-        if kind in PLAIN_TYPES or isinstance(item, torch.Tensor):
-            found.append(unwrapped(item) if _is_wrapped(item) else item)
-        elif isinstance(item, _SEQUENCES):
-            if not _NO_TENSORS.issuperset(map(type, item)):
-                found += tensors_in(item)
-        elif kind is slice:
-            found += tensors_in((item.start, item.stop, item.step))
-    return found
+    found = operands_in(items, is_tensor)
+    return list(map(unwrapped, found)) if any(map(_is_wrapped, found)) else found
 
 
 def new_results(result: Any, operands: list[Any]) -> list[Any]:
@@ -209,7 +198,3 @@ def written_tensors(function: Function, args: Arguments, kwargs: Keywords) -> li
     if function.in_place or (kwargs and kwargs.get("inplace") is True):
         return tensors_in(args[:1]) if args else tensors_in(kwargs.values())[:1]
     return tensors_in((kwargs["out"],)) if "out" in kwargs else []
-
-
-def is_tensor(item: Any) -> bool:
-    return isinstance(item, torch.Tensor)

@@ -14,7 +14,7 @@ from graphwidget.capture.budget import Budget
 from graphwidget.capture.failures import message_of
 from graphwidget.capture.pytorch.compat import storage_use_count
 from graphwidget.capture.pytorch.regions import Region
-from graphwidget.capture.pytorch.write_log import WriteLog
+from graphwidget.capture.write_log import WriteLog
 from graphwidget.model import Value
 from graphwidget.tensors import Description, KeptTensor, Tensor
 from graphwidget.tensors.torch_arrays import (
@@ -59,7 +59,6 @@ class Memory:
     # It is gathered or loaded for a layer's call, and freed afterwards.
     transient = False
     mirror: Mirror | None = None
-    write_count = 0
     # The number of the last write that made no node, such as an optimizer's.
     last_update = 0
 
@@ -73,30 +72,21 @@ class Memory:
         self.sharers: list[SharedTensor] = []
         self.live: list[LiveTensor] = []
         self.values: list[Value] = []
-        self.writes: WriteLog | None = None
-
-    def log_write(self, region: Region, value: Value) -> None:
-        self.writes = self.writes or WriteLog()
-        self.writes.add(region, self.write_count, value)
+        self.writes = WriteLog()
 
 
 class Keeper:
     """Every method expects `unobserved` to hold."""
 
-    def __init__(self, max_bytes: int) -> None:
-        self._max_bytes = max_bytes
-        self._budget = Budget(max_bytes)
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
         self._weight_allowance = WEIGHT_ALLOWANCE_BYTES
-        self._transient_allowance = int(max_bytes * TRANSIENT_WEIGHT_SHARE)
+        self._transient_allowance = int(budget.total * TRANSIENT_WEIGHT_SHARE)
         self._memories: dict[int, Memory] = {}
         # Why some numbers could not be kept.
         self.failure: str | None = None
         # The accelerators that hold a value.
         self.devices: set[Any] = set()
-
-    @property
-    def kept_bytes(self) -> int:
-        return self._max_bytes - self._budget.remaining
 
     def memory_of(self, tensor: Any, foreign: bool = True) -> Memory | None:
         """`foreign` says what memory that is new to the recording would be."""
@@ -226,7 +216,7 @@ class Keeper:
         if not memory.sharers:
             size = tensor.untyped_storage().nbytes()
             # A buffer that is filled row by row would be copied whole before each write.
-            if (memory.write_count and 2 * tensor.nbytes < size) or not self._budget.take(size):
+            if (memory.writes.count and 2 * tensor.nbytes < size) or not self._budget.take(size):
                 return None
         first = memory.sharers[0] if memory.sharers else None
         memory.sharers.append(SharedTensor(description, tensor, first))

@@ -1,28 +1,13 @@
 """The names of modules, weights and buffers, and the calls that are under way."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 from graphwidget.capture.containers import join_path
 from graphwidget.capture.pytorch.sharding import is_dispatched, is_sharded, moves_own_weights
 from graphwidget.capture.pytorch.variables import owner_of, variable_name
+from graphwidget.capture.scopes import ScopeCall, ScopeTree
 from graphwidget.model import Node, Value
-
-
-@dataclass(eq=False, slots=True)
-class ModuleCall:
-    module: Any
-    name: str
-    """Qualified; empty for the model itself, which has no cluster."""
-    parent: "ModuleCall | None"
-    first_id: int
-    arguments: list[Value]
-    moves_weights: bool = False
-    """FSDP or accelerate frees the very weights that it holds, after this call."""
-    end_id: int | None = None
-    members: list[Node] = field(default_factory=list)
-    returned: list[Value] = field(default_factory=list)
 
 
 def uncompiled(module: Any) -> Any:
@@ -31,11 +16,11 @@ def uncompiled(module: Any) -> Any:
 
 
 class ModuleTracker:
-    def __init__(self, model: Any, on_new_module: Callable[[Any], None] | None) -> None:
-        self.outside = ModuleCall(None, "", None, 0, [])
-        self.current = self.outside
-        self.calls: list[ModuleCall] = []
-        self.class_names: dict[str, str] = {}
+    def __init__(
+        self, scopes: ScopeTree, model: Any, on_new_module: Callable[[Any], None] | None
+    ) -> None:
+        self.scopes = scopes
+        self.class_names = scopes.class_names
         self.owned_nodes: list[tuple[Node, str]] = []
         # Of the modules with children that were called without being part of a given model.
         self.root_names: list[str] = []
@@ -51,7 +36,15 @@ class ModuleTracker:
         if model is not None:
             self._register(model, "")
 
-    def enter(self, module: Any, next_id: int, arguments: list[Value]) -> None:
+    @property
+    def current(self) -> ScopeCall:
+        return self.scopes.current
+
+    @property
+    def is_outside(self) -> bool:
+        return self.scopes.current is self.scopes.outside
+
+    def enter(self, module: Any, arguments: list[Value]) -> None:
         if id(module) in self._borrowed:
             self._rename(module, join_path(self.current.name, self._borrowed[id(module)]))
         if id(module) not in self._names:
@@ -62,17 +55,12 @@ class ModuleTracker:
         name = names[0]
         if len(names) > 1:  # Shared between several parents.
             name = next((n for n in names if n.startswith(f"{self.current.name}.")), name)
-        moves = self.moves_weights and (self.current.moves_weights or moves_own_weights(module))
-        self.current = ModuleCall(module, name, self.current, next_id, arguments, moves)
-        self.calls.append(self.current)
-
-    def leave(self, next_id: int) -> None:
-        self.current.end_id = next_id
-        self.current = self.current.parent or self.outside
+        call = self.scopes.enter(name, type(module).__name__)
+        call.module, call.arguments = module, arguments
 
     def find_owner(self, part: Any) -> None:
         """Learn the names of a model that is used without being called, as in `model.encode`."""
-        owner = owner_of(part) if self.current is self.outside else None
+        owner = owner_of(part) if self.is_outside else None
         if owner is not None and id(owner) not in self._names:
             self._register_stranger(owner)
 
@@ -81,7 +69,14 @@ class ModuleTracker:
 
     def is_transient(self, weight: Any) -> bool:
         """Whether a weight is in its place only for the call that is under way."""
-        return self.moves_weights and (self.current.moves_weights or not self.owns(weight))
+        return self.moves_weights and (self.is_moving_own_weights() or not self.owns(weight))
+
+    def is_moving_own_weights(self) -> bool:
+        """Whether FSDP or accelerate will free the very weights that the running module holds."""
+        call = self.current
+        while call.parent is not None and not moves_own_weights(call.module):
+            call = call.parent
+        return call.parent is not None
 
     def qualified_name(self, tensor: Any) -> str | None:
         """For a parameter, a buffer, or another attribute of the running module."""
@@ -100,13 +95,13 @@ class ModuleTracker:
             return
         label = variable_name(module) or type(module).__name__
         name = join_path(self.current.name, label)
-        if self.current is not self.outside and not [*module.parameters(), *module.buffers()]:
+        if not self.is_outside and not [*module.parameters(), *module.buffers()]:
             self._borrowed[id(module)] = label
         base, number = name, 0
         while name in self.class_names and (module._modules or module._parameters):
             number += 1
             name = f"{base}_{number}"
-        if self.current is self.outside and module._modules:
+        if self.is_outside and module._modules:
             self.root_names.append(name)
         self._register(module, name)
 

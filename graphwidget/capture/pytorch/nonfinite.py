@@ -13,7 +13,7 @@ from graphwidget.capture.pytorch.backward_code import (
     name_hooks,
     users_hooks,
 )
-from graphwidget.capture.pytorch.modules import ModuleCall
+from graphwidget.capture.scopes import ScopeCall
 from graphwidget.model import Cause, Graph, Node, Value
 from graphwidget.tensors.torch_arrays import has_numbers, local_part, unobserved
 
@@ -111,7 +111,7 @@ class NonfiniteProbes:
                     or (not self._is_ambiguous(value) and _has_bad_grad(value))
                 )
 
-    def add_causes(self, graph: Graph, calls: Sequence[ModuleCall]) -> None:
+    def add_causes(self, graph: Graph, calls: Sequence[ScopeCall]) -> None:
         """Call after `finish`: note the user's code that turned finite gradients into others."""
         given_bad = {probe.custom for probe in self._bad if probe.receiver is None}
         for sender, value, custom in sorted(self._bad, key=_place):
@@ -163,7 +163,7 @@ def _add_cause(graph: Graph, node: Node, value: Value, code: BackwardCode, deed:
         graph._causes.append(Cause(node, "backward", message, code.source, value))
 
 
-def _add_old_hook_causes(graph: Graph, call: ModuleCall) -> None:
+def _add_old_hook_causes(graph: Graph, call: ScopeCall) -> None:
     """A hook of `register_backward_hook` rewrites what the last op sends, before any probe."""
     op, hooks = call.returned[0].producer, users_hooks(call.module._backward_hooks)
     if not hooks or any(map(_has_bad_grad, op.outputs)):
@@ -175,11 +175,11 @@ def _add_old_hook_causes(graph: Graph, call: ModuleCall) -> None:
             _add_cause(graph, op, value, code, "returned NaN or Inf for")
 
 
-def _module_name(call: ModuleCall) -> str:
+def _module_name(call: ScopeCall) -> str:
     return call.name or type(call.module).__name__
 
 
-def _module_hooks(op: Node, calls: Sequence[ModuleCall]) -> BackwardCode:
+def _module_hooks(op: Node, calls: Sequence[ScopeCall]) -> BackwardCode:
     """Their function wraps a call's arguments as it starts, and its results once it has ended."""
     places = [
         (op.id - place, call, hooks)

@@ -1,10 +1,12 @@
 """Turns one call that PyTorch reports into a node."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import torch
 
+from graphwidget.capture.op_call import OpCall
 from graphwidget.capture.pytorch.arguments import (
     attributes_of,
     in_signature_order,
@@ -12,11 +14,9 @@ from graphwidget.capture.pytorch.arguments import (
 )
 from graphwidget.capture.pytorch.call_sites import (
     PLACEHOLDER_OPS,
-    CallSite,
     is_moving_weights,
     makes_placeholder,
 )
-from graphwidget.capture.pytorch.endings import Suspect
 from graphwidget.capture.pytorch.functions import (
     AS_ARRAY,
     AS_NUMBERS,
@@ -29,41 +29,58 @@ from graphwidget.capture.pytorch.functions import (
     written_tensors,
 )
 from graphwidget.capture.pytorch.precision import note_precision
-from graphwidget.model import Node, Source, Value
+from graphwidget.model import Node, Value
 from graphwidget.tensors.torch_arrays import unobserved
 from graphwidget.tensors.torch_transfers import synchronize
 
 if TYPE_CHECKING:
-    from graphwidget.capture.pytorch.recorder import Recorder
+    from graphwidget.capture.pytorch.recorder import TorchRecorder
 
 
-class OpCall:
-    """The user's call. It remembers how it ended, so that a failure of ours is told from it."""
+class TorchCall(OpCall):
+    """It remembers how it ended, so that a failure of ours is told from the op's."""
 
-    __slots__ = ("args", "func", "has_failed", "has_run", "kwargs", "result", "site")
+    __slots__ = ("args", "func", "has_failed", "has_run", "kwargs", "recorder", "result", "site")
 
-    def __init__(self, func: Any, args: Arguments, kwargs: Keywords, site: CallSite) -> None:
-        self.func, self.args, self.kwargs, self.site = func, args, kwargs, site
+    def __init__(
+        self, recorder: "TorchRecorder", op: str, func: Any, args: Arguments, kwargs: Keywords
+    ) -> None:
+        self.site = site = recorder.sites.here()
+        OpCall.__init__(self, op, (), None, site.source, recorder.session.scopes.current)
+        self.recorder, self.func, self.args, self.kwargs = recorder, func, args, kwargs
         self.has_run = self.has_failed = False
         self.result: Any = None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """With the arguments that it is given, which may differ from the user's."""
+        execute = partial(self.site.call, self.func, args, kwargs)
         self.has_failed = True
-        self.result = self.site.call(self.func, args, kwargs)
+        recorder = self.recorder
+        self.result = execute() if recorder.paused else recorder.session.run_op(self, execute)
         self.has_run, self.has_failed = True, False
         return self.result
 
     def run(self) -> Any:
         return self(*self.args, **self.kwargs)
 
+    def operands(self) -> list[Any]:
+        operands = tensors_in(self.args)
+        if self.kwargs and tensors_in(self.kwargs.values()):
+            operands += tensors_in(in_signature_order(self.func, self.op, self.kwargs))
+        return operands
+
+    def describe(self) -> None:
+        with unobserved():
+            self.inputs = list(map(self.recorder.bindings.value_of, self.operands()))
+            self.attrs = attributes_of(self.func, self.op, self.args, self.kwargs)
+
 
 class OpRecorder:
-    def __init__(self, recorder: "Recorder") -> None:
-        self._recorder = recorder
+    def __init__(self, recorder: "TorchRecorder") -> None:
+        self._recorder, self._session = recorder, recorder.session
         self._bindings, self._guards = recorder.bindings, recorder.guards
         self._keeper, self._gradients = recorder.keeper, recorder.gradients
-        self._handlers: dict[Role, Callable[[OpCall, Function], Any]] = {
+        self._handlers: dict[Role, Callable[[TorchCall, Function], Any]] = {
             Role.OP: self._run_op,
             Role.ESCAPE: self._escape,
             Role.BACKWARD: self._backward,
@@ -75,58 +92,43 @@ class OpRecorder:
             Role.SWAP: self._swap,
         }
 
-    def run(self, call: OpCall, function: Function) -> Any:
-        recorder = self._recorder
-        try:
-            if call.site.is_import:  # A part of PyTorch that loads on first use.
-                return call.run()
-            if recorder.modules.moves_weights and is_moving_weights():
-                return self._run_plumbing(call, function)
-            return self._handlers[function.role](call, function)
-        except Exception as error:
-            if call.has_failed and not recorder.paused:
-                with unobserved():
-                    inputs = list(map(self._bindings.value_of, _operands(call, function)))
-                    attrs = attributes_of(call.func, function.name, call.args, call.kwargs)
-                suspect = Suspect(error, function.name, inputs, attrs, recorder.modules.current)
-                recorder.endings.suspect(suspect)
-            raise
+    def run(self, call: TorchCall, function: Function) -> Any:
+        if call.site.is_import:  # A part of PyTorch that loads on first use.
+            return call.run()
+        if self._recorder.modules.moves_weights and is_moving_weights():
+            return self._run_plumbing(call, function)
+        return self._handlers[function.role](call, function)
 
-    def add(
-        self,
-        op: str,
-        inputs: list[Value],
-        results: list[Any],
-        attrs: Any = None,
-        bypassed: list[Any] | None = None,
-        source: Source | None = None,
-    ) -> Node:
+    def add_here(self, op: str, inputs: list[Value], results: list[Any]) -> Node:
+        return self._add(OpCall(op, inputs, source=self._session.sources.here()), results)
+
+    def _add(self, call: OpCall, results: list[Any], bypassed: Sequence[Any] = ()) -> Node:
         """The first results, one for each entry of `bypassed`, had their elements overwritten."""
         memories, kept = [], []
         for tensor in results:
             memories.append(self._keeper.memory_of(tensor, False))
             kept.append(self._keeper.keep(tensor, memories[-1]))
-        node = self._bindings.add_op(op, inputs, kept, attrs, source)
+        node = self._session.add_op(call, kept)
         differentiable = torch.is_grad_enabled()
         for position, value in enumerate(node.outputs):
             tensor, memory = results[position], memories[position]
             binding = self._bindings.bind(tensor, value, memory)
             if differentiable and tensor.requires_grad:
                 binding.followed = True
-                if bypassed and position < len(bypassed):
+                if position < len(bypassed):
                     self._gradients.follow_write(tensor, value, bypassed[position])
                 else:
                     foreign = memory is not None and memory.foreign
                     self._gradients.follow_result(tensor, value, foreign=foreign)
         if not differentiable:
-            self._recorder.backward.checkpoints.note(node)
+            self._recorder.passes.checkpoints.note(node)
         if self._recorder.progress is not None:
             self._recorder.progress.advance()
         return node
 
-    def _run_op(self, call: OpCall, function: Function) -> Any:
+    def _run_op(self, call: TorchCall, function: Function) -> Any:
         recorder, args, kwargs = self._recorder, call.args, call.kwargs
-        operands = _operands(call, function)
+        operands = call.operands()
         if function.name == "set_data" and args[0] is args[1]:  # As `Module.to` does.
             return call.run()
         if recorder.restorer is not None and kwargs.get("generator") is not None:
@@ -160,10 +162,10 @@ class OpRecorder:
             with unobserved():
                 if inputs is None:
                     inputs = list(map(self._bindings.value_of, operands))
-                attrs = attributes_of(call.func, function.name, args, kwargs)
-                if attrs.get("non_blocking"):
+                call.inputs, call.attrs = inputs, attributes_of(call.func, call.op, args, kwargs)
+                if call.attrs.get("non_blocking"):
                     _await_transfer(operands, results)
-                node = self.add(function.name, inputs, results, attrs, bypassed, call.site.source)
+                node = self._add(call, results, bypassed)
                 note_precision(node, results[0])
                 if written:
                     self._note_writes(node, function, operands, written)
@@ -173,7 +175,7 @@ class OpRecorder:
             self._note_read(call, operands[0])
         return result
 
-    def _run_on_stand_ins(self, call: OpCall, function: Function) -> Any:
+    def _run_on_stand_ins(self, call: TorchCall, function: Function) -> Any:
         """`trace` made float arguments differentiable. Some, like running statistics, cannot be."""
         args, kwargs = call.args, call.kwargs
         while True:
@@ -186,7 +188,7 @@ class OpRecorder:
                     raise
                 args, kwargs = retry
 
-    def _run_plumbing(self, call: OpCall, function: Function) -> Any:
+    def _run_plumbing(self, call: TorchCall, function: Function) -> Any:
         """Of what FSDP and accelerate do, only the moves and casts of activations are shown."""
         with unobserved():
             operands = tensors_in(call.args) if function.role is Role.OP else []
@@ -210,11 +212,11 @@ class OpRecorder:
         for tensor in written:
             self._bindings.note_write(tensor, elements=function.changes_elements)
 
-    def _note_read(self, call: OpCall, tensor: Any) -> None:
+    def _note_read(self, call: TorchCall, tensor: Any) -> None:
         if not self._recorder.paused and self._bindings.is_activation(tensor):
-            self._bindings.missing_edges.note_read(call.site.source)
+            self._session.missing_edges.note_read(call.source)
 
-    def _escape(self, call: OpCall, function: Function) -> Any:
+    def _escape(self, call: TorchCall, function: Function) -> Any:
         [tensor] = tensors_in(call.args[:1])
         with unobserved():
             self._guards.before_escape(tensor, function)
@@ -224,41 +226,41 @@ class OpRecorder:
             self._note_read(call, tensor)
         return call(*args, **call.kwargs)
 
-    def _set_fact(self, call: OpCall, function: Function) -> Any:
+    def _set_fact(self, call: TorchCall, function: Function) -> Any:
         with unobserved():
             self._guards.before_setting(call.args[0], function.role)
         return call.run()
 
-    def _register_hook(self, call: OpCall, _: Function) -> Any:
+    def _register_hook(self, call: TorchCall, _: Function) -> Any:
         handle = call.run()
         with unobserved():
             values = self._bindings.known_values(call.args[:1])
             self._gradients.probes.note_hooks(call.args[0], values)
         return handle
 
-    def _swap(self, call: OpCall, _: Function) -> Any:
+    def _swap(self, call: TorchCall, _: Function) -> Any:
         with unobserved():
             self._guards.before_swap(*call.args)
             self._bindings.note_swap(*call.args)
         return call.run()
 
-    def _backward(self, call: OpCall, _: Function) -> None:
+    def _backward(self, call: TorchCall, _: Function) -> None:
         recorder = self._recorder
-        recorder.backward.accumulate(call, call.args, call.kwargs, adds_roots=not recorder.paused)
+        recorder.passes.accumulate(call, call.args, call.kwargs, adds_roots=not recorder.paused)
         recorder.updates.start()
         if recorder.after_backward is not None:
             recorder.after_backward()
 
-    def _autograd_grad(self, call: OpCall, _: Function) -> Any:
+    def _autograd_grad(self, call: TorchCall, _: Function) -> Any:
         if self._recorder.paused:
             return call.run()
-        inputs, grads = self._recorder.backward.compute(call, call.args, call.kwargs)
+        inputs, grads = self._recorder.passes.compute(call, call.args, call.kwargs)
         with unobserved():
             if results := tensors_in((grads,)):
-                self.add("grad", inputs, results)
+                self.add_here("grad", inputs, results)
         return grads
 
-    def _get_grad(self, call: OpCall, _: Function) -> Any:
+    def _get_grad(self, call: TorchCall, _: Function) -> Any:
         """A gradient that goes back into the computation, as an attack's does, gets its edges."""
         recorder, owner, grad = self._recorder, call.args[0], call.run()
         if grad is None:
@@ -266,20 +268,13 @@ class OpRecorder:
         with unobserved():
             is_upkeep = isinstance(owner, torch.nn.Parameter) and not grad.requires_grad
             recorder.updates.note_grad(grad, is_upkeep=is_upkeep)
-            leaf, backward = self._gradients.leaves.get(id(owner)), recorder.backward
+            leaf, backward = self._gradients.leaves.get(id(owner)), recorder.passes
             is_hidden = is_upkeep or recorder.paused or backward.is_running
             if not is_hidden and leaf and backward.roots and not self._bindings.find(grad):
                 self._keeper.expose(grad, foreign=False)  # Autograd adds to it in place.
-                node = self.add("grad", [backward.roots[-1], leaf.values[-1]], [grad])
+                node = self.add_here("grad", [backward.roots[-1], leaf.values[-1]], [grad])
                 recorder.updates.note_op(node.outputs, [])
         return grad
-
-
-def _operands(call: OpCall, function: Function) -> list[Any]:
-    operands = tensors_in(call.args)
-    if call.kwargs and tensors_in(call.kwargs.values()):
-        operands += tensors_in(in_signature_order(call.func, function.name, call.kwargs))
-    return operands
 
 
 def _await_transfer(operands: list[Any], results: list[Any]) -> None:

@@ -1,6 +1,5 @@
 """Hears optimizers' steps, and keeps them out of a recording."""
 
-import gc
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -17,9 +16,10 @@ from torch.optim.optimizer import (
 
 from graphwidget.capture.pytorch.functions import Arguments, Keywords
 from graphwidget.capture.pytorch.interception import current_context
-from graphwidget.capture.pytorch.recorder import Recorder
+from graphwidget.capture.pytorch.recorder import TorchRecorder
 from graphwidget.capture.pytorch.update_blame import RecordedUpdates
 from graphwidget.capture.pytorch.weight_hooks import never_compiled
+from graphwidget.collector import referents
 from graphwidget.tensors.torch_arrays import unobserved
 
 _SEARCH_DEPTH = 6
@@ -90,7 +90,7 @@ def find_optimizer(stack: Iterable[FrameType], accept: Callable[[Any], object]) 
     ]
     seen: set[int] = set()
     for _ in range(_SEARCH_DEPTH):
-        holders = {id(x): x for x in level if id(x) not in seen and gc.is_tracked(x)}
+        holders = {id(x): x for x in level if id(x) not in seen}
         seen |= holders.keys()
         level = []
         for item in holders.values():
@@ -98,8 +98,8 @@ def find_optimizer(stack: Iterable[FrameType], accept: Callable[[Any], object]) 
             if issubclass(kind, Optimizer) and "param_groups" in vars(item) and accept(item):
                 return item
             if not issubclass(kind, (type, ModuleType)):
-                referents = gc.get_referents(item)
-                level += referents if len(referents) <= _MOST_REFERENTS else ()
+                held = referents(item)
+                level += held if len(held) <= _MOST_REFERENTS else ()
     return None
 
 
@@ -110,12 +110,12 @@ def _step_frame() -> FrameType:
 
 
 @contextmanager
-def steps_left_out(recorder: Recorder) -> Iterator[None]:
+def steps_left_out(recorder: TorchRecorder) -> Iterator[None]:
     context = current_context()
     blame = RecordedUpdates(recorder)
 
     def pause(optimizer: Any) -> None:
-        if not recorder.backward.is_running:
+        if not recorder.passes.is_running:
             recorder.paused = True
         with unobserved():
             weights = [weight for weight in weights_of(optimizer) if weight.grad is not None]

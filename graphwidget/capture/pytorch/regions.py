@@ -1,12 +1,10 @@
 """The part of a storage that a tensor covers."""
 
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 
-_OVERLAP_WORK = 10_000
+from graphwidget.capture.write_log import Extent
 
 
 class Region(NamedTuple):
@@ -47,26 +45,10 @@ class Region(NamedTuple):
         axes = zip(self.shape, self.stride, strict=True)
         return self._replace(shape=tuple(size if step else min(size, 1) for size, step in axes))
 
-    def overlaps(self, other: "Region") -> bool:
-        """Exact, so that a write to one column is no write to its neighbour."""
-        if 0 in self.shape or 0 in other.shape:
-            return False
-        try:
-            return bool(np.shares_memory(self._outline(), other._outline(), _OVERLAP_WORK))  # type: ignore[arg-type, unused-ignore]
-        except (RuntimeError, ValueError):  # Too hard to decide, or too many axes.
-            return True
-
-    def _outline(self) -> Any:
-        """An array that is never read: NumPy only does arithmetic on its made-up address."""
+    def extent(self) -> Extent:
         size = self.dtype.itemsize
-        interface = {
-            "version": 3,
-            "shape": tuple(self.shape),
-            "typestr": f"|V{size}",
-            "strides": tuple(step * size for step in self.stride),
-            "data": (64 + self.offset * size, True),
-        }
-        return np.asarray(SimpleNamespace(__array_interface__=interface))
+        strides = tuple(step * size for step in self.stride)
+        return Extent(self.offset * size, tuple(self.shape), strides, size)
 
 
 def cut(grad: Any, base: Region, view: Region, only: Region | None = None) -> Any:

@@ -4,17 +4,17 @@ import operator
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 import torch
 from torch.autograd.grad_mode import _unsafe_preserve_version_counter
 
-from graphwidget.capture.patching import Patcher
 from graphwidget.capture.pytorch.functions import tensors_in
 from graphwidget.capture.pytorch.regions import Region
 from graphwidget.capture.pytorch.sharding import is_gathered, is_sharded
-from graphwidget.capture.pytorch.turns import Turn
+from graphwidget.capture.session import Session
 from graphwidget.tensors.torch_arrays import has_numbers, local_part, storage_of, unobserved
 from graphwidget.tensors.torch_tensors import same_bits
 from graphwidget.tensors.torch_transfers import HostCopy, to_host
@@ -27,24 +27,33 @@ Table = dict[Any, Any]
 class Restorer:
     """The methods that are given a tensor expect `unobserved` to hold."""
 
-    def __init__(self, patcher: Patcher) -> None:
-        """All is put back when `patcher` closes."""
+    def __init__(self, session: Session) -> None:
+        """All is put back when the session's patcher closes."""
         self.is_running = False
-        self.patcher = patcher
+        self._patcher, self._turn = session.patcher, session.turn
         self._saved: dict[Any, Any] = {}
         self._grads: dict[int, Any] = {}
         self._modules: list[tuple[Any, Table, Table, Table]] = []
         self._sharded: set[Any] = set()
-        self._turn = Turn()
         for table in (self._saved, self._grads, self._modules, self._sharded):
-            patcher.on_close(table.clear)
-        patcher.on_close(self._turn.end)
+            self._patcher.on_close(table.clear)
         self._later(_restore_modules, self._modules)
         with unobserved():
-            self._turn.start()
+            self._save_generators()
+
+    def _save_generators(self) -> None:
+        def save(restore: Callable[[Any], Any], state: Any) -> None:
+            self._turn.on_rewind(partial(_run_unobserved, restore), state)
+
+        save(torch.set_rng_state, torch.get_rng_state())
+        for backend in (torch.cuda, torch.xpu):
+            if backend.is_initialized():
+                save(backend.set_rng_state_all, backend.get_rng_state_all())
+        if torch.backends.mps.is_available():
+            save(torch.mps.set_rng_state, torch.mps.get_rng_state())
 
     def _later(self, step: Callable[..., Any], *args: Any) -> None:
-        self.patcher.on_close(_run_unobserved, step, *args)
+        self._patcher.on_close(_run_unobserved, step, *args)
 
     def save_module(self, module: Any) -> None:
         self._turn.claim(module)

@@ -12,12 +12,12 @@ from graphwidget.capture.pytorch.finite_checks import all_finite
 from graphwidget.capture.pytorch.functions import tensors_returned
 from graphwidget.capture.pytorch.gradients import Leaf
 from graphwidget.capture.pytorch.modules import uncompiled
-from graphwidget.capture.pytorch.recorder import Recorder
+from graphwidget.capture.pytorch.recorder import TorchRecorder
 from graphwidget.capture.pytorch.settings import usual_fast_paths
 from graphwidget.capture.pytorch.sharding import is_sharded
 from graphwidget.capture.pytorch.update_sizes import update_norms
 from graphwidget.capture.shielding import Shield
-from graphwidget.model import Graph, Node, Value
+from graphwidget.model import Node, Value
 from graphwidget.tensors import Stats
 from graphwidget.tensors.torch_arrays import LIBRARY, has_numbers, local_part, unobserved
 from graphwidget.tensors.torch_tensors import same_bits, version_of, whole_array
@@ -48,7 +48,6 @@ class Sample:
 
     def __init__(self, step: int, model: Any, module: Any, max_bytes: int, shield: Shield) -> None:
         self.step = step
-        self.graph = Graph(type(uncompiled(model)).__name__)
         self.weights: list[Weight] = []
         self.was_updated = False
         self.has_finite_gradients = True
@@ -63,15 +62,16 @@ class Sample:
         self._modes = {module: module.training}
         self._results: list[weakref.ref[_Mark]] = []
         self._stack = ExitStack()
-        self.recorder = Recorder(self.graph, model, max_bytes, None)
+        self.recorder = TorchRecorder.for_model(model, max_bytes)
+        self.graph = self.recorder.graph
         # FSDP takes a gathered weight's gradient away before the backward pass has ended.
         self._sharded_model = uncompiled(model) if any(map(is_sharded, model.modules())) else None
-        self.recorder.backward.listens_to_leaves = self._sharded_model is not None
+        self.recorder.passes.listens_to_leaves = self._sharded_model is not None
         self.recorder.progress = None  # It would leave a line in the notebook for every step.
         self.recorder.after_backward = self.take_gradients
         with ExitStack() as stack:
             stack.enter_context(usual_fast_paths())
-            stack.enter_context(self.recorder.running())
+            stack.enter_context(self.recorder.session.recording(self.recorder))
             stack.enter_context(register_module_forward_hook(self._after_module))
             self._stack = stack.pop_all()
 
@@ -153,7 +153,7 @@ class Sample:
         """A loop may give up at such a loss, before any backward pass says which value it is."""
         if all(self._modes.values()) and (loss := self._nonfinite_loss()) is not None:
             self._roots = [loss]
-            self.recorder.endings.add_root(loss)
+            self.recorder.session.add_loss(loss)
 
     def _nonfinite_loss(self) -> Value | None:
         """The latest scalar that is not finite and depends on a weight."""
@@ -185,7 +185,9 @@ class Sample:
                 return
             leaves = self._with_gradients(self._model_weights)
             # The pass may have been another model's, as a discriminator's is.
-            ops = (n for call in recorder.modules.calls for n in call.members if n.kind == "op")
+            ops = (
+                n for call in recorder.session.scopes.calls for n in call.members if n.kind == "op"
+            )
             if not leaves or not any(value._grad_tensor for op in ops for value in op.outputs):
                 return
             recorder.keeper.settle_weights()
@@ -227,7 +229,7 @@ class Sample:
 
     def _complete(self, leaves: list[Leaf]) -> None:
         self.recorder.paused = True
-        self._roots = list(self.recorder.backward.roots)
+        self._roots = list(self.recorder.passes.roots)
         for leaf in leaves:
             tensor = leaf.tensor
             if id(tensor) not in self._taken and has_numbers(local_part(tensor)):

@@ -8,102 +8,46 @@ import torch
 
 from graphwidget.capture.call import Call
 from graphwidget.capture.containers import replace_leaves
-from graphwidget.capture.failures import message_of
-from graphwidget.capture.patching import Patcher
 from graphwidget.capture.pytorch.device_errors import await_devices
-from graphwidget.capture.pytorch.endings import Suspect
 from graphwidget.capture.pytorch.functions import is_tensor
-from graphwidget.capture.pytorch.interception import isolate, unintercepted
+from graphwidget.capture.pytorch.interception import isolate
 from graphwidget.capture.pytorch.modules import uncompiled
 from graphwidget.capture.pytorch.optimizers import steps_left_out
-from graphwidget.capture.pytorch.recorder import Recorder
+from graphwidget.capture.pytorch.recorder import TorchRecorder
 from graphwidget.capture.pytorch.restoring import Restorer
 from graphwidget.capture.variables import reachable
-from graphwidget.errors import GraphWidgetError, InvalidValueError
 from graphwidget.model import Graph
 from graphwidget.tensors.torch_arrays import unobserved
 
 _WRAPPERS = (torch.nn.DataParallel, torch.nn.parallel.DistributedDataParallel)
 
 
-class NoGradientError(InvalidValueError):
-    """A fault of the traced code, unlike a wrong argument of `trace`, so its graph is of use."""
+class TorchTracer(TorchRecorder):
+    @classmethod
+    def trace(cls, call: Call) -> Graph:
+        return super().trace(dataclasses.replace(call, fn=_unwrapped(call.fn)))
 
+    def prepare(self, call: Call) -> Call:
+        patcher, model, given = self.session.patcher, _model_of(call.fn), call
+        isolate(patcher)
+        restorer = Restorer(self.session)
+        for _, argument in call.named_arguments():
+            restorer.save_holders(argument)
+        if call.backward:
+            patcher.enter(torch.inference_mode(False))
+            patcher.enter(torch.enable_grad())
+            call = _made_differentiable(call, model)
+        has_stand_ins = call is not given
+        call = _with_ordinary_tensors(call, restorer)
+        self.attach(model, restorer)
+        self.has_stand_ins, self.bindings.finds_inputs = has_stand_ins, False
+        restorer.is_running = True
+        patcher.enter(steps_left_out(self))
+        return call
 
-def trace(call: Call) -> Graph:
-    call = dataclasses.replace(call, fn=_unwrapped(call.fn))
-    graph = Graph(call.name)
-    model = _model_of(call.fn)
-    patcher = Patcher()
-    # Twice, since an interrupt may land between two steps of the first clean-up.
-    with patcher, patcher:
-        _record(call, graph, model, patcher)
-        _restore(graph, patcher)
-    return graph
-
-
-def _restore(graph: Graph, patcher: Patcher) -> None:
-    try:
-        patcher.close()
-    except RuntimeError as error:  # A device that has failed takes no writes.
-        if graph.error is None:
-            raise
-        graph.notes.append(f"Not all that the call changed was put back ({message_of(error)}).")
-
-
-def _record(call: Call, graph: Graph, model: Any, patcher: Patcher) -> None:
-    isolate(patcher)
-    restorer, given = Restorer(patcher), call
-    for _, argument in call.named_arguments():
-        restorer.save_holders(argument)
-    if call.backward:
-        patcher.enter(torch.inference_mode(False))
-        patcher.enter(torch.enable_grad())
-        call = _made_differentiable(call, model)
-    has_stand_ins = call is not given
-    call = _with_ordinary_tensors(call, restorer)
-    recorder = Recorder(graph, model, call.max_bytes, restorer)
-    recorder.has_stand_ins, recorder.bindings.finds_inputs = has_stand_ins, False
-    restorer.is_running = True
-    patcher.enter(steps_left_out(recorder))
-    try:
-        with recorder.running():
-            _run(call, recorder)
-    except Exception as error:
-        is_misuse = isinstance(error, GraphWidgetError) and not isinstance(error, NoGradientError)
-        if not call.keep_errors or is_misuse:
-            raise
-
-
-def _run(call: Call, recorder: Recorder) -> None:
-    """A function of its own, so that the result is gone when the recorder asks who holds what."""
-    with unobserved():
-        for name, tensor in call.inputs(is_tensor):
-            recorder.bindings.value_of(tensor, name)
-    result = call.fn(*call.args, **call.kwargs)
-    with unobserved():
-        recorder.add_results(result)
-    if call.backward:
-        _differentiate(call.loss_of(result, is_tensor), recorder)
-    with unobserved():
-        await_devices(recorder.keeper)
-
-
-def _differentiate(loss: Any, recorder: Recorder) -> None:
-    with unobserved():
-        root = recorder.bindings.value_of(loss)
-    try:
-        if not loss.requires_grad:
-            raise NoGradientError(
-                "backward= has nothing to differentiate: the loss depends on no tensor that "
-                "requires a gradient. Call requires_grad_() on an argument, or look for no_grad, "
-                "detach() and integer results on the way to the loss."
-            )
-        with unintercepted():
-            recorder.backward.differentiate(loss)
-    except Exception as error:
-        recorder.endings.suspect(Suspect(error, "backward", [root], {}, recorder.modules.outside))
-        raise
+    def await_results(self) -> None:
+        with unobserved():
+            await_devices(self.keeper)
 
 
 def _unwrapped(fn: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 
 from graphwidget.capture.pytorch.finite_checks import FiniteChecks
-from graphwidget.capture.pytorch.recorder import Recorder
+from graphwidget.capture.pytorch.recorder import TorchRecorder
 from graphwidget.model import Cause, Node
 from graphwidget.tensors.torch_arrays import unobserved
 
@@ -46,7 +46,7 @@ def listed(names: Sequence[str]) -> str:
 class RecordedUpdates:
     """Checks the steps inside a recording. The device is asked once, at the end."""
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: TorchRecorder) -> None:
         self._recorder = recorder
         # A step's operands are labelled None, and its results with its optimizer.
         self._checks: FiniteChecks[Writer | None] = FiniteChecks()

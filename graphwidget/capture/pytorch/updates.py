@@ -61,7 +61,7 @@ class WeightUpdates:
         if self._first_id is None:
             return
         results = {value.producer for value in self._graph.outputs}
-        outside = set(self._modules.outside.members)
+        outside = set(self._modules.scopes.outside.members)
         doomed: dict[Node, None] = {}
         for node in reversed(self._graph.nodes):
             if node.id < self._first_id:
@@ -78,7 +78,7 @@ class WeightUpdates:
     def _is_kept_up(self, written: Any) -> bool:
         if id(written) in self._derived or id(written) in self._grads:
             return True
-        if self._modules.current is not self._modules.outside:
+        if not self._modules.is_outside:
             return False
         return self._is_weight(written) or (written.requires_grad and written.is_leaf)
 

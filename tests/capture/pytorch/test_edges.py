@@ -174,7 +174,7 @@ def test_a_view_takes_in_just_the_writes_that_overlap_it(written, read):
 
 @pytest.mark.parametrize("rows_of", [lambda out: out, torch.t])
 def test_writing_row_by_row_takes_work_and_memory_in_proportion(rows_of, monkeypatch):
-    from graphwidget.capture.pytorch.regions import Region
+    from graphwidget.capture.write_log import Extent
 
     def f(x):
         out = x + 0
@@ -182,8 +182,8 @@ def test_writing_row_by_row_takes_work_and_memory_in_proportion(rows_of, monkeyp
             row.mul_(2)
         return out
 
-    tests, overlaps = [], Region.overlaps
-    monkeypatch.setattr(Region, "overlaps", lambda a, b: tests.append(1) or overlaps(a, b))
+    tests, overlaps = [], Extent.overlaps
+    monkeypatch.setattr(Extent, "overlaps", lambda a, b: tests.append(1) or overlaps(a, b))
     x = randn(200, 200)
     graph = gw.trace(f, x, max_bytes=6 * x.nbytes)
     assert len(tests) < 2 * 200

@@ -11,7 +11,9 @@ import pytest
 import graphwidget as gw
 from tests.capture.pytorch.helpers import installed, mlp, nn, randn, seeded, torch
 
-CLEANING_UP = ("restoring.py", "tracing.py", "turns.py", "patching.py", "interception.py")
+CLEANING_UP = tuple(
+    f"{name}.py" for name in ("restoring", "recorder", "turns", "patching", "interception")
+)
 NATIVE_GUARD = re.compile(r"with (unobserved\(\)|_lock):")
 
 
@@ -96,7 +98,7 @@ def test_a_weight_updated_by_hand_in_a_hook_is_put_back():
         "modules.ModuleTracker.enter",
         "gradients.Gradients.listen",
         "gradients.Gradients._on_arrival",
-        "recorder.build_clusters",
+        "recorder.place_weights",
     ],
 )
 def test_a_failure_of_the_recorder_does_not_end_the_users_step(broken, monkeypatch):

@@ -348,7 +348,7 @@ def test_a_graph_can_be_copied(duplicate):
 
 
 def test_a_loop_of_traces_does_not_pile_up_dropped_graphs(monkeypatch):
-    monkeypatch.setattr("graphwidget.capture.pytorch.garbage.COLLECT_AFTER_BYTES", 1 << 20)
+    monkeypatch.setattr("graphwidget.collector.COLLECT_AFTER_BYTES", 1 << 20)
     gc.disable()
     try:
         graphs = [weakref.ref(gw.trace(torch.exp, torch.ones(1 << 20))) for _ in range(2)]

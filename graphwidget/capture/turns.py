@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
+
+from graphwidget.capture.patching import Patcher
 
 # Entered directly: an interrupt could land in the `__exit__` of the condition, which is Python.
 _lock = threading.RLock()
@@ -23,25 +24,35 @@ class Turn:
     """One trace's claim on modules, and on the random generators, which all threads share."""
 
     def __init__(self) -> None:
-        self._thread = threading.get_ident()
+        self.thread = threading.get_ident()
         self._rewinds: list[Callable[[], Any]] = []
 
-    def start(self) -> None:
+    def start(self, patcher: Patcher) -> None:
+        """It lasts until `patcher` closes."""
+        patcher.on_close(self._end)
         with _lock:
-            self._rewinds = _generator_states()
+            self.on_rewind(random.setstate, random.getstate())
+            self.on_rewind(np.random.set_state, np.random.get_state(legacy=False))
             _running.append(self)
+
+    def on_rewind(self, restore: Callable[[Any], object], state: Any) -> None:
+        """For a generator of the whole process."""
+        self._rewinds.insert(0, partial(restore, state))
+
+    def inherit(self, rewinds: list[Callable[[], Any]]) -> None:
+        self._rewinds += rewinds
 
     def claim(self, module: Any) -> None:
         """Wait until no other thread traces `module`, unless that thread is waiting for this."""
         with _lock:
             try:
-                while not self._may_pass(_holders.setdefault(id(module), self)._thread):
-                    _awaited[self._thread] = _holders[id(module)]._thread
+                while not self._may_pass(_holders.setdefault(id(module), self).thread):
+                    _awaited[self.thread] = _holders[id(module)].thread
                     _changed.wait()
             finally:
-                _awaited.pop(self._thread, None)
+                _awaited.pop(self.thread, None)
 
-    def end(self) -> None:
+    def _end(self) -> None:
         """May be called again."""
         with _lock:
             self._rewind()
@@ -54,7 +65,7 @@ class Turn:
         if self not in _running:
             return
         if later := _running[_running.index(self) + 1 :]:
-            later[0]._rewinds = self._rewinds
+            later[0].inherit(self._rewinds)
         for rewind in () if later else self._rewinds:
             with suppress(RuntimeError):  # The device has failed, and its generator with it.
                 rewind()
@@ -62,21 +73,7 @@ class Turn:
 
     def _may_pass(self, holder: int | None) -> bool:
         seen = set()
-        while holder is not None and holder != self._thread and holder not in seen:
+        while holder is not None and holder != self.thread and holder not in seen:
             seen.add(holder)
             holder = _awaited.get(holder)
-        return holder == self._thread
-
-
-def _generator_states() -> list[Callable[[], Any]]:
-    rewinds: list[Callable[[], Any]] = [
-        partial(random.setstate, random.getstate()),
-        partial(np.random.set_state, np.random.get_state(legacy=False)),
-        partial(torch.set_rng_state, torch.get_rng_state()),
-    ]
-    for backend in (torch.cuda, torch.xpu):
-        if backend.is_initialized():
-            rewinds.append(partial(backend.set_rng_state_all, backend.get_rng_state_all()))
-    if torch.backends.mps.is_available():
-        rewinds.append(partial(torch.mps.set_rng_state, torch.mps.get_rng_state()))
-    return rewinds
+        return holder == self.thread

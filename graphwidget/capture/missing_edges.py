@@ -13,7 +13,7 @@ class MissingEdges:
         self._writes: dict[Source | None, None] = {}
 
     def note_read(self, source: Source | None) -> None:
-        """A value left PyTorch, as a Python number or a NumPy array."""
+        """A value left its framework, as a Python number or a NumPy array."""
         self._reads.setdefault(source, self._graph._next_id)
 
     def note_write(self, source: Source | None) -> None:
@@ -25,8 +25,8 @@ class MissingEdges:
         last = next((node.id for node in reversed(self._graph.nodes) if node.kind == "op"), -1)
         if reads := [source for source, next_id in self._reads.items() if next_id <= last]:
             self._graph.notes.append(
-                "What Python or NumPy computes from a tensor's numbers has no edge. "
-                f"They were taken out at {_listed(reads)}"
+                f"An array is turned into Python numbers or NumPy at {_listed(reads)}. "
+                "Neither edges nor gradients pass through those."
             )
         if self._writes:
             self._graph.notes.append(
