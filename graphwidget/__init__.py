@@ -13,9 +13,8 @@ from graphwidget.model import Cluster, Graph, Node, Value
 
 if TYPE_CHECKING:
     from graphwidget.analysis.compare import compare
-    from graphwidget.capture.adapters import register_adapter
-    from graphwidget.capture.dispatch import trace
-    from graphwidget.capture.recording import record
+    from graphwidget.capture.api import record, trace
+    from graphwidget.capture.frameworks.adapters import register_adapter
     from graphwidget.formats.dot import from_dot, from_pydot
     from graphwidget.formats.loading import load
     from graphwidget.formats.mlx_style import NodeNamer, export_to_dot, print_graph
@@ -35,11 +34,11 @@ _HOMES = {
     "from_pydot": "formats.dot",
     "load": "formats.loading",
     "print_graph": "formats.mlx_style",
-    "record": "capture.recording",
-    "register_adapter": "capture.adapters",
+    "record": "capture.api",
+    "register_adapter": "capture.frameworks.adapters",
     "register_format": "formats.registry",
     "register_storage": "formats.registry",
-    "trace": "capture.dispatch",
+    "trace": "capture.api",
     "watch": "view.watch",
 }
 

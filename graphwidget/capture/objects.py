@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
-from graphwidget.capture.adapters import graph_behind, is_adapted
-from graphwidget.capture.containers import outputs_of
+from graphwidget.capture.core.containers import outputs_of
+from graphwidget.capture.frameworks.adapters import graph_behind, is_adapted
 from graphwidget.model import Graph
 
 
@@ -17,13 +17,13 @@ def graph_of(obj: object) -> Graph | None:
     if isinstance(obj, Graph):
         return obj
     if _is(obj, "torch.fx", "Graph", "GraphModule") or _is(obj, "torch.export", "ExportedProgram"):
-        from graphwidget.capture.fx_graphs import read_program
+        from graphwidget.capture.frameworks.fx import read_program
 
         return read_program(obj)
     if outputs := outputs_of(obj, is_adapted):
         return graph_behind(outputs)
     if outputs := outputs_of(obj, lambda item: _is(item, "mlx.core", "array")):
-        from graphwidget.capture.mlx_modules.lazy_arrays import lazy_graph
+        from graphwidget.capture.frameworks.mlx.lazy_arrays import lazy_graph
 
         return lazy_graph(outputs)
     return None
@@ -32,7 +32,7 @@ def graph_of(obj: object) -> Graph | None:
 def runnable(obj: Any) -> Any:
     """The module that runs an fx graph or an exported program, or else `obj` itself."""
     if _is(obj, "torch.fx", "Graph") or _is(obj, "torch.export", "ExportedProgram"):
-        from graphwidget.capture.fx_graphs import module_of
+        from graphwidget.capture.frameworks.fx import module_of
 
         return module_of(obj)
     return obj

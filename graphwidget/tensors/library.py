@@ -35,7 +35,7 @@ class ArrayLibrary(ABC):
 
 # Keyed by the package that defines the array's class, so no framework is imported first.
 _ADAPTERS = {
-    "torch": "torch_arrays",
+    "torch": "torch.arrays",
     "jax": "jax_arrays",
     "jaxlib": "jax_arrays",
     "mlx": "mlx_arrays",

@@ -8,8 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 CHUNK_ELEMENTS = 1 << 17
-# Older models mask with -10,000 rather than with the dtype's limit, and bf16 makes that -9,984.
-SMALLEST_MASK = 9_900.0
 
 
 @dataclass(frozen=True, slots=True)

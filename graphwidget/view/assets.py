@@ -1,14 +1,11 @@
 """The built page, and the one widget that carries it for all views of a kernel."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import anywidget
 import traitlets
 
-from graphwidget.capture import announcing
 from graphwidget.errors import GraphWidgetError
-from graphwidget.kernel import in_kernel
 
 STATIC = Path(__file__).parent.parent / "static"
 
@@ -47,14 +44,3 @@ def shared_carrier() -> AssetCarrier:
             engine=read_asset("engine.js.gz"),
         )
     return _carrier
-
-
-def _send_ahead() -> None:
-    """Whoever has imported a view will show one, so the page starts while the model runs."""
-    if _carrier is None and in_kernel():
-        # A recording needs no page. The view says that it is missing.
-        with suppress(GraphWidgetError):
-            shared_carrier()
-
-
-announcing.listeners.append(_send_ahead)

@@ -9,7 +9,7 @@ import math
 import os
 from typing import Any
 
-from graphwidget.capture.budget import checked_max_bytes
+from graphwidget.capture.core.budget import checked_max_bytes
 from graphwidget.formats.atomic import atomic_write
 from graphwidget.model import Graph
 from graphwidget.view.assets import read_asset

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from graphwidget.capture.budget import DEFAULT_MAX_BYTES
-from graphwidget.capture.shielding import Shield, warn
+from graphwidget.capture.core.budget import DEFAULT_MAX_BYTES
+from graphwidget.capture.core.own_errors import Shield, warn
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
 from graphwidget.model import Graph
 from graphwidget.view.history import DEFAULT_STEPS, History
@@ -35,7 +35,7 @@ def watch(
         )
     if type(every) is not int or every < 1:
         raise InvalidValueError(f"every must be a whole number, at least 1; got {every!r}.")
-    from graphwidget.capture.pytorch.steps import sample_steps
+    from graphwidget.capture.frameworks.torch.training.steps import sample_steps
 
     kept = History(history)
     waiting = Graph(type(model).__name__)

@@ -290,7 +290,7 @@ def test_a_hook_is_not_blamed_for_what_the_gradient_held_before():
 
 
 def test_a_probe_that_fails_neither_ends_the_backward_pass_nor_accuses_a_hook(monkeypatch):
-    monkeypatch.setattr("graphwidget.capture.pytorch.nonfinite._bounds", lambda _: 1 / 0)
+    monkeypatch.setattr("graphwidget.capture.frameworks.torch.autograd.nonfinite._bounds", lambda _: 1 / 0)
     x = torch.zeros(2, requires_grad=True)
     x.register_hook(lambda grad: grad)
     with gw.record() as g:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
-from graphwidget.capture import adapters
+from graphwidget.capture.frameworks import adapters
 from graphwidget.capture.objects import graph_of
 from tests.libraries import need
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
-from graphwidget.capture.call import Call
-from graphwidget.capture.containers import leaves, replace_leaves
-from graphwidget.capture.frameworks import recorder_for
-from graphwidget.capture.plain_values import plain
+from graphwidget.capture.core.call import Call
+from graphwidget.capture.core.containers import leaves, replace_leaves
+from graphwidget.capture.core.plain_values import plain
+from graphwidget.capture.registry import recorder_for
 from tests.libraries import need
 
 X = np.ones(2)
@@ -84,11 +84,11 @@ def test_the_framework_follows_from_what_the_code_refers_to():
         return jnp.tanh(x)
 
     def recorder(fn, *args):
-        return recorder_for(Call(fn, args, {}, False, 0, False))
+        return recorder_for(Call(fn, args, {}, False, 0, False)).partition(".")[0]
 
-    assert recorder(lambda x: helper(np.exp(x)), X) == "jax_programs"
-    assert recorder(lambda x: x, {"nested": [jnp.asarray(X)]}) == "jax_programs"
-    assert recorder(lambda x: np.tanh(x), X) == "numpy_code"
+    assert recorder(lambda x: helper(np.exp(x)), X) == "jax"
+    assert recorder(lambda x: x, {"nested": [jnp.asarray(X)]}) == "jax"
+    assert recorder(lambda x: np.tanh(x), X) == "numpy"
 
 
 def test_tracing_numpy_imports_no_framework():

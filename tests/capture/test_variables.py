@@ -1,6 +1,6 @@
 import importlib
 
-from graphwidget.capture.variables import reachable
+from graphwidget.capture.core.introspection import reachable
 
 
 def test_a_package_installed_outside_site_packages_is_not_searched(tmp_path, monkeypatch):

@@ -1,15 +1,12 @@
 """Two real gloo processes on loopback."""
 
 import json
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import graphwidget as gw
+from tests.capture.pytorch.processes import run_ranks
 from tests.libraries import need
 
 torch = need("torch")
@@ -18,18 +15,7 @@ torch = need("torch")
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranks")
-    environment = {
-        **os.environ,
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-        "PYTHONPATH": str(Path(gw.__file__).parents[1]),
-    }
-    script = Path(__file__).with_name("ranks.py")
-    ranks = [subprocess.Popen([sys.executable, script, r, folder], env=environment) for r in "01"]
-    try:
-        assert [rank.wait(300) for rank in ranks] == [0, 0]
-    finally:
-        for rank in ranks:
-            rank.kill()
+    run_ranks("ranks.py", folder)
     return folder
 
 

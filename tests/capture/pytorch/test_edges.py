@@ -174,7 +174,7 @@ def test_a_view_takes_in_just_the_writes_that_overlap_it(written, read):
 
 @pytest.mark.parametrize("rows_of", [lambda out: out, torch.t])
 def test_writing_row_by_row_takes_work_and_memory_in_proportion(rows_of, monkeypatch):
-    from graphwidget.capture.write_log import Extent
+    from graphwidget.capture.core.write_log import Extent
 
     def f(x):
         out = x + 0

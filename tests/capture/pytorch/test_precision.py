@@ -6,7 +6,7 @@ import graphwidget as gw
 from tests.libraries import need
 
 torch = need("torch")
-precision = need("graphwidget.capture.pytorch.precision")
+precision = need("graphwidget.capture.frameworks.torch.precision")
 dispatch = need("torch.utils._python_dispatch")
 
 

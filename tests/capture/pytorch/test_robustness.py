@@ -12,7 +12,7 @@ import graphwidget as gw
 from tests.capture.pytorch.helpers import installed, mlp, nn, randn, seeded, torch
 
 CLEANING_UP = tuple(
-    f"{name}.py" for name in ("restoring", "recorder", "turns", "patching", "interception")
+    f"{name}.py" for name in ("rollback", "recorder", "locking", "patching", "interception")
 )
 NATIVE_GUARD = re.compile(r"with (unobserved\(\)|_lock):")
 
@@ -96,8 +96,8 @@ def test_a_weight_updated_by_hand_in_a_hook_is_put_back():
         "ops.attributes_of",
         "ops.written_tensors",
         "modules.ModuleTracker.enter",
-        "gradients.Gradients.listen",
-        "gradients.Gradients._on_arrival",
+        "autograd.gradients.Gradients.listen",
+        "autograd.gradients.Gradients._on_arrival",
         "recorder.place_weights",
     ],
 )
@@ -108,7 +108,7 @@ def test_a_failure_of_the_recorder_does_not_end_the_users_step(broken, monkeypat
     plain, model, x = mlp(), mlp(), randn(2, 4)
     plain(x).sum().backward()
     before = installed(model)
-    monkeypatch.setattr(f"graphwidget.capture.pytorch.{broken}", fail)
+    monkeypatch.setattr(f"graphwidget.capture.frameworks.torch.{broken}", fail)
     with pytest.warns(RuntimeWarning, match="ours"), gw.record(model) as graph:
         model(x).sum().backward()
     assert torch.equal(model[0].weight.grad, plain[0].weight.grad)

@@ -19,7 +19,7 @@ from tests.capture.pytorch.helpers import (
 
 
 def sampled(model, every=1, max_bytes=1 << 30, on_step=None):
-    from graphwidget.capture.pytorch.steps import sample_steps
+    from graphwidget.capture.frameworks.torch.training.steps import sample_steps
 
     graphs = {}
 

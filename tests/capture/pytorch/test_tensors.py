@@ -72,7 +72,7 @@ def test_odd_tensors_show_correctly(kind, max_bytes):
 
 
 def device_stats(tensor, chunk):
-    from graphwidget.tensors import torch_device_stats as device
+    from graphwidget.tensors.torch import device_stats as device
 
     with mock.patch.object(device, "DEVICE_CHUNK", chunk):
         return device.stats_from(*device.reduce_on_device(tensor))
@@ -112,7 +112,7 @@ def test_the_reductions_for_accelerators_keep_large_integers_apart():
     st.sampled_from([1, -1, 2]),
 )
 def test_statistics_equal_numpys_in_chunks_on_either_path(array, layout):
-    from graphwidget.tensors import torch_stats
+    from graphwidget.tensors.torch import stats as torch_stats
 
     array = array.T if layout == -1 else array[..., ::layout]
     tensor = torch.from_numpy(array)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
-from graphwidget.capture.mlx_modules.pending import pending_primitives
+from graphwidget.capture.frameworks.mlx.pending import pending_primitives
 from graphwidget.capture.objects import graph_of
 from tests.capture.contract import RecorderContract, X, Y, ancestors, assert_close, only
 from tests.libraries import need

@@ -1,0 +1,178 @@
+"""The calls of modules and named blocks around each op, and the clusters that they become."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from graphwidget.capture.core.containers import join_path
+from graphwidget.model import Cluster, Graph, Node, Value
+
+
+@dataclass(eq=False, slots=True)
+class ScopeCall:
+    """One unbroken stay in a module or block. Each is a cluster, or folding could make a cycle."""
+
+    name: str
+    """Qualified; empty for the model itself, which has no cluster."""
+    class_name: str | None
+    parent: "ScopeCall | None"
+    first_id: int
+    end_id: int | None = None
+    module: Any = None
+    """Where a hook reported the call, together with its `arguments`."""
+    arguments: Sequence[Value] = ()
+    members: list[Node] = field(default_factory=list)
+    returned: list[Value] = field(default_factory=list)
+    is_body: bool = False
+
+
+@dataclass(eq=False)
+class Scope:
+    """An entry of a framework's own stack of modules or names."""
+
+    label: str
+    class_name: str | None = None
+    key: Any = field(default_factory=object)
+    """Scopes with the very same key are one call, as long as no op outside comes between."""
+    call: ScopeCall | None = None
+    """Set once an op has run inside."""
+
+    def note_return(self, values: Sequence[Value]) -> None:
+        if self.call is not None:
+            self.call.returned = list(values)
+
+
+Where = ScopeCall | Sequence[Scope] | None
+"""An op's call; the scopes around it, outermost first; or None for the call that is under way."""
+
+Container = tuple[ScopeCall, str]
+"""A module that is never called itself, by the call around it and its qualified name."""
+
+
+class ScopeTree:
+    """Hooks report calls with `enter` and `leave`. Other recorders give each op its scopes."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.outside = self.current = ScopeCall("", None, None, 0)
+        self.calls: list[ScopeCall] = []
+        self.class_names: dict[str, str] = {}
+        """Those of containers, by qualified name."""
+        self.cluster_names: dict[Cluster, str] = {}
+        """The qualified name of each cluster, once they are built."""
+        self._graph = graph
+        self._open: list[Scope] = []
+        self._entered: list[Scope] = []
+        self._bodies: list[tuple[Node, Sequence[ScopeCall]]] = []
+
+    def enter(self, name: str, class_name: str | None) -> ScopeCall:
+        self.current = ScopeCall(name, class_name, self.current, self._graph._next_id)
+        self.calls.append(self.current)
+        return self.current
+
+    def leave(self) -> None:
+        self.current.end_id = self._graph._next_id
+        self.current = self.current.parent or self.outside
+
+    def resolve(self, where: Where) -> ScopeCall:
+        """Call it right before the op's node is added."""
+        if where is None or isinstance(where, ScopeCall):
+            return where or self.current
+        if not where and not self._open:
+            return self.outside
+        pairs = enumerate(zip(self._open, where, strict=False))
+        shared = next((i for i, (a, b) in pairs if a.key is not b.key), len(where))
+        while len(self._open) > shared:
+            self._open.pop()
+            self.leave()
+        for scope in where[len(self._open) :]:
+            scope.call = self.enter(join_path(self.current.name, scope.label), scope.class_name)
+            self._open.append(scope)
+            self._entered.append(scope)
+        return self.current
+
+    def attach_bodies(self, node: Node, bodies: Sequence[ScopeCall]) -> None:
+        if bodies:
+            self._bodies.append((node, bodies))
+
+    def build_clusters(self) -> None:
+        containers = self._containers()
+        clusters: dict[ScopeCall | Container, Cluster | None] = {self.outside: None}
+        for call in self.calls:
+            parent = call.parent or self.outside
+            name, cluster = parent.name, clusters[parent]
+            for container in containers[call]:
+                if container not in clusters:
+                    class_name = self.class_names.get(container[1])
+                    clusters[container] = self._add(container[1], class_name, name, cluster)
+                name, cluster = container[1], clusters[container]
+            if call.name:
+                cluster = self._add(call.name, call.class_name, name, cluster)
+                cluster._returned, cluster._is_body = call.returned, call.is_body
+            clusters[call] = cluster
+            for node in call.members:
+                self._graph._move(node, cluster)
+        for node, bodies in self._bodies:
+            self._graph._attach_bodies(node, [*filter(None, map(clusters.get, bodies))])
+        # A scope may live on in a compiler's cache, where it must not hold the graph.
+        for scope in self._entered:
+            scope.call = None
+        self._open.clear()
+
+    def place_leaves_beside_readers(self) -> None:
+        """Put each weight and constant in the cluster of the first op that reads it."""
+        for node in self._graph.nodes:
+            if node.kind in ("parameter", "constant") and node.output._consumers:
+                cluster = next(iter(node.output._consumers)).cluster
+                # An op reads what its bodies read, so that belongs outside them.
+                for around in cluster._lineage() if cluster else ():
+                    cluster = around.parent if around._is_body else cluster
+                self._graph._move(node, cluster)
+
+    def _add(
+        self, name: str, class_name: str | None, outer_name: str, outer: Cluster | None
+    ) -> Cluster:
+        label, path = name, name
+        if outer_name and name.startswith(f"{outer_name}."):
+            label = name[len(outer_name) + 1 :]
+            path = join_path(outer.path if outer else outer_name, label)
+        cluster = self._graph._add_cluster(path, label, outer, class_name)
+        self.cluster_names[cluster] = name
+        return cluster
+
+    def _containers(self) -> dict[ScopeCall, list[Container]]:
+        """Those that get a cluster, such as `layers` for `layers.0` and `layers.1`."""
+        around = {call: _containers_of(call) for call in self.calls}
+        contents: dict[Container, list[ScopeCall]] = {}
+        for call, containers in around.items():
+            for container in containers:
+                contents.setdefault(container, []).append(call)
+        taken = {(scope.call.parent, scope.call.name) for scope in self._entered if scope.call}
+        kept = {c for c, calls in contents.items() if c not in taken and self._can_fold(calls)}
+        return {call: [c for c in containers if c in kept] for call, containers in around.items()}
+
+    def _can_fold(self, calls: list[ScopeCall]) -> bool:
+        """Not if an op between the calls reads from them, since that could make a cycle."""
+        graph = self._graph
+        starts = [call.first_id for call in calls]
+        ends = [graph._next_id if call.end_id is None else call.end_id for call in calls]
+
+        def is_inside(node: Node) -> bool:
+            index = bisect_right(starts, node.id) - 1
+            return node.kind == "op" and index >= 0 and node.id < ends[index]
+
+        gaps = (range(ends[before], starts[after]) for before, after in pairwise(range(len(calls))))
+        between = (graph[node_id] for gap in gaps for node_id in gap if node_id in graph)
+        return not any(is_inside(value.producer) for node in between for value in node._inputs)
+
+
+def _containers_of(call: ScopeCall) -> list[Container]:
+    parent = call.parent
+    is_inside = parent is not None and (not parent.name or call.name.startswith(f"{parent.name}."))
+    if parent is None or not is_inside or call.class_name is None or call.is_body:
+        return []
+    containers, dot = [], len(parent.name)
+    while (dot := call.name.find(".", dot + 1)) != -1:
+        containers.append((parent, call.name[:dot]))
+    return containers

@@ -1,0 +1,162 @@
+"""One recording of any framework: its graph, its ops, its outputs and how it ends."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from graphwidget.capture.core.budget import Budget
+from graphwidget.capture.core.failures import Failures, message_of
+from graphwidget.capture.core.locking import Turn
+from graphwidget.capture.core.missing_edges import MissingEdges
+from graphwidget.capture.core.op_call import OpCall
+from graphwidget.capture.core.patching import Patcher
+from graphwidget.capture.core.scopes import Scope, ScopeTree
+from graphwidget.capture.core.sources import SourceFinder
+from graphwidget.collector import collect_dropped_graphs, note_graph, patient_collector
+from graphwidget.model import Failure, Graph, Kind, Node, Value
+from graphwidget.model.store import _unique
+from graphwidget.tensors import ArrayLibrary, Tensor
+
+
+class Listener(Protocol):
+    """What a session asks of its recorder. `Recorder` describes each step."""
+
+    def install(self) -> None: ...
+
+    def attempt(self, step: Callable[[], object]) -> None: ...
+
+    def end_run(self) -> None: ...
+
+    def explain(self, error: Exception, call: OpCall) -> OpCall: ...
+
+    def finish(self, error: Exception | None) -> None: ...
+
+
+class Session:
+    def __init__(
+        self, name: str, max_bytes: int, library: ArrayLibrary, packages: Sequence[str]
+    ) -> None:
+        collect_dropped_graphs()
+        self.graph = Graph(name)
+        self.budget = Budget(max_bytes)
+        self.sources = SourceFinder(*packages)
+        self.scopes = ScopeTree(self.graph)
+        self.failures = Failures()
+        self.missing_edges = MissingEdges(self.graph)
+        self.turn = Turn()
+        self.hooks = Patcher()
+        """What hears the framework. It is removed before the graph is finished."""
+        self.patcher = Patcher()
+        """What is put back at the very end."""
+        self._library = library
+        self._stack: list[Scope] = []
+        self._names: dict[int, tuple[Kind, str, Any]] = {}
+        self._outputs: dict[str, Value] = {}
+        self._output_repeats: dict[str, int] = {}
+
+    @contextmanager
+    def recording(self, recorder: Listener) -> Iterator[None]:
+        """However the block ends, the graph is whole and no hook stays installed."""
+        error, around = None, Patcher()
+        self.patcher.on_close(around.close)  # In case an interrupt keeps this block from ending.
+        with around:
+            around.enter(self.graph._batch())
+            around.enter(patient_collector())
+            around.on_close(self.hooks.close)
+            try:
+                with self.hooks:
+                    recorder.install()
+                    yield
+            except BaseException as raised:
+                error = raised
+                raise
+            finally:
+                self._finish(recorder, error if isinstance(error, Exception) else None)
+                del error
+
+    def call(self, op: str, inputs: Sequence[Value], attrs: Any = None) -> OpCall:
+        """A call from the user's current line, inside the scopes that `inside` has opened."""
+        return OpCall(op, inputs, attrs, self.sources.here(), tuple(self._stack))
+
+    def run_op(self, call: OpCall, execute: Callable[[], Any]) -> Any:
+        """Every op of the user's runs through here."""
+        try:
+            return execute()
+        except Exception as error:
+            call.describe()
+            self.failures.note(error, call)
+            raise
+
+    def add_op(self, call: OpCall, tensors: Sequence[Tensor] = (), kind: Kind = "op") -> Node:
+        scope = self.scopes.resolve(call.where)
+        node = self.graph._add_node(kind, call.op, call.inputs, tensors, attrs=call.attrs)
+        node.source = call.source
+        scope.members.append(node)
+        return node
+
+    def add_leaf(self, kind: Kind, name: str, array: Any) -> Value:
+        return self.graph._add_node(kind, kind, (), [self.hold(array)], name=name).output
+
+    def hold(self, array: Any) -> Tensor:
+        return self.budget.hold(array, self._library)
+
+    def name_array(self, kind: Kind, name: str, array: Any) -> None:
+        """Say what to call an array of the user's, should the code turn out to read it."""
+        self._names.setdefault(id(array), (kind, name, array))
+
+    def name_of(self, array: Any) -> tuple[Kind, str] | None:
+        known = self._names.get(id(array))
+        return None if known is None else known[:2]
+
+    def named_arrays(self) -> list[Any]:
+        return [array for _, _, array in self._names.values()]
+
+    @contextmanager
+    def inside(self, scope: Scope) -> Iterator[None]:
+        self._stack.append(scope)
+        try:
+            yield
+        except Exception as error:
+            self.failures.note(error, OpCall("raise", where=tuple(self._stack)))
+            raise
+        finally:
+            self._stack.pop()
+
+    def add_output(self, value: Value, name: str) -> None:
+        """A model that is called twice, or a loss that is scaled, would repeat a name."""
+        name = _unique(name, "_", 1, self._outputs, self._output_repeats)
+        self._outputs[name] = value
+        self.graph._add_output(value, name)
+
+    def add_loss(self, value: Value) -> None:
+        if value not in self._outputs.values():
+            self.add_output(value, "loss")
+
+    def note(self, text: str) -> None:
+        if text not in self.graph.notes:
+            self.graph.notes.append(text)
+
+    def note_exit(self) -> None:
+        """The user's current line takes the numbers out of an array."""
+        self.missing_edges.note_read(self.sources.here())
+
+    def _finish(self, recorder: Listener, error: Exception | None) -> None:
+        recorder.attempt(recorder.end_run)
+        recorder.attempt(self.missing_edges.finish)
+        if error is not None:
+            recorder.attempt(lambda: self._add_failure(recorder, error))
+        self.failures.clear()
+        recorder.attempt(self.scopes.build_clusters)
+        recorder.attempt(lambda: recorder.finish(error))
+        if self.graph.error is not None:
+            self.graph._add_output(self.graph.error.node.output)
+        self._names.clear()
+        note_graph(self.graph, self.budget.used)
+
+    def _add_failure(self, recorder: Listener, error: Exception) -> None:
+        call = self.failures.call_behind(error) or OpCall("raise", where=())
+        if call.op == "raise":
+            call.source = self.sources.of_error(error) or self.sources.here()
+            call = recorder.explain(error, call)
+        node = self.add_op(call, kind="statement" if call.op == "raise" else "op")
+        self.graph.error = Failure(node, message_of(error))

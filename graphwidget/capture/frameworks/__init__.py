@@ -1,0 +1,1 @@
+"""What is particular to each framework. None imports another."""

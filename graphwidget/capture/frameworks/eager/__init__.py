@@ -1,0 +1,11 @@
+"""Recording libraries that run each op at once and offer no hook for it: Paddle and MindSpore.
+
+For the length of one call, their kernels' entry points are wrapped. Gradients come from the
+library's own backward pass, through a hook on each result.
+"""
+
+from graphwidget.capture.frameworks.eager.framework import Framework
+from graphwidget.capture.frameworks.eager.recorder import EagerRecorder
+from graphwidget.capture.frameworks.eager.wrapping import Wrappers
+
+__all__ = ["EagerRecorder", "Framework", "Wrappers"]

@@ -1,0 +1,1 @@
+"""Gradients, taken from autograd's own backward pass."""

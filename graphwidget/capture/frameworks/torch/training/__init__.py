@@ -1,0 +1,1 @@
+"""Optimizers' steps, and the sampling of a watched loop."""

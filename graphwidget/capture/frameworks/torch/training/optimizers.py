@@ -1,0 +1,144 @@
+"""Hears optimizers' steps, and keeps them out of a recording."""
+
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import FrameType, ModuleType
+from typing import Any
+
+from torch.optim.optimizer import (
+    Optimizer,
+    register_optimizer_step_post_hook,
+    register_optimizer_step_pre_hook,
+)
+
+from graphwidget.capture.frameworks.torch.interception import current_context
+from graphwidget.capture.frameworks.torch.op_table import Arguments, Keywords
+from graphwidget.capture.frameworks.torch.state import RecordingState
+from graphwidget.capture.frameworks.torch.training.update_blame import RecordedUpdates
+from graphwidget.capture.frameworks.torch.training.weight_hooks import never_compiled
+from graphwidget.collector import referents
+from graphwidget.tensors.torch.arrays import unobserved
+
+_SEARCH_DEPTH = 6
+# A larger container is a data set or a library's table.
+_MOST_REFERENTS = 2_000
+
+
+def weights_of(optimizer: Any) -> list[Any]:
+    return [weight for group in optimizer.param_groups for weight in group["params"]]
+
+
+@contextmanager
+def optimizer_steps(
+    before: Callable[[Any, Arguments, Keywords], Any],
+    after: Callable[[Any], None],
+    is_own: Callable[[], bool],
+) -> Iterator[None]:
+    """Report the steps for which `is_own` holds. Of nested ones, only the outermost."""
+    running: list[FrameType] = []
+
+    def on_start(optimizer: Any, args: Arguments, kwargs: Keywords) -> Any:
+        if not is_own():
+            return None
+        # A step that raised never reported its end.
+        if running and not any(
+            frame is running[0] for frame, _ in traceback.walk_stack(sys._getframe())
+        ):
+            running.clear()
+        running.append(_step_frame())
+        return before(optimizer, args, kwargs) if len(running) == 1 else None
+
+    def on_end(optimizer: Any, *_: Any) -> None:
+        if running and is_own():
+            running.pop()
+            if not running:
+                after(optimizer)
+
+    with (
+        register_optimizer_step_pre_hook(never_compiled(on_start)),
+        register_optimizer_step_post_hook(never_compiled(on_end)),
+    ):
+        yield
+
+
+def around_closure(
+    args: Arguments, kwargs: Keywords, before: Callable[[], None], after: Callable[[], None]
+) -> tuple[Arguments, Keywords] | None:
+    """The arguments of a step whose closure makes these calls. None if it has no closure."""
+    closure = args[1] if len(args) > 1 else kwargs.get("closure")
+    if not callable(closure):
+        return None
+
+    def surrounded(*closure_args: Any, **closure_kwargs: Any) -> Any:
+        before()
+        loss = closure(*closure_args, **closure_kwargs)
+        after()
+        return loss
+
+    if len(args) > 1:
+        return (args[0], surrounded, *args[2:]), kwargs
+    return args, {**kwargs, "closure": surrounded}
+
+
+def find_optimizer(stack: Iterable[FrameType], accept: Callable[[Any], object]) -> Any:
+    """An optimizer that running code holds, in its variables or a few references beyond."""
+    level = [
+        value for frame in stack for value in (*frame.f_locals.values(), *frame.f_globals.values())
+    ]
+    seen: set[int] = set()
+    for _ in range(_SEARCH_DEPTH):
+        holders = {id(x): x for x in level if id(x) not in seen}
+        seen |= holders.keys()
+        level = []
+        for item in holders.values():
+            kind = type(item)
+            if issubclass(kind, Optimizer) and "param_groups" in vars(item) and accept(item):
+                return item
+            if not issubclass(kind, (type, ModuleType)):
+                held = referents(item)
+                level += held if len(held) <= _MOST_REFERENTS else ()
+    return None
+
+
+def _step_frame() -> FrameType:
+    """The frame of `step` that calls the hooks."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return next(f for f in frames if f.f_globals.get("__name__") == "torch.optim.optimizer")
+
+
+@contextmanager
+def steps_left_out(state: RecordingState) -> Iterator[None]:
+    context = current_context()
+    blame = RecordedUpdates(state)
+
+    def pause(optimizer: Any) -> None:
+        if not state.passes.is_running:
+            state.paused = True
+        with unobserved():
+            weights = [weight for weight in weights_of(optimizer) if weight.grad is not None]
+            blame.before_writing(weights)
+            state.update_unseen(weights)
+
+    def resume() -> None:
+        state.paused = False
+
+    def before(optimizer: Any, args: Arguments, kwargs: Keywords) -> Any:
+        if state.restorer is not None:
+            with unobserved():
+                state.restorer.save_optimizer(optimizer)
+        state.updates.start()
+        pause(optimizer)
+        return around_closure(args, kwargs, resume, partial(pause, optimizer))
+
+    def after(optimizer: Any) -> None:
+        blame.after_step(optimizer)
+        resume()
+
+    try:
+        with optimizer_steps(before, after, lambda: current_context() == context):
+            yield
+    finally:
+        blame.finish()

@@ -1,0 +1,1 @@
+"""PyTorch's tensors: describing, holding and summarizing them on any device."""
