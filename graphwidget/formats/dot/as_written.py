@@ -36,7 +36,6 @@ def add_clusters(graph: Graph, document: Document, *, styled: bool) -> dict[str,
     """
     homes: dict[str, Cluster] = {}
     # The open clusters. Each claims its nodes as it closes, after the clusters within it.
-    # The open clusters. Each claims its nodes as it closes, after the clusters within it.
     around: list[tuple[Cluster, list[str]]] = []
     for subgraph, entering in document.root.walk():
         is_cluster = subgraph.is_cluster and subgraph is not document.root
