@@ -10,7 +10,7 @@ import sys
 
 import nbformat
 import numpy as np
-from PIL import Image
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser import jobs
@@ -29,9 +29,10 @@ def counted():
 """
 
 
-def pixels(png, size=None):
-    image = Image.open(io.BytesIO(png)).convert("L")
-    return np.asarray(image.resize(size or image.size, Image.Resampling.BOX), float)
+def pixels(png, size):
+    pillow = pytest.importorskip("PIL.Image")
+    image = pillow.open(io.BytesIO(png)).convert("L")
+    return np.asarray(image.resize(size, pillow.Resampling.BOX), float)
 
 
 def wait_for_picture(page, root, number=0):
@@ -75,8 +76,9 @@ def test_a_reopened_notebook_shows_the_last_picture(lab, jupyter, page):
     root = notebook.view()
     root.locator(TOGGLE).click()
     expect(root.locator(H)).to_be_visible()
-    last = wait_for_picture(page, root)
+    page.mouse.move(0, 0)
     wait_for_picture(page, notebook.view(1), 1)
+    last = wait_for_picture(page, root)
     assert last != first
     expect(page.locator(f"{SAVED}:visible")).to_have_count(0)
 

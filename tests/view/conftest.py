@@ -1,15 +1,22 @@
 import gzip
 import json
 import struct
+from unittest import mock
 
-import comm
+import ipywidgets
 import numpy as np
 import pytest
 
 import graphwidget as gw
 
+IS_IPYWIDGETS_7 = ipywidgets.__version__.startswith("7.")
+if IS_IPYWIDGETS_7:
+    from ipykernel.comm import Comm
+else:
+    from comm import DummyComm as Comm
 
-class Wire(comm.DummyComm):
+
+class Wire(Comm):
     """The kernel's end of a comm, which keeps what would go to the page."""
 
     def __init__(self, *args, **kwargs):
@@ -18,6 +25,14 @@ class Wire(comm.DummyComm):
 
     def publish_msg(self, msg_type, data=None, metadata=None, buffers=None, **keys):
         self.sent.append((data or {}, buffers or []))
+
+    if IS_IPYWIDGETS_7:
+        # It sends only through a comm that has a kernel, and registers with that kernel.
+        kernel = mock.Mock()
+        _publish_msg = publish_msg
+
+        def handle_msg(self, msg):
+            self._msg_callback(msg)
 
     def updates(self, name):
         states = [data.get("state", {}) for data, _ in self.sent if data.get("method") == "update"]
@@ -33,7 +48,8 @@ class Wire(comm.DummyComm):
 
 @pytest.fixture(autouse=True)
 def recorded_comms(monkeypatch):
-    monkeypatch.setattr(comm, "create_comm", Wire)
+    maker = "ipywidgets.widgets.widget.Comm" if IS_IPYWIDGETS_7 else "comm.create_comm"
+    monkeypatch.setattr(maker, Wire)
 
 
 @pytest.fixture

@@ -1,11 +1,9 @@
 """What goes into the output that stands in for a view."""
 
 import base64
-import io
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import graphwidget as gw
 from graphwidget.view.frame import Frame
@@ -14,11 +12,7 @@ from graphwidget.view.summary import summary_table
 
 
 def png(side):
-    file = io.BytesIO()
-    Image.fromarray(np.random.default_rng(0).integers(0, 255, (side, side), "uint8")).save(
-        file, "png"
-    )
-    return base64.b64encode(file.getvalue()).decode()
+    return base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(side * side)).decode()
 
 
 def test_a_png_is_taken():

@@ -5,7 +5,7 @@ import { locate, type Rect, type Scene, type Size } from "../layout";
 import type { Aim } from "../state/view-store";
 import * as geometry from "./geometry";
 import { LINE } from "./measure";
-import type { PlacedBox } from "./parts";
+import { type PlacedBox, partsOf } from "./parts";
 
 function rectOf(scene: Scene, key: string | null): Rect | null {
   const item = scene.tree.byKey.get(key ?? "");
@@ -22,7 +22,15 @@ function homeOf(scene: Scene, pane: Size): geometry.Camera {
   const { graph, byKey, root } = scene.tree;
   const input = graph.nodes.find(({ kind }) => kind === "input");
   const first = byKey.get(nodeKey(input?.id ?? -1)) ?? root.children[0] ?? root;
-  return geometry.home(scene, scene.direction, geometry.centreOf(locate(scene, first)), pane);
+  const start = geometry.centreOf(locate(scene, first));
+  const camera = geometry.home(scene, scene.direction, start, pane);
+  // In a narrow view, a table that is open from the start may be wider than the pane.
+  const { cards } = partsOf(scene, { ...geometry.visibleRect(camera, pane), k: camera.k });
+  const table = cards.find(({ box, width }) => box.item.kind === "node" && width > pane.width * 0.8);
+  const isVertical = scene.direction === "TB" || scene.direction === "BT";
+  return table && isVertical && !scene.tree.graph.dot
+    ? geometry.uncut(camera, { ...table, y: start.y, height: 1 }, pane)
+    : camera;
 }
 
 export function aimedCamera(
