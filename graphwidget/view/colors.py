@@ -8,7 +8,7 @@ import numpy as np
 
 from graphwidget.errors import InvalidTypeError
 from graphwidget.model import Graph, Node, Value
-from graphwidget.view.packet import wire_float
+from graphwidget.view.wire.packet import wire_float
 
 Colouring = Mapping[Any, Any] | Callable[[Node], Any]
 

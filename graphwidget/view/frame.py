@@ -13,8 +13,8 @@ from graphwidget.model import Graph, Value
 from graphwidget.tensors import Tensor, read_together
 from graphwidget.view.difference import DifferenceTensor
 from graphwidget.view.exclusions import Exclusions
-from graphwidget.view.numbers_wire import encode_numbers
-from graphwidget.view.structure_wire import encode_structure, values_in_row_order
+from graphwidget.view.wire.numbers import encode_numbers
+from graphwidget.view.wire.structure import encode_structure, values_in_row_order
 
 if TYPE_CHECKING:
     from graphwidget.analysis.compare import Comparison

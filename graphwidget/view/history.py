@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from graphwidget.errors import InvalidValueError
 from graphwidget.model import Graph
 from graphwidget.view.frame import Frame
-from graphwidget.view.packet import pack
 from graphwidget.view.past_steps import with_summaries, without_numbers
-from graphwidget.view.structure_wire import Structure
+from graphwidget.view.wire.packet import pack
+from graphwidget.view.wire.structure import Structure
 
 DEFAULT_STEPS = 100
 FEWEST_STEPS = 3

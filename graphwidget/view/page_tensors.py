@@ -11,9 +11,9 @@ from graphwidget.errors import GraphWidgetError
 from graphwidget.model import Node, Value
 from graphwidget.tensors import Tensor
 from graphwidget.view.frame import Frame
-from graphwidget.view.packet import pack
 from graphwidget.view.profile import profile
 from graphwidget.view.requests import read_numbers
+from graphwidget.view.wire.packet import pack
 
 # Each embedded tensor also brings its histogram.
 BYTES_PER_TENSOR = 512

@@ -14,8 +14,8 @@ from graphwidget.analysis.copying import GraphCopy
 from graphwidget.collector import paused_collector
 from graphwidget.model import Graph
 from graphwidget.tensors import KeptTensor, Stats, SummaryTensor, Tensor, library_of
-from graphwidget.view.structure_wire import values_in_row_order
-from graphwidget.view.summaries_wire import RECORD
+from graphwidget.view.wire.structure import values_in_row_order
+from graphwidget.view.wire.summaries import RECORD
 
 
 @paused_collector()

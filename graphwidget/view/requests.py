@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from graphwidget.errors import GraphWidgetError
 from graphwidget.tensors import Index, Tensor
 from graphwidget.view.frame import Frame
-from graphwidget.view.packet import wire_array
 from graphwidget.view.profile import profile
 from graphwidget.view.variable_names import name_of
+from graphwidget.view.wire.packet import wire_array
 
 MAX_WINDOW_ELEMENTS = 1 << 18
 

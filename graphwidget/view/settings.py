@@ -11,7 +11,7 @@ import traitlets
 
 from graphwidget.errors import GraphWidgetError
 from graphwidget.model import Cluster, Graph, Node, Value
-from graphwidget.view.likeness import likeness, same_nodes
+from graphwidget.view.similarity import same_nodes, similarity
 from graphwidget.view.sync import SyncedWidget
 
 COLOR_SCALES = ("op", "device", "backend", "dtype", "value", "grad", "zeros", "bytes", "error")
@@ -157,7 +157,7 @@ class ViewSettings(SyncedWidget):
     def _keep_place(self, old: Graph, **more: Any) -> None:
         """An edited or like graph shows the same place. Any other opens as in a new view."""
         graph: Graph = self.graph
-        related, same_modules = likeness(old, graph)
+        related, same_modules = similarity(old, graph)
         place = self._same_selection(old, graph if related else Graph())
         place["open_clusters"] = [p for p in self.open_clusters if related and p in graph.clusters]
         if not same_modules:

@@ -20,7 +20,7 @@ from graphwidget.view.history import History
 from graphwidget.view.notebook import NotebookView
 from graphwidget.view.settings import ViewSettings
 from graphwidget.view.subjects import resolve
-from graphwidget.view.summary import summary_table, summary_text
+from graphwidget.view.text_summary import summary_table, summary_text
 from graphwidget.view.throttle import Throttle
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
-from graphwidget.view.structure_wire import values_in_row_order
 from graphwidget.view.variable_names import name_of
+from graphwidget.view.wire.structure import values_in_row_order
 
 KIB = 1024
 

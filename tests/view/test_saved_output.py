@@ -8,7 +8,7 @@ import pytest
 import graphwidget as gw
 from graphwidget.view.frame import Frame
 from graphwidget.view.saved_output import is_picture
-from graphwidget.view.summary import summary_table
+from graphwidget.view.text_summary import summary_table
 
 
 def png(side):

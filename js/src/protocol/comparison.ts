@@ -1,4 +1,4 @@
-/** How two runs stand to each other. The mirror of graphwidget/view/comparison_wire.py. */
+/** How two runs stand to each other. The mirror of graphwidget/view/wire/comparison.py. */
 
 import { Summaries, type SummariesHeader } from "./decode-summaries";
 import type { Part, Summary } from "./numbers";

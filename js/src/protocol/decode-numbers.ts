@@ -1,4 +1,4 @@
-/** The mirror of graphwidget/view/numbers_wire.py. */
+/** The mirror of graphwidget/view/wire/numbers.py. */
 
 import { type ComparisonHeader, readComparison } from "./comparison";
 import { Summaries, type SummariesHeader } from "./decode-summaries";

@@ -1,4 +1,4 @@
-/** The mirror of graphwidget/view/structure_wire.py. */
+/** The mirror of graphwidget/view/wire/structure.py. */
 
 import { type Bytes, entry, unpack } from "./packet";
 import type {

@@ -1,4 +1,4 @@
-/** The mirror of graphwidget/view/summaries_wire.py. Records are decoded when asked for. */
+/** The mirror of graphwidget/view/wire/summaries.py. Records are decoded when asked for. */
 
 import { byteLength, readArray } from "./arrays";
 import type { Keeping, Part, Stats, Summary, TensorState } from "./numbers";

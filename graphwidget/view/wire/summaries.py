@@ -10,8 +10,8 @@ import numpy as np
 
 from graphwidget.errors import GraphWidgetError
 from graphwidget.tensors import Stats, Tensor, read_together
-from graphwidget.view.packet import Table, wire_array
-from graphwidget.view.structure_wire import LARGEST_EXACT_DOUBLE
+from graphwidget.view.wire.packet import Table, wire_array
+from graphwidget.view.wire.structure import LARGEST_EXACT_DOUBLE
 
 STATES = ("kept", "live", "changed", "dropped", "text")
 # Gap since the last slot, state, pending, storage, preview layout, address, then the statistics.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from graphwidget.view.packet import wire_float
-from graphwidget.view.structure_wire import wire_shape
+from graphwidget.view.wire.packet import wire_float
+from graphwidget.view.wire.structure import wire_shape
 
 if TYPE_CHECKING:
     from graphwidget.analysis.compare import Comparison, Row

@@ -3,20 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from graphwidget.home_folder import without_home
 from graphwidget.model import Value
 from graphwidget.tensors import Tensor
-from graphwidget.view.comparison_wire import encode_comparison
-from graphwidget.view.packet import pack, wire_float
-from graphwidget.view.summaries_wire import encode_summaries
+from graphwidget.view.wire.comparison import encode_comparison
+from graphwidget.view.wire.packet import pack, wire_float
+from graphwidget.view.wire.structure import Structure
+from graphwidget.view.wire.summaries import encode_summaries
 
 if TYPE_CHECKING:
-    from graphwidget.view.frame import Frame
+    from graphwidget.analysis.blame import Finding
+    from graphwidget.analysis.compare import Comparison, Row
 
 
-def encode_numbers(frame: Frame, *, read_deferred: bool) -> tuple[bytes, list[Tensor]]:
+class Encodable(Protocol):
+    """What the encoder reads of a frame."""
+
+    step: int | None
+    structure: Structure
+    values: list[Value]
+    finding: Finding | None
+    excluded: dict[int, dict[str, Any]]
+    comparison: Comparison | None
+    compared_rows: list[Row | None]
+
+
+def encode_numbers(frame: Encodable, *, read_deferred: bool) -> tuple[bytes, list[Tensor]]:
     """The packet, and the tensors whose summaries it still lacks."""
     own = encode_summaries(_slots(frame.values), read_deferred=read_deferred)
     body, pending, comparison = own.body, own.pending, None

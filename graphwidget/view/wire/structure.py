@@ -8,7 +8,7 @@ import numpy as np
 from graphwidget.home_folder import without_home
 from graphwidget.model import Cluster, DotAttrs, Graph, Html, Node, Value
 from graphwidget.tensors import Shape
-from graphwidget.view.packet import Table, pack
+from graphwidget.view.wire.packet import Table, pack
 
 LONGEST_ATTRIBUTE = 2_000
 LARGEST_EXACT_DOUBLE = 2**53
