@@ -2,13 +2,14 @@
 
 import { batch, effect, signal as makeSignal, type Signal } from "@preact/signals";
 import { type ComponentChildren, render } from "preact";
-import { measureOf } from "./canvas/measure";
-import { rehearseToggles } from "./canvas/rehearsal";
+import { measureOf } from "./canvas/boxes/measure";
+import { takeScreenshots } from "./canvas/export/screenshots";
+import { prefetchLayouts } from "./canvas/prefetch";
 import { ASSUMED_WIDTH, createStage } from "./canvas/stage";
-import { takeStills } from "./canvas/still";
 import type { Host } from "./host/host";
-import { createFullScreen } from "./panels/shell/full-screen";
-import { Shell } from "./panels/shell/shell";
+import { DetailsTable, detailsSize } from "./panels";
+import { createFullScreen } from "./shell/full-screen";
+import { Shell } from "./shell/shell";
 import { createStore, type ViewStore } from "./state/view-store";
 import { addStyles } from "./styles";
 import { followHostTheme } from "./theme/host-theme";
@@ -85,8 +86,9 @@ export function mount(element: HTMLElement, host: Host): () => void {
   element.append(view);
   const recheckStyles = addStyles(view, signal);
 
-  const store = createStore(host, measureOf, signal);
-  const stage = createStage(store, signal);
+  const details = { Table: DetailsTable, size: detailsSize };
+  const store = createStore(host, (tree, expanded) => measureOf(tree, expanded, details), signal);
+  const stage = createStage(store, details, signal);
   const fullScreen = createFullScreen(view, signal);
   const recheckTheme = followHostTheme(
     element,
@@ -109,8 +111,8 @@ export function mount(element: HTMLElement, host: Host): () => void {
   });
   render(<Shell stage={stage} view={view} fullScreen={fullScreen} message={message} />, view);
   followSize(view, store, recheckTheme, signal);
-  rehearseToggles(stage, view, signal);
-  if (host.savePicture) takeStills(view, host.savePicture, signal);
+  prefetchLayouts(stage, view, signal);
+  if (host.savePicture) takeScreenshots(view, host.savePicture, signal);
 
   return () => {
     lifetime.abort();

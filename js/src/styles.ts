@@ -1,11 +1,11 @@
 /** Puts the style sheets where a view can see them. */
 
-import edgeStyles from "./canvas/edges.css";
-import emphasisStyles from "./canvas/emphasis.css";
-import pictureStyles from "./canvas/picture.css";
+import edgeStyles from "./canvas/drawing/edges.css";
+import emphasisStyles from "./canvas/drawing/emphasis.css";
+import pictureStyles from "./canvas/drawing/picture.css";
 import { panelStyles } from "./panels";
-import overlayStyles from "./panels/shell/overlays.css";
-import shellStyles from "./panels/shell/shell.css";
+import overlayStyles from "./shell/overlays.css";
+import shellStyles from "./shell/shell.css";
 import baseStyles from "./theme/base.css";
 import tokens from "./theme/tokens.css";
 

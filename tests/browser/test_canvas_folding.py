@@ -163,8 +163,8 @@ def test_a_group_in_view_is_laid_out_before_its_click(show, page):
 
 
 def test_a_layout_can_be_cancelled_and_tried_again(show, page):
-    too_many_to_rehearse = 60
-    root = show(blocks(too_many_to_rehearse), open_clusters=[])
+    too_many_to_prefetch = 60
+    root = show(blocks(too_many_to_prefetch), open_clusters=[])
     page.evaluate(
         "window.post = Worker.prototype.postMessage; Worker.prototype.postMessage = () => {}; 0"
     )

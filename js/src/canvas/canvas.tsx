@@ -4,13 +4,13 @@ import { useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { shownAs } from "../graph";
 import { itemOf, targetOf } from "../state/emphasis";
-import { Drawing } from "./drawing";
-import { handleKey } from "./keys";
-import { Landmarks } from "./landmarks";
-import { listenToPointer } from "./pointer";
+import { cursorId } from "./boxes/attributes";
+import { FONT_FAMILY } from "./boxes/text-width";
+import { Drawing } from "./drawing/drawing";
+import { OverviewLabels } from "./drawing/overview-labels";
+import { handleKey } from "./input/keys";
+import { listenToPointer } from "./input/pointer";
 import type { Stage } from "./stage";
-import { FONT_FAMILY } from "./text";
-import { cursorId } from "./traits";
 
 function Viewport({ stage }: { stage: Stage }) {
   const element = useRef<SVGGElement>(null);
@@ -98,7 +98,7 @@ export function Canvas({ stage }: { stage: Stage }) {
     >
       <svg class="gw-drawing" role="none" font-family={FONT_FAMILY}>
         <Viewport stage={stage} />
-        <Landmarks stage={stage} />
+        <OverviewLabels stage={stage} />
       </svg>
     </div>
   );

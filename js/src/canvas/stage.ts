@@ -13,13 +13,14 @@ import type { Item } from "../graph";
 import type { Point, Rect, Scene } from "../layout";
 import { countHits, type Emphasis, emphasisOf, NO_EMPHASIS } from "../state/emphasis";
 import type { Picture } from "../state/layouts";
-import type { Aim, ViewStore } from "../state/view-store";
-import { aimedCamera, headOf, keepingPlace } from "./aiming";
-import { EdgeWalk, type Step } from "./edge-walk";
-import * as geometry from "./geometry";
-import { animateChange } from "./motion";
-import { countBoxes, type Parts, partsOf, WHOLE_LIMIT } from "./parts";
-import { createZoom, type Zoom } from "./zoom";
+import type { CameraGoal, ViewStore } from "../state/view-store";
+import type { Details } from "./boxes/details";
+import * as geometry from "./camera/geometry";
+import { cameraForGoal, headOf, keepingPlace } from "./camera/goals";
+import { createZoom, type Zoom } from "./camera/zoom";
+import { animateChange } from "./drawing/animation";
+import { countBoxes, type Parts, partsOf, WHOLE_LIMIT } from "./drawing/culling";
+import { EdgeWalk, type Step } from "./input/edge-walk";
 
 /** What a view assumes while it is hidden. */
 export const ASSUMED_WIDTH = 900;
@@ -30,6 +31,7 @@ export interface Stage {
   /** Unique in the page, for element ids. */
   id: string;
   store: ViewStore;
+  details: Details;
   zoom: Zoom;
   picture: ReadonlySignal<Picture | null>;
   parts: ReadonlySignal<Parts | null>;
@@ -57,7 +59,7 @@ export interface Stage {
   keepInView(item: Item): void;
 }
 
-export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
+export function createStage(store: ViewStore, details: Details, lifetime: AbortSignal): Stage {
   const watch = (follow: () => void) => lifetime.addEventListener("abort", effect(follow));
   const picture = signal<Picture | null>(null);
   const cursor = signal<string | null>(null);
@@ -65,8 +67,8 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
   const scene = computed(() => picture.value?.scene ?? null);
   const pane = () => store.pane.value ?? { width: ASSUMED_WIDTH, height: 500 };
   const farthest = () => (scene.peek() ? geometry.fitScale(scene.peek() as Scene, pane()) : 1) / 2;
-  /** Until the user moves the picture, this aim is taken again whenever the pane changes. */
-  let standing: Aim | null = { kind: "home" };
+  /** Until the user moves the picture, this goal is taken again whenever the pane changes. */
+  let standing: CameraGoal | null = { kind: "home" };
   const claim = () => {
     standing = null;
   };
@@ -91,18 +93,18 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
     });
   });
 
-  const cameraFor = (aim: Aim, shown: Scene, from = zoom.destination()) =>
-    aimedCamera(aim, shown, from, pane());
+  const cameraFor = (goal: CameraGoal, shown: Scene, from = zoom.destination()) =>
+    cameraForGoal(goal, shown, from, pane());
 
   let change: { before: Parts; shift: Point } | null = null;
 
-  function show(next: Picture, aim: Aim | null) {
+  function show(next: Picture, goal: CameraGoal | null) {
     const [before, camera] = [scene.value, zoom.camera.value];
     if (before !== next.scene) {
       const turned = before?.direction !== next.scene.direction;
       const kept =
         before && !turned
-          ? keepingPlace(before, next.scene, aim, {
+          ? keepingPlace(before, next.scene, goal, {
               camera,
               visible: visible.value,
               cards: parts.value?.cards ?? [],
@@ -121,18 +123,18 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
       if (!kept) standing ??= { kind: "home" };
     }
     picture.value = next;
-    if (aim) standing = aim.kind === "hold" || aim.kind === "unroll" ? null : aim;
-    const goal = standing ?? aim;
-    if (goal) (before ? zoom.glide : zoom.jump)(cameraFor(goal, next.scene));
+    if (goal) standing = goal.kind === "hold" || goal.kind === "expand" ? null : goal;
+    const wanted = standing ?? goal;
+    if (wanted) (before ? zoom.glide : zoom.jump)(cameraFor(wanted, next.scene));
   }
 
   watch(function showEachPicture() {
-    const [next, aim] = [store.layouts.picture.value, store.aim.value];
-    if (!next || !store.layouts.current.value || (next === picture.peek() && !aim)) return;
+    const [next, goal] = [store.layouts.picture.value, store.cameraGoal.value];
+    if (!next || !store.layouts.current.value || (next === picture.peek() && !goal)) return;
     untracked(() =>
       batch(() => {
-        show(next, aim);
-        store.aim.value = null;
+        show(next, goal);
+        store.cameraGoal.value = null;
       }),
     );
   });
@@ -183,6 +185,7 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
   return {
     id: `gw-${Math.random().toString(36).slice(2)}`,
     store,
+    details,
     zoom,
     picture,
     parts,
@@ -198,7 +201,7 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
     ),
     state: computed(() => {
       if (store.host.failure.value !== null || store.layouts.problem.value !== null) return "error";
-      const isStill = !store.aim.value && !zoom.gliding.value;
+      const isStill = !store.cameraGoal.value && !zoom.gliding.value;
       const isCurrent =
         store.layouts.current.value && settled.value === store.layouts.picture.value;
       return isCurrent && isStill ? "ready" : "loading";
@@ -206,7 +209,7 @@ export function createStage(store: ViewStore, lifetime: AbortSignal): Stage {
     onDrawn,
     claim,
     fit() {
-      store.aim.value = { kind: "fit" };
+      store.cameraGoal.value = { kind: "fit" };
     },
     zoomBy(factor) {
       claim();

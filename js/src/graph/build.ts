@@ -1,12 +1,12 @@
 /** From a graph to its display tree. */
 
 import type { Graph, GraphCluster, GraphNode, GraphValue } from "../protocol";
-import { setAside } from "./asides";
 import type { GroupItem, Item, LeafItem, Link, NodeItem, Tree, TreeOptions } from "./items";
 import { clusterKey, nodeKey, valueKey } from "./items";
 import { newGroup, settle, siblingsOf } from "./nesting";
 import { repeatOf } from "./repeats";
 import { cutIntoSections } from "./sections";
+import { groupSetupAndUnused } from "./setup-and-unused";
 
 export function buildTree(graph: Graph, options: TreeOptions): Tree {
   const nodes = nodeItems(graph, options);
@@ -15,7 +15,8 @@ export function buildTree(graph: Graph, options: TreeOptions): Tree {
   if (!graph.dot) markSingles(groups);
   const values = options.showValues && !graph.dot ? placeValues(graph, root, nodes) : new Map();
   const links = linksBetween(nodes, values);
-  if (!graph.dot && !options.only && setAside(graph, groups, links)) groups = settle(root);
+  if (!graph.dot && !options.only && groupSetupAndUnused(graph, groups, links))
+    groups = settle(root);
   // Before sections come between a container and its blocks.
   for (const group of graph.dot ? [] : groups) group.repeat = repeatOf(group);
   if (cutIntoSections(groups, links, graph.dot)) groups = settle(root);

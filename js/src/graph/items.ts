@@ -30,9 +30,9 @@ export interface ValueItem extends ItemBase {
 
 /**
  * cluster: one of the graph's own. The page makes up the others. section: a stretch of a big
- * cluster. plumbing: ops that depend on no data, such as masks. unused: ops that reach no output.
+ * cluster. setup: ops that depend on no data, such as masks. unused: ops that reach no output.
  */
-export type GroupRole = "root" | "cluster" | "section" | "plumbing" | "unused";
+export type GroupRole = "root" | "cluster" | "section" | "setup" | "unused";
 
 export interface GroupItem extends ItemBase {
   kind: "group";

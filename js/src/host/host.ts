@@ -10,7 +10,6 @@ import type {
   TensorAddress,
   Window,
 } from "../protocol";
-import type { Still } from "./saved-output";
 
 /** A structure with its numbers. `graph` keeps its identity while only the numbers change. */
 export interface Shown {
@@ -20,6 +19,13 @@ export interface Shown {
 
 export interface HistoryStep extends Shown {
   step: number;
+}
+
+export interface Screenshot {
+  /** In base64, as text: some hosts send a buffer as a list of numbers. */
+  png: string;
+  /** In pixels of the page. */
+  width: number;
 }
 
 export interface Host {
@@ -53,5 +59,5 @@ export interface Host {
   /** Tells Python that a picture is up, so that it may start on the pending summaries. */
   pictureDrawn(): void;
   /** Keeps a picture for a notebook that is opened without its kernel. */
-  savePicture?(still: Still): void;
+  savePicture?(screenshot: Screenshot): void;
 }

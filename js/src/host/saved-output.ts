@@ -1,21 +1,14 @@
 /** Puts a view's picture into the output that a notebook saves. The mirror of saved_output.py. */
 
-import type { Host } from "./host";
+import type { Host, Screenshot } from "./host";
 import { outputsIn, savedClass } from "./outputs";
 import type { WidgetModel } from "./widget-model";
-
-export interface Still {
-  /** In base64, as text: some hosts send a buffer as a list of numbers. */
-  png: string;
-  /** In pixels of the page. */
-  width: number;
-}
 
 /**
  * JupyterLab lets the page write the output itself. Only that works while a cell runs, and after
  * a reload, which forgets display ids. False if no such output was found.
  */
-function writeToNotebook(model: WidgetModel, { png, width }: Still): boolean {
+function writeToNotebook(model: WidgetModel, { png, width }: Screenshot): boolean {
   let found = false;
   for (const { outputs, index, data } of outputsIn(model.widget_manager?.context)) {
     const markup = data["text/html"];
@@ -39,9 +32,9 @@ export function savedOutput(
   model: WidgetModel,
   listen: WidgetModel["on"],
   connection: Host["connection"],
-): (still: Still) => void {
-  let latest: Still | null = null;
-  let unsent: Partial<Still> | null = null;
+): (screenshot: Screenshot) => void {
+  let latest: Screenshot | null = null;
+  let unsent: Partial<Screenshot> | null = null;
   let isWaiting = false;
   let isAnnounced = false;
 
@@ -54,9 +47,9 @@ export function savedOutput(
     unsent = null;
   }
 
-  function save(still: Still) {
-    latest = still;
-    if (!writeToNotebook(model, still)) unsent = still;
+  function save(screenshot: Screenshot) {
+    latest = screenshot;
+    if (!writeToNotebook(model, screenshot)) unsent = screenshot;
     else if (!isAnnounced) [unsent, isAnnounced] = [{}, true];
     send();
   }

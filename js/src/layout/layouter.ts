@@ -3,25 +3,25 @@
 import { ancestors, type GroupItem, type Item, nodeKey, type OpenSet } from "../graph";
 import { at } from "../graph/collections";
 import { wiringOf } from "../graph/wiring";
+import { arrangeStyled } from "./dot-file/arrange";
+import { type Frames, framesOf, grounded } from "./dot-file/frames";
+import { layOutWhole } from "./dot-file/whole";
 import { type Engine, leaseEngine } from "./engine/engine";
 import { arrangeLayered } from "./layered/arrange";
 import { closedPart, faceOf, massOf } from "./parts";
 import { type Arrangement, isTerminal, type Plan, type PortOffsets, planKey } from "./plan";
 import type { LayoutRequest, Level, Scene } from "./scene";
-import { arrangeStyled } from "./styled/arrange";
-import { type Frames, framesOf, grounded } from "./styled/frames";
-import { layOutWhole } from "./styled/whole";
 import { TextCache } from "./text-cache";
 
 /** The page gets a turn after so much work. */
 const SLICE_MS = 12;
-/** A rehearsal must stay brief, since a real request waits for the engine to finish its job. */
-const REHEARSAL_LIMIT = { children: 48, open: 500 };
+/** A prefetch must stay brief, since a real request waits for the engine to finish its job. */
+const PREFETCH_LIMIT = { children: 48, open: 500 };
 
 export interface Layouter {
   /** Rejects with an "AbortError" if it is aborted or a newer request comes. */
   layout(request: LayoutRequest): Promise<Scene>;
-  rehearse: Composer["rehearse"];
+  prefetch: Composer["prefetch"];
   dispose(): void;
 }
 
@@ -35,7 +35,7 @@ export function createLayouter(engineSource: () => Promise<string>): Layouter {
   const composer = new Composer(engine);
   return {
     layout: (request) => composer.layout(request),
-    rehearse: (group, signal) => composer.rehearse(group, signal),
+    prefetch: (group, signal) => composer.prefetch(group, signal),
     dispose() {
       composer.cancel();
       release();
@@ -102,7 +102,7 @@ export class Composer {
   }
 
   /** Fills the caches with what opening a folded group would ask for, and changes nothing else. */
-  async rehearse(group: GroupItem, signal: AbortSignal): Promise<void> {
+  async prefetch(group: GroupItem, signal: AbortSignal): Promise<void> {
     const last = this.#previous;
     if (!last || !isBrief(last, group)) return;
     const understudy = new Composer(this.engine);
@@ -188,10 +188,10 @@ export class Composer {
 
 /** How long Graphviz takes over a DOT file depends on its author's attributes. */
 function isBrief({ tree, open }: LayoutRequest, group: GroupItem): boolean {
-  if (tree.graph.dot || open.size > REHEARSAL_LIMIT.open) return false;
+  if (tree.graph.dot || open.size > PREFETCH_LIMIT.open) return false;
   if (group.children.some(({ key }) => open.has(key))) return false;
   const redone = [tree.root, ...ancestors(group), group];
-  return redone.every(({ children }) => children.length <= REHEARSAL_LIMIT.children);
+  return redone.every(({ children }) => children.length <= PREFETCH_LIMIT.children);
 }
 
 /** What only one of the two holds. A toggle takes one pass, and none if nothing has changed. */

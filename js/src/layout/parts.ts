@@ -11,7 +11,7 @@ export const faceOf = (item: Item): Item => (item.kind === "group" ? (item.singl
 export function massOf(item: Item): number {
   if (item.kind === "node" && item.node.kind === "input") return 4;
   if (item.kind === "group" && item.role === "unused") return 0;
-  if (item.kind === "group" && item.role === "plumbing") return 1;
+  if (item.kind === "group" && item.role === "setup") return 1;
   return 1 + Math.min(4, sizeOf(item));
 }
 

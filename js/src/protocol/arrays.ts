@@ -1,8 +1,8 @@
 /** Arrays of numbers from raw bytes, and windows of them. */
 
-import type { Elements, NdArray } from "./numbers";
 import { entry } from "./packet";
 import type { Window } from "./requests";
+import type { Elements, NdArray } from "./summary";
 
 interface ElementType {
   new (buffer: ArrayBuffer): Elements;

@@ -1,8 +1,8 @@
 /** How two runs stand to each other. The mirror of graphwidget/view/wire/comparison.py. */
 
 import { Summaries, type SummariesHeader } from "./decode-summaries";
-import type { Part, Summary } from "./numbers";
 import { readFloat, type WireFloat } from "./packet";
+import type { Part, Summary } from "./summary";
 
 export type Verdict = "match" | "differs" | "not compared";
 

@@ -1,8 +1,8 @@
 /** The mirror of graphwidget/view/wire/summaries.py. Records are decoded when asked for. */
 
 import { byteLength, readArray } from "./arrays";
-import type { Keeping, Part, Stats, Summary, TensorState } from "./numbers";
 import { entry } from "./packet";
+import type { Keeping, Part, Stats, Summary, TensorState } from "./summary";
 
 export interface SummariesHeader {
   count: number;

@@ -3,3 +3,4 @@ export * from "./numbers";
 export * from "./requests";
 export * from "./settings";
 export * from "./structure";
+export * from "./summary";

@@ -1,6 +1,6 @@
 /** What the page may ask about a tensor that stays in the kernel. */
 
-import type { Part } from "./numbers";
+import type { Part } from "./summary";
 
 /** The most elements that one window may hold. */
 export const MAX_WINDOW_ELEMENTS = 1 << 18;

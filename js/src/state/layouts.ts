@@ -3,10 +3,10 @@
 import { batch, computed, effect, type ReadonlySignal, signal } from "@preact/signals";
 import type { LayoutRequest, Scene } from "../layout";
 
-export type Wish = Omit<LayoutRequest, "signal" | "onProgress">;
+export type LayoutInput = Omit<LayoutRequest, "signal" | "onProgress">;
 
 export interface Picture {
-  wish: Wish;
+  input: LayoutInput;
   scene: Scene;
 }
 
@@ -16,14 +16,14 @@ export interface Layouts {
   /** `picture` is the one that is asked for now. */
   current: ReadonlySignal<boolean>;
   progress: ReadonlySignal<{ done: number; total: number } | null>;
-  /** Why the present wish has no picture. */
+  /** Why the latest layout failed. */
   problem: ReadonlySignal<string | null>;
   stop(): void;
   retry(): void;
 }
 
 export function createLayouts(
-  wish: ReadonlySignal<Wish | null>,
+  input: ReadonlySignal<LayoutInput | null>,
   layout: (request: LayoutRequest) => Promise<Scene>,
   lifetime: AbortSignal,
 ): Layouts {
@@ -33,7 +33,7 @@ export function createLayouts(
   const attempts = signal(0);
   let running = new AbortController();
 
-  async function run(asked: Wish, { signal: cancelled }: AbortController) {
+  async function run(asked: LayoutInput, { signal: cancelled }: AbortController) {
     try {
       // Changes that arrive together, as from one cell, make one layout.
       await Promise.resolve();
@@ -45,14 +45,14 @@ export function createLayouts(
           if (!cancelled.aborted) progress.value = { done, total };
         },
       });
-      if (!cancelled.aborted) picture.value = { wish: asked, scene };
+      if (!cancelled.aborted) picture.value = { input: asked, scene };
     } catch (error) {
       if (!cancelled.aborted) problem.value = error instanceof Error ? error.message : `${error}`;
     }
   }
 
   const stopFollowing = effect(() => {
-    const asked = wish.value;
+    const asked = input.value;
     attempts.value;
     const controller = new AbortController();
     running = controller;
@@ -67,7 +67,7 @@ export function createLayouts(
 
   return {
     picture,
-    current: computed(() => wish.value !== null && picture.value?.wish === wish.value),
+    current: computed(() => input.value !== null && picture.value?.input === input.value),
     progress,
     problem,
     stop() {

@@ -3,8 +3,9 @@
 import type { ReadonlySignal, Signal } from "@preact/signals";
 import type { Host } from "../host/host";
 import type { Graph, GraphCluster, GraphNode, GraphValue, Numbers } from "../protocol";
+import type { Theme } from "../theme/host-theme";
 
-export type Theme = "light" | "dark";
+export type { Theme };
 
 export type Selection =
   { kind: "node"; node: GraphNode; value: GraphValue } | { kind: "cluster"; cluster: GraphCluster };

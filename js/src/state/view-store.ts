@@ -32,30 +32,30 @@ import {
 import { type Appearance, createAppearance } from "./appearance";
 import { itemOf, nearestItem, type Target, targetOf } from "./emphasis";
 import { createFolding, type Folding } from "./folding";
-import { createLayouts, type Layouts, type Wish } from "./layouts";
+import { createLayouts, type LayoutInput, type Layouts } from "./layouts";
 import { createSelection } from "./selection";
 import type { Store } from "./store";
 
 /**
  * What the camera does once the picture is current. hold: keep a box in its place, or under the
- * pointer. unroll: hold it, then pan as little as shows all of it. reveal: bring it into view at a
+ * pointer. expand: hold it, then pan as little as shows all of it. reveal: bring it into view at a
  * legible size. home: show the graph's start at a legible size.
  */
-export type Aim =
+export type CameraGoal =
   | { kind: "hold"; key: string; pointer: Point | null }
-  | { kind: "unroll" | "reveal"; key: string }
+  | { kind: "expand" | "reveal"; key: string }
   | { kind: "home" }
   | { kind: "fit" };
 
 export interface ViewStore extends Store, Folding, Appearance {
   layouts: Layouts;
-  rehearse: Layouter["rehearse"];
+  prefetch: Layouter["prefetch"];
   tree: ReadonlySignal<Tree | null>;
   /** The graph that is drawn, with its latest numbers. */
   drawn: ReadonlySignal<Shown | null>;
   /** The size of the canvas; null until it is known. */
   pane: Signal<Size | null>;
-  aim: Signal<Aim | null>;
+  cameraGoal: Signal<CameraGoal | null>;
   canvasRequests: Signal<number>;
   reveal(item: Item): void;
   openAll(): void;
@@ -67,7 +67,7 @@ export interface ViewStore extends Store, Folding, Appearance {
 type MeasureFactory = (tree: Tree, expanded: () => ReadonlySet<number>) => Measure;
 
 /** A weight's table shows in the box of each op that reads it. */
-function withReaders({ tree, expanded }: Wish): Set<number> {
+function withReaders({ tree, expanded }: LayoutInput): Set<number> {
   const ids = new Set(expanded);
   for (const id of expanded) {
     if (tree.byKey.has(nodeKey(id))) continue;
@@ -89,7 +89,7 @@ export function createStore(
   const around: Store["neighbourhood"] = signal(null);
   const reach: Store["reach"] = signal(null);
   const pane = signal<Size | null>(null);
-  const aim = signal<Aim | null>(null);
+  const cameraGoal = signal<CameraGoal | null>(null);
   const canvasRequests = signal(0);
   const selecting = createSelection({ host, graph });
 
@@ -108,7 +108,7 @@ export function createStore(
   );
   // An empty graph, as before the first watched step, leaves the choice to the next one.
   const choosing = computed(() => settings._opening.value !== null && !!graph.value?.nodes.length);
-  const wish = computed((): Wish | null =>
+  const input = computed((): LayoutInput | null =>
     tree.value && measure.value && !choosing.value
       ? {
           tree: tree.value,
@@ -122,7 +122,7 @@ export function createStore(
   const layouter = createLayouter(() => host.engineSource());
   lifetime.addEventListener("abort", () => layouter.dispose());
   const layouts = createLayouts(
-    wish,
+    input,
     (request) => layouter.layout({ ...request, expanded: withReaders(request) }),
     lifetime,
   );
@@ -137,7 +137,7 @@ export function createStore(
   function reveal(item: Item) {
     batch(() => {
       folding.unfold(keysToReveal(item));
-      aim.value = { kind: "reveal", key: item.key };
+      cameraGoal.value = { kind: "reveal", key: item.key };
     });
   }
 
@@ -157,7 +157,7 @@ export function createStore(
       const selection = selecting.selection.value;
       const item = selection && tree.value && nearestItem(tree.value, targetOf(selection));
       const key = item && shownAs(item, folding.open.value).key;
-      aim.value = key ? { kind: "reveal", key } : { kind: "home" };
+      cameraGoal.value = key ? { kind: "reveal", key } : { kind: "home" };
     });
   }
 
@@ -169,7 +169,7 @@ export function createStore(
       const item = failed && tree.value && itemOf(tree.value, failed);
       // After a reload, what the user has folded stays folded.
       if (item && isFirstGraph && !settings._opening.value) {
-        aim.value = { kind: "reveal", key: shownAs(item, folding.open.value).key };
+        cameraGoal.value = { kind: "reveal", key: shownAs(item, folding.open.value).key };
       } else if (failed) revealTarget(failed);
     });
     isFirstGraph = false;
@@ -203,7 +203,7 @@ export function createStore(
     untracked(() =>
       batch(() => {
         folding.setOpen(keys, { _opening: null });
-        if (layouts.picture.value) aim.value ??= { kind: "home" };
+        if (layouts.picture.value) cameraGoal.value ??= { kind: "home" };
       }),
     );
   });
@@ -215,7 +215,7 @@ export function createStore(
       batch(() => {
         if (isInside && tree.value) {
           folding.override(allKeys(tree.value));
-          aim.value = { kind: "fit" };
+          cameraGoal.value = { kind: "fit" };
         } else if (wasInside) leaveNeighbourhood();
       }),
     );
@@ -223,10 +223,10 @@ export function createStore(
   });
 
   function leaveNeighbourhood() {
-    const [aimed, selection] = [aim.value, selecting.selection.value];
+    const [goal, selection] = [cameraGoal.value, selecting.selection.value];
     folding.override(null);
-    aim.value = { kind: "home" };
-    const item = aimed?.kind === "reveal" ? tree.value?.byKey.get(aimed.key) : null;
+    cameraGoal.value = { kind: "home" };
+    const item = goal?.kind === "reveal" ? tree.value?.byKey.get(goal.key) : null;
     if (item) reveal(item);
     else if (selection && !isEndedByPython) revealTarget(targetOf(selection));
     isEndedByPython = false;
@@ -267,9 +267,9 @@ export function createStore(
     tree,
     drawn,
     layouts,
-    rehearse: layouter.rehearse,
+    prefetch: layouter.prefetch,
     pane,
-    aim,
+    cameraGoal,
     reveal,
     focus(target, output) {
       batch(() => {
@@ -283,12 +283,12 @@ export function createStore(
     openAll: () => refold(tree.value ? allKeys(tree.value) : []),
     foldAll: () => refold([]),
     cancelLayout() {
-      const [last, asked] = [layouts.picture.value?.wish, wish.value];
+      const [last, asked] = [layouts.picture.value?.input, input.value];
       if (last && last.tree === asked?.tree) {
-        aim.value = null;
+        cameraGoal.value = null;
         folding.setOpen(last.open, { expanded: [...last.expanded], direction: last.direction });
       }
-      if (wish.value === asked) layouts.stop();
+      if (input.value === asked) layouts.stop();
     },
   };
 }

@@ -1,6 +1,6 @@
 /** Finds out whether the page around a view is light or dark, and when that changes. */
 
-import type { Theme } from "../state/store";
+export type Theme = "light" | "dark";
 
 const MARKERS: Record<Theme, string> = {
   dark: `[data-jp-theme-light="false"], .vscode-dark, [data-vscode-theme-kind="vscode-high-contrast"],

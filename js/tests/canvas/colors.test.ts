@@ -3,7 +3,7 @@ import type { Numbers, Stats } from "../../src/protocol";
 import { coloringOf } from "../../src/state/color/coloring";
 import { familyOf } from "../../src/state/color/families";
 import { inkOn, OFF_SCALE, RAMPS, sample } from "../../src/state/color/palettes";
-import { formatBytes, formatCount, formatLevel, formatShape } from "../../src/state/format";
+import { formatBytes, formatCount, formatLevel, formatShape } from "../../src/text/short";
 import { Builder } from "../layout/graphs";
 
 const stats = (given: Partial<Stats>): Stats => ({

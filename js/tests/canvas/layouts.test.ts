@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import { expect, test } from "vitest";
 import type { LayoutRequest, Scene } from "../../src/layout";
-import { createLayouts, type Wish } from "../../src/state/layouts";
+import { createLayouts, type LayoutInput } from "../../src/state/layouts";
 import { requestFor, treeOf } from "../layout/checks";
 import { residualChain } from "../layout/graphs";
 
@@ -11,7 +11,7 @@ const aMoment = () => new Promise((resolve) => setTimeout(resolve));
 /** Layouts that finish when the test says so. */
 function setUp() {
   const calls: { request: LayoutRequest; finish(): void; fail(error: Error): void }[] = [];
-  const wish = signal<Wish>(requestFor(tree));
+  const input = signal<LayoutInput>(requestFor(tree));
   const lifetime = new AbortController();
   const layout = (request: LayoutRequest) =>
     new Promise<Scene>((resolve, fail) => {
@@ -21,13 +21,13 @@ function setUp() {
         finish: () => resolve({ direction: request.direction } as Scene),
       });
     });
-  return { calls, wish, lifetime, layouts: createLayouts(wish, layout, lifetime.signal) };
+  return { calls, input, lifetime, layouts: createLayouts(input, layout, lifetime.signal) };
 }
 
 test("a late answer never replaces a newer one", async () => {
-  const { calls, wish, layouts } = setUp();
+  const { calls, input, layouts } = setUp();
   await aMoment();
-  wish.value = { ...wish.value, direction: "LR" };
+  input.value = { ...input.value, direction: "LR" };
   await aMoment();
   calls[1].finish();
   calls[0].finish();
@@ -35,14 +35,14 @@ test("a late answer never replaces a newer one", async () => {
   expect(calls[0].request.signal?.aborted).toBe(true);
   expect(layouts.picture.value?.scene.direction).toBe("LR");
   expect(layouts.current.value).toBe(true);
-  wish.value = { ...wish.value, direction: "BT" };
+  input.value = { ...input.value, direction: "BT" };
   expect(layouts.current.value).toBe(false);
 });
 
 test("changes that come together make one layout", async () => {
-  const { calls, wish } = setUp();
-  wish.value = { ...wish.value, direction: "LR" };
-  wish.value = { ...wish.value, direction: "RL" };
+  const { calls, input } = setUp();
+  input.value = { ...input.value, direction: "LR" };
+  input.value = { ...input.value, direction: "RL" };
   await aMoment();
   expect(calls.map(({ request }) => request.direction)).toEqual(["RL"]);
 });
@@ -61,10 +61,10 @@ test("a failure is told, and another try clears it", async () => {
 });
 
 test("closing the view aborts its layout and starts no other", async () => {
-  const { calls, wish, lifetime } = setUp();
+  const { calls, input, lifetime } = setUp();
   await aMoment();
   lifetime.abort();
-  wish.value = { ...wish.value, direction: "LR" };
+  input.value = { ...input.value, direction: "LR" };
   await aMoment();
   expect(calls.map(({ request }) => request.signal?.aborted)).toEqual([true]);
 });

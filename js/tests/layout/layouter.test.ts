@@ -110,23 +110,23 @@ describe("work", () => {
   });
 });
 
-describe("a rehearsal", () => {
+describe("a prefetch", () => {
   const forGood = new AbortController().signal;
 
   async function shown(graph: Graph, keys: string[]) {
     const { composer, jobs } = newComposer();
     const request = requestFor(treeOf(graph), { open: new Set(keys) });
     const scene = await composer.layout(request);
-    const rehearse = (key: string, signal = forGood) =>
-      composer.rehearse(request.tree.byKey.get(key) as GroupItem, signal);
-    return { composer, jobs, request, scene, rehearse };
+    const prefetch = (key: string, signal = forGood) =>
+      composer.prefetch(request.tree.byKey.get(key) as GroupItem, signal);
+    return { composer, jobs, request, scene, prefetch };
   }
 
   test("spares a toggle every run of Graphviz, and gives the same picture", async () => {
     const keys = ["c:transformer", "c:transformer.h"];
-    const { composer, jobs, request, scene, rehearse } = await shown(transformer(4), keys);
+    const { composer, jobs, request, scene, prefetch } = await shown(transformer(4), keys);
     const before = jobs.length;
-    for (const block of [1, 2]) await rehearse(`c:transformer.h.${block}`);
+    for (const block of [1, 2]) await prefetch(`c:transformer.h.${block}`);
     expect(jobs.length).toBeGreaterThan(before);
     expect((await composer.layout(request)).root).toBe(scene.root);
 
@@ -145,20 +145,20 @@ describe("a rehearsal", () => {
       [60, []],
       [4, ["c:transformer.h.0"]],
     ] as const) {
-      const { jobs, rehearse } = await shown(transformer(layers), ["c:transformer", ...more]);
+      const { jobs, prefetch } = await shown(transformer(layers), ["c:transformer", ...more]);
       jobs.length = 0;
-      await rehearse("c:transformer.h");
+      await prefetch("c:transformer.h");
       expect(jobs).toEqual([]);
     }
   });
 
   test("neither cancels a real request nor is cancelled with harm", async () => {
-    const { composer, request, rehearse } = await shown(transformer(4), ["c:transformer"]);
+    const { composer, request, prefetch } = await shown(transformer(4), ["c:transformer"]);
     const real = composer.layout(requestFor(request.tree));
     const outdated = new AbortController();
-    const rehearsed = rehearse("c:transformer.h.0.mlp", outdated.signal);
+    const prefetched = prefetch("c:transformer.h.0.mlp", outdated.signal);
     outdated.abort();
-    await expect(rehearsed).rejects.toMatchObject({ name: "AbortError" });
+    await expect(prefetched).rejects.toMatchObject({ name: "AbortError" });
     checkScene(await real);
   });
 });

@@ -60,9 +60,7 @@ describe("a transformer", () => {
   test("sets masks and dead ops aside, but not the position embedding", () => {
     const held = (key: string) => ops(nodesIn(group(tree, key)));
     expect(held("unused:c:transformer")).toEqual(["all", "diff"]);
-    expect(held("plumbing:c:transformer").join(" ")).toBe(
-      "arange arange arange le unsqueeze where",
-    );
+    expect(held("setup:c:transformer").join(" ")).toBe("arange arange arange le unsqueeze where");
   });
 
   test("never sets the failing op aside", () => {

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import type { Elements, Stats } from "../../src/protocol";
 import {
   elementAt,
   exactElement,
@@ -8,9 +9,8 @@ import {
   roundedElement,
   roundedFloat,
   scalarOf,
-} from "../../src/panels/text/digits";
-import { momentText, percent } from "../../src/panels/text/quantities";
-import type { Elements, Stats } from "../../src/protocol";
+} from "../../src/text/digits";
+import { momentText, percent } from "../../src/text/quantities";
 
 const first = (dtype: string, data: Elements) => elementAt({ dtype, shape: [1], data }, 0);
 

@@ -7,8 +7,8 @@ import { pictureOf, scalarsOf } from "../../src/panels/tensor/picture";
 import { planeOf } from "../../src/panels/tensor/plane";
 import { cornerOf } from "../../src/panels/tensor/preview";
 import { contains, lengthOf, single, sliceThrough } from "../../src/panels/tensor/slice";
-import { product } from "../../src/panels/text/quantities";
 import { MAX_WINDOW_ELEMENTS, type Profile } from "../../src/protocol";
+import { product } from "../../src/text/quantities";
 import { numbered } from "./tensors";
 
 const SHAPE = [2, 12, 8, 8];

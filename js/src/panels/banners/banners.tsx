@@ -1,14 +1,14 @@
 /** What the user should know before reading the picture. */
 
 import { useState } from "preact/hooks";
+import { oncePer } from "../../graph/memo";
 import type { Finding, Graph, GraphValue, Numbers } from "../../protocol";
 import type { Store } from "../../state/store";
+import { counted, grouped, isFlawed } from "../../text/quantities";
+import { findingText, PARTS, raiserText, typeText } from "../../text/types";
 import { Icon } from "../../theme/icon";
 import { ComparisonBanner } from "../comparison/comparison-banner";
-import { oncePer } from "../parts/memo";
 import { viewerStateOf } from "../tensor/viewer-state";
-import { counted, grouped, isFlawed } from "../text/quantities";
-import { findingText, PARTS, raiserText, typeText } from "../text/types";
 import { Banner, ShowButton } from "./banner";
 import { oddOnesFirst } from "./operands";
 

@@ -1,9 +1,9 @@
 /** A comparison, sorted into what its banner lists. */
 
+import { oncePer } from "../../graph/memo";
 import type { Comparison, Difference, Graph, GraphNode, GraphValue, Part } from "../../protocol";
-import { oncePer } from "../parts/memo";
-import { roundedFloat } from "../text/digits";
-import { PARTS } from "../text/types";
+import { roundedFloat } from "../../text/digits";
+import { PARTS } from "../../text/types";
 
 export interface Compared {
   value: GraphValue;

@@ -1,8 +1,8 @@
 /** How the selected value stands to its partner in the other run. */
 
 import type { Comparison, GraphValue, Verdict } from "../../protocol";
+import { PART_NAMES, PARTS, typeText } from "../../text/types";
 import { Badge, Facts, Notice, Section, type Tone } from "../parts/controls";
-import { PART_NAMES, PARTS, typeText } from "../text/types";
 import { errorText } from "./findings";
 
 const TONES: Record<Verdict, Tone> = {

@@ -6,11 +6,11 @@ import { elementCount } from "../../graph";
 import type { GraphNode, GraphValue, Part, Summary } from "../../protocol";
 import { flawCounts } from "../../state/flaws";
 import type { Store } from "../../state/store";
+import { MOMENTS, momentText, nonfiniteText, percent } from "../../text/quantities";
+import { callText, dotEntries, PARTS, shapeText, signatureText, typeText } from "../../text/types";
 import { Badge } from "../parts/controls";
+import { stateNote } from "../parts/states";
 import { PREVIEW_LINES, Preview } from "../tensor/preview";
-import { MOMENTS, momentText, nonfiniteText, percent } from "../text/quantities";
-import { stateNote } from "../text/states";
-import { callText, dotEntries, PARTS, shapeText, signatureText, typeText } from "../text/types";
 import { sharerName, sharersOf } from "./shared-memory";
 
 const WIDTH = 470;

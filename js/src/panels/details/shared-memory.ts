@@ -1,9 +1,9 @@
 /** Which tensors lie in the same memory. */
 
 import { append } from "../../graph/collections";
+import { oncePer } from "../../graph/memo";
 import type { Graph, GraphValue, Numbers, Part } from "../../protocol";
-import { oncePer } from "../parts/memo";
-import { PARTS } from "../text/types";
+import { PARTS } from "../../text/types";
 
 export interface Sharer {
   value: GraphValue;

@@ -4,12 +4,12 @@ import { useState } from "preact/hooks";
 import { elementCount } from "../../graph";
 import type { GraphValue } from "../../protocol";
 import type { Store } from "../../state/store";
+import { exactFloat, roundedFloat } from "../../text/digits";
+import { grouped, MOMENTS } from "../../text/quantities";
+import { PART_NAMES, PARTS } from "../../text/types";
 import { Section } from "../parts/controls";
 import { useWidth } from "../parts/use-width";
 import { viewerStateOf } from "../tensor/viewer-state";
-import { exactFloat, roundedFloat } from "../text/digits";
-import { grouped, MOMENTS } from "../text/quantities";
-import { PART_NAMES, PARTS } from "../text/types";
 import {
   axisOf,
   type Measure,

@@ -1,10 +1,10 @@
 /** One value's statistics over the kept steps of a watched run. */
 
 import { elementCount } from "../../graph";
+import { oncePer } from "../../graph/memo";
 import type { HistoryStep } from "../../host/host";
 import type { Graph, GraphValue, Numbers, Part, Stats } from "../../protocol";
-import { oncePer } from "../parts/memo";
-import { isFlawed, type Moment, nonfiniteText } from "../text/quantities";
+import { isFlawed, type Moment, nonfiniteText } from "../../text/quantities";
 
 export type Measure = Moment | "zeros";
 

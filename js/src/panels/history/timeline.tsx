@@ -1,8 +1,8 @@
 /** The slider over the kept steps of a watched run. */
 
 import type { Store } from "../../state/store";
+import { counted, grouped } from "../../text/quantities";
 import { Icon } from "../../theme/icon";
-import { counted, grouped } from "../text/quantities";
 import { marksOf, shownPosition } from "./series";
 
 export function Timeline({ store }: { store: Store }) {

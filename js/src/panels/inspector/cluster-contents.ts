@@ -1,8 +1,8 @@
 /** The tensors that a cluster's figures add up. */
 
 import { byteCount, elementCount } from "../../graph";
+import { oncePer } from "../../graph/memo";
 import type { GraphCluster, GraphValue } from "../../protocol";
-import { oncePer } from "../parts/memo";
 
 export const contentsOf = oncePer((cluster: GraphCluster) => {
   const clusters = [cluster];

@@ -1,11 +1,11 @@
 import { clusterFacts } from "../../graph";
 import type { Graph, GraphCluster, GraphValue } from "../../protocol";
-import { formatBytes } from "../../state/format";
 import type { Store } from "../../state/store";
+import { counted, grouped } from "../../text/quantities";
+import { formatBytes } from "../../text/short";
+import { dotEntries } from "../../text/types";
 import { Facts, GrowingList, Section } from "../parts/controls";
 import { ClusterLink, ValueLink } from "../parts/links";
-import { counted, grouped } from "../text/quantities";
-import { dotEntries } from "../text/types";
 import { contentsOf, total } from "./cluster-contents";
 import { ClusterNumbers } from "./cluster-numbers";
 import { Header } from "./header";

@@ -1,17 +1,8 @@
 import { byteCount } from "../../graph";
 import type { Finding, Graph, GraphNode, GraphValue, Numbers, Source } from "../../protocol";
-import { formatBytes } from "../../state/format";
 import type { Store } from "../../state/store";
-
-import { Verdicts } from "../comparison/verdicts";
-import { sharersOf } from "../details/shared-memory";
-import { Curves } from "../history/curves";
-import { Badge, Facts, GrowingList, Notice, Section } from "../parts/controls";
-import { CopyExpression } from "../parts/copy-expression";
-import { ClusterLink, NodeLink, ValueLink } from "../parts/links";
-import { sourcesOf } from "../tensor/sources";
-import { TensorPanel } from "../tensor/tensor-panel";
-import { isFlawed } from "../text/quantities";
+import { isFlawed } from "../../text/quantities";
+import { formatBytes } from "../../text/short";
 import {
   dotEntries,
   fileName,
@@ -21,7 +12,15 @@ import {
   raiserText,
   shapeText,
   typeText,
-} from "../text/types";
+} from "../../text/types";
+import { Verdicts } from "../comparison/verdicts";
+import { sharersOf } from "../details/shared-memory";
+import { Curves } from "../history/curves";
+import { Badge, Facts, GrowingList, Notice, Section } from "../parts/controls";
+import { CopyExpression } from "../parts/copy-expression";
+import { ClusterLink, NodeLink, ValueLink } from "../parts/links";
+import { sourcesOf } from "../tensor/sources";
+import { TensorPanel } from "../tensor/tensor-panel";
 import { Header } from "./header";
 import { Statistics } from "./statistics";
 

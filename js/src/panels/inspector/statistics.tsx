@@ -3,8 +3,6 @@
 import type { ComponentChildren } from "preact";
 import type { Host } from "../../host/host";
 import type { Exclusion, Stats } from "../../protocol";
-import { Badge } from "../parts/controls";
-import type { TensorSource } from "../tensor/sources";
 import {
   concreteShape,
   grouped,
@@ -13,8 +11,10 @@ import {
   momentText,
   percent,
   product,
-} from "../text/quantities";
-import { stateNote } from "../text/states";
+} from "../../text/quantities";
+import { Badge } from "../parts/controls";
+import { stateNote } from "../parts/states";
+import type { TensorSource } from "../tensor/sources";
 
 const EXCLUSION_NOTES: Record<Exclusion["kind"], string> = {
   mask: "The value's figures include the fill of a mask.",

@@ -2,8 +2,8 @@
 
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { grouped } from "../../text/quantities";
 import { Icon } from "../../theme/icon";
-import { grouped } from "../text/quantities";
 
 export type Tone = "neutral" | "accent" | "success" | "warning" | "danger" | "nan";
 

@@ -4,9 +4,9 @@ import type { ComponentChildren } from "preact";
 import type { GraphCluster, GraphNode, GraphValue, Part } from "../../protocol";
 import { flawCounts, isAllZero } from "../../state/flaws";
 import type { Store } from "../../state/store";
+import { nonfiniteText } from "../../text/quantities";
+import { PARTS, typeText } from "../../text/types";
 import { viewerStateOf } from "../tensor/viewer-state";
-import { nonfiniteText } from "../text/quantities";
-import { PARTS, typeText } from "../text/types";
 import { Badge } from "./controls";
 
 export function Link(props: {

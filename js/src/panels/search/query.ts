@@ -1,7 +1,7 @@
 /** Finds nodes and clusters by name, op, shape, dtype or device. Every term must match. */
 
+import { oncePer } from "../../graph/memo";
 import type { Graph, GraphCluster, GraphNode } from "../../protocol";
-import { oncePer } from "../parts/memo";
 
 export type Hit = GraphNode | GraphCluster;
 

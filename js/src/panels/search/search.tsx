@@ -1,10 +1,10 @@
 /** The search box. Enter unfolds to one hit after another. */
 
 import { useEffect, useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { formatShape } from "../../state/format";
 import type { Store } from "../../state/store";
+import { counted, grouped } from "../../text/quantities";
+import { formatShape } from "../../text/short";
 import { Icon } from "../../theme/icon";
-import { counted, grouped } from "../text/quantities";
 import { type Hit, search } from "./query";
 
 const PAGE = 8;

@@ -1,5 +1,5 @@
-import { elementAt, exactElement, ROUNDED_LENGTH } from "../text/digits";
-import { momentText, product } from "../text/quantities";
+import { elementAt, exactElement, ROUNDED_LENGTH } from "../../text/digits";
+import { momentText, product } from "../../text/quantities";
 import type { TensorSource } from "./sources";
 
 /** In characters. Known before the elements are, so that columns keep their width. */

@@ -1,9 +1,9 @@
 /** What a heatmap's colours mean, and whether it leaves elements out. */
 
 import type { Theme } from "../../state/store";
+import { roundedFloat } from "../../text/digits";
+import { grouped } from "../../text/quantities";
 import { Badge } from "../parts/controls";
-import { roundedFloat } from "../text/digits";
-import { grouped } from "../text/quantities";
 import { DIVERGING, SPECIAL_COLORS, type Special } from "./colors";
 import type { Painted } from "./heatmap";
 

@@ -1,8 +1,8 @@
 /** The least or the largest element of a slice, found window by window. */
 
 import { MAX_WINDOW_ELEMENTS, type NdArray, type Window } from "../../protocol";
-import { elementAt, scalarOf } from "../text/digits";
-import { product } from "../text/quantities";
+import { elementAt, scalarOf } from "../../text/digits";
+import { product } from "../../text/quantities";
 import { type Index, lengthOf, partOf } from "./slice";
 
 export type End = "min" | "max";

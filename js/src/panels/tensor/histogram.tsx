@@ -2,8 +2,8 @@
 
 import type { Signal } from "@preact/signals";
 import type { Profile } from "../../protocol";
-import { roundedFloat } from "../text/digits";
-import { counted, grouped } from "../text/quantities";
+import { roundedFloat } from "../../text/digits";
+import { counted, grouped } from "../../text/quantities";
 
 export function Histogram(props: { profile: Profile; logChoice: Signal<boolean | null> }) {
   const { histogram, masked } = props.profile;

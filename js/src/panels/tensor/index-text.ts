@@ -1,6 +1,6 @@
 /** NumPy's basic indexing, read and written. The text is parsed and never evaluated. */
 
-import { counted } from "../text/quantities";
+import { counted } from "../../text/quantities";
 import {
   defaultSlice,
   type Index,

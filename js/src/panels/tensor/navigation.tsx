@@ -2,8 +2,8 @@
 
 import { useRef, useState } from "preact/hooks";
 import type { Profile, Window } from "../../protocol";
+import { grouped } from "../../text/quantities";
 import { Icon } from "../../theme/icon";
-import { grouped } from "../text/quantities";
 import { isMasked } from "./colors";
 import { type End, findExtreme } from "./extremes";
 import { bracketed } from "./index-text";

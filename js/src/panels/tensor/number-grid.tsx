@@ -6,7 +6,7 @@
 
 import { useEffect, useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { inkOn } from "../../state/color/palettes";
-import { exactElement, roundedElement, scalarOf } from "../text/digits";
+import { exactElement, roundedElement, scalarOf } from "../../text/digits";
 import type { ColorScale } from "./colors";
 import { type Cell, planeOf } from "./plane";
 import type { TensorReader } from "./reader";

@@ -1,7 +1,7 @@
 /** Some elements of a tensor, with their place in it. */
 
 import type { NdArray, Window } from "../../protocol";
-import { type Element, elementAt } from "../text/digits";
+import { type Element, elementAt } from "../../text/digits";
 import { type Index, lengthOf, placeIn, whole } from "./slice";
 
 export interface Patch {

@@ -1,7 +1,7 @@
 /** What a heatmap draws of a slice: no more cells than pixels, in one tile or in many. */
 
 import { MAX_WINDOW_ELEMENTS, type Window } from "../../protocol";
-import { scalarOf } from "../text/digits";
+import { scalarOf } from "../../text/digits";
 import { elementIn, type Patch } from "./patch";
 import { type Plane, planeOf } from "./plane";
 import { lengthOf, partOf, type Slice, single, spanOf, thinned, withSpan } from "./slice";

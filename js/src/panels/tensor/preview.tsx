@@ -1,8 +1,8 @@
 /** The synced corner of a tensor, which needs no kernel. */
 
 import type { NdArray, Shape } from "../../protocol";
-import { elementAt, exactElement, roundedElement } from "../text/digits";
-import { concreteShape, product } from "../text/quantities";
+import { elementAt, exactElement, roundedElement } from "../../text/digits";
+import { concreteShape, product } from "../../text/quantities";
 import { longAxes } from "./slice";
 import type { TensorSource } from "./sources";
 

@@ -8,7 +8,7 @@
 import { batch, signal } from "@preact/signals";
 import type { Host } from "../../host/host";
 import type { NdArray, Profile, Summary, TensorAddress, Window } from "../../protocol";
-import type { Element } from "../text/digits";
+import type { Element } from "../../text/digits";
 import { covers, elementIn, type Patch, previewPatch } from "./patch";
 import type { Index } from "./slice";
 

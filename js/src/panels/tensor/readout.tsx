@@ -1,7 +1,7 @@
 /** The exact number under the cursor, in every tensor of the same shape. */
 
 import { useEffect } from "preact/hooks";
-import { exactElement } from "../text/digits";
+import { exactElement } from "../../text/digits";
 import { bracketed } from "./index-text";
 import type { TensorReader } from "./reader";
 import { type Index, single } from "./slice";

@@ -1,7 +1,7 @@
 /** The tensors that stand behind one value: its data and gradient, of one run or two. */
 
 import type { GraphValue, Numbers, Part, Shape, Summary } from "../../protocol";
-import { PART_NAMES, PARTS } from "../text/types";
+import { PART_NAMES, PARTS } from "../../text/types";
 import type { Side } from "./viewer-state";
 
 export interface TensorSource {

@@ -2,10 +2,10 @@
 
 import { type Signal, signal } from "@preact/signals";
 import { cached } from "../../graph/collections";
+import { oncePer } from "../../graph/memo";
 import type { Part } from "../../protocol";
 import type { Store } from "../../state/store";
 import type { Measure } from "../history/series";
-import { oncePer } from "../parts/memo";
 import { defaultSlice, type Index, type Slice } from "./slice";
 
 export type Side = "a" | "b" | "diff";

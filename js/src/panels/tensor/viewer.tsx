@@ -3,12 +3,12 @@
 import { useMemo, useState } from "preact/hooks";
 import type { GraphValue } from "../../protocol";
 import type { Store } from "../../state/store";
+import { exactElement, pythonLiteral } from "../../text/digits";
+import { product } from "../../text/quantities";
 import { revealInInspector } from "../inspector/reveal";
 import { Notice } from "../parts/controls";
 import { CopyExpression } from "../parts/copy-expression";
 import { useWidth } from "../parts/use-width";
-import { exactElement, pythonLiteral } from "../text/digits";
-import { product } from "../text/quantities";
 import { longestText } from "./cell-width";
 import { ColorKey } from "./color-key";
 import { Heatmap, Tiles } from "./heatmap";

@@ -2,8 +2,8 @@
 
 import { byteCount, elementCount } from "../../graph";
 import type { Comparison, GraphNode, GraphValue, Numbers, Part, Settings } from "../../protocol";
+import { formatBytes, formatLevel } from "../../text/short";
 import { type Flaw, flawOf, isAllZero, isInexact, isNotCompared, worse } from "../flaws";
-import { formatBytes, formatLevel } from "../format";
 import type { RAMPS } from "./palettes";
 
 /** What one number would hide. */
