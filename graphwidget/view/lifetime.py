@@ -14,30 +14,24 @@ from typing import Any
 
 import ipywidgets
 
+from graphwidget.view.compat import message_handler, widget_table
+
 # By model id: the widget, and the ids of the cells that displayed it. None is an unknown cell.
 _displayed: dict[str, tuple[Any, set[str | None]]] = {}
 _loops: dict[str, asyncio.AbstractEventLoop] = {}
 _garbage_waits = False
 
 
-def widget_table() -> dict[str, Any]:
-    """ipywidgets' own table of open widgets; empty if it is not where version 7 or 8 has it."""
-    table = getattr(ipywidgets.widgets.widget, "_instances", None)
-    if table is None:
-        table = vars(ipywidgets.Widget).get("widgets")
-    return table if isinstance(table, dict) else {}
-
-
 def hold_weakly(widget: Any) -> None:
     """Where that cannot be done, the widget lives until it is closed, as any other does."""
-    table = widget_table()
-    if table.get(widget.model_id) is not widget or not hasattr(widget, "_handle_msg"):
+    table, method = widget_table(), message_handler(widget)
+    if table.get(widget.model_id) is not widget or method is None:
         return
     try:
         _loops[widget.model_id] = asyncio.get_running_loop()
     except RuntimeError:
         return
-    handler = weakref.WeakMethod(widget._handle_msg)
+    handler = weakref.WeakMethod(method)
     widget.comm.on_msg(lambda message: (handle := handler()) and handle(message))
     # It stays in the table, from which a reloaded page learns of it.
     table[widget.model_id] = weakref.proxy(widget)

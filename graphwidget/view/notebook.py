@@ -6,23 +6,27 @@ import asyncio
 import functools
 import sys
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 from graphwidget.kernel import in_kernel
-from graphwidget.view import lifetime
+from graphwidget.view import compat, lifetime
 from graphwidget.view.saved_output import SavedOutput, is_picture
 from graphwidget.view.stepping import SteppedView
+from graphwidget.view.transport import Transport
 
 # One run of the collector serves all the views that a page reports together.
 COLLECT_AFTER_SECONDS = 0.2
 
-_displayed: weakref.WeakSet[NotebookView] = weakref.WeakSet()
+# By model id: what brings a displayed view's saved output up to date.
+_refreshers: dict[str, weakref.WeakMethod[Callable[[], None]]] = {}
 _last_request: str | None = None
 
 
 class NotebookView(SteppedView):
     """Until a page has drawn it, the saved output is a table of the modules."""
 
+    _transport: Transport
     _saved: SavedOutput | None = None
     _has_picture = False
     _summary_is_stale = False
@@ -33,28 +37,27 @@ class NotebookView(SteppedView):
         """HTML and text. None if that would hold up the first picture."""
         raise NotImplementedError
 
-    def _catch_up(self) -> None:
-        """Send whatever was put off."""
-        raise NotImplementedError
-
     def _let_go(self) -> None:
         """Drop the graph, without a message or a callback."""
         raise NotImplementedError
 
     def _join_notebook(self) -> None:
+        self._transport.on_notice("picture", self._take_picture)
+        self._transport.on_notice("gone", lambda _: self._on_outputs_gone())
         if in_kernel():
-            _follow_cells(_shell())
+            _follow_cells(sys.modules["IPython"].get_ipython())
             lifetime.hold_weakly(self)
 
     def _leave_notebook(self) -> None:
         lifetime.forget(self.model_id)
+        _refreshers.pop(self.model_id, None)
         if self._saved is not None:
             self._saved.clear()
             self._saved = None
 
     def _display_saved_output(self) -> None:
-        lifetime.hold_for_cell(self, _cell_id(_request_metadata()))
-        _displayed.add(self)
+        lifetime.hold_for_cell(self, _running_cell_id())
+        _refreshers[self.model_id] = weakref.WeakMethod(self._refresh_saved_output)
         summary = self._summary(quickly=True)
         self._saved = SavedOutput(self.model_id)
         self._saved.show_summary(*(summary or ("", "")), update=False)
@@ -63,7 +66,7 @@ class NotebookView(SteppedView):
     def _refresh_saved_output(self) -> None:
         if self._saved is None:
             return
-        self._catch_up()
+        self._feed.flush()
         if self._summary_is_stale and not self._has_picture and (summary := self._summary()):
             self._summary_is_stale = False
             self._saved.show_summary(*summary, update=True)
@@ -99,16 +102,8 @@ class NotebookView(SteppedView):
             lifetime.close_soon(self)
 
 
-def _shell() -> Any:
-    return sys.modules["IPython"].get_ipython()
-
-
-def _request_metadata() -> dict[str, Any]:
-    request = getattr(_shell(), "parent_header", None) or {}
-    return request.get("metadata") or {}
-
-
-def _cell_id(metadata: dict[str, Any]) -> str | None:
+def _running_cell_id() -> str | None:
+    metadata = compat.running_request().get("metadata") or {}
     cell_id = metadata.get("cellId") or (metadata.get("colab") or {}).get("cell_id")
     return cell_id if isinstance(cell_id, str) else None
 
@@ -122,10 +117,10 @@ def _follow_cells(shell: Any) -> None:
 def _before_cell(_: object = None) -> None:
     global _last_request
     # `%%capture` and `%rerun` run cells inside a cell, whose outputs stay.
-    request = getattr(_shell(), "parent_header", None) or {}
+    request = compat.running_request()
     if request.get("msg_id") != _last_request:
         _last_request = request.get("msg_id")
-        if cell_id := _cell_id(_request_metadata()):
+        if cell_id := _running_cell_id():
             lifetime.release_cell(cell_id)
 
 
@@ -135,5 +130,6 @@ def _after_cell(_: object = None) -> None:
 
 
 def _refresh_saved_outputs() -> None:
-    for view in list(_displayed):
-        view._refresh_saved_output()
+    for method in list(_refreshers.values()):
+        if refresh := method():
+            refresh()

@@ -16,7 +16,7 @@ from graphwidget.view.assets import read_asset
 from graphwidget.view.frame import Frame
 from graphwidget.view.history import History
 from graphwidget.view.page_tensors import tensors_packet
-from graphwidget.view.settings import DIRECTIONS, ViewSettings
+from graphwidget.view.settings import ViewSettings, own_direction
 from graphwidget.view.variable_names import name_of
 
 PAGE_BYTES = 32 << 20
@@ -69,19 +69,13 @@ class Snapshot:
         return self._summary
 
 
-def own_direction(graph: Graph) -> str:
-    """The direction that a DOT file's author chose."""
-    direction = graph._dot.attrs.get("rankdir", "").upper() if graph._dot else ""
-    return direction if direction in DIRECTIONS else "TB"
-
-
 def save_graph_page(
     graph: Graph, path: str | os.PathLike[str], *, max_bytes: int = PAGE_BYTES
 ) -> None:
     """The page of a view with default settings, made without opening a widget."""
     traits = ViewSettings.class_own_traits(sync=True)
     settings = {name: trait.default_value for name, trait in traits.items()}
-    settings.update(expanded=[], open_clusters=[], direction=own_direction(graph))
+    settings.update(expanded=[], open_clusters=[], direction=own_direction(graph) or "TB")
     settings.update(_opening={"folded": [], "serial": 0}, _focus=None, _custom_colors=None)
     save_page(page_html(Frame(graph), History(), settings, max_bytes), path)
 

@@ -41,10 +41,6 @@ def _color_to_json(color_by: object, _: object) -> object:
     return color_by if isinstance(color_by, str) else "custom"
 
 
-def _color_from_json(name: object, view: ViewSettings) -> object:
-    return (view._colouring or "op") if name == "custom" else name
-
-
 class ViewSettings(SyncedWidget):
     """Where the user is in the graph, and how it is drawn."""
 
@@ -55,7 +51,7 @@ class ViewSettings(SyncedWidget):
     expanded = _Validated(help="Ids of the nodes that show their table.").tag(sync=True)
     open_clusters = _Validated(help="Paths of the open clusters.").tag(sync=True)
     color_by = _Validated("op", help="A scale's name, a mapping or a function.").tag(
-        sync=True, to_json=_color_to_json, from_json=_color_from_json
+        sync=True, to_json=_color_to_json
     )
     direction = _Validated("TB", help="TB, LR, BT or RL.").tag(sync=True)
     height = traitlets.Int(DEFAULT_HEIGHT, min=120, help="In pixels.").tag(sync=True)
@@ -258,10 +254,11 @@ class ViewSettings(SyncedWidget):
     @traitlets.validate("color_by")
     def _color_scale(self, proposal: Any) -> Any:
         color_by = "op" if proposal["value"] is None else proposal["value"]
+        if self._is_checked("color_by", color_by) and color_by == "custom":
+            return self._colouring  # The page's name for it.
         if isinstance(color_by, Mapping) or callable(color_by):
-            if not (color_by is self._colouring and self._checked.get("color_by") == "custom"):
-                with _as_setting("color_by"):
-                    self._color_with(color_by)
+            with _as_setting("color_by"):
+                self._color_with(color_by)
         elif not isinstance(color_by, str) or color_by not in COLOR_SCALES:
             raise InvalidSettingError(
                 f"color_by must be one of {', '.join(COLOR_SCALES)}, a mapping or a function; "

@@ -12,26 +12,25 @@ import traitlets
 from graphwidget.errors import InvalidTypeError
 from graphwidget.model import Cluster, Graph, Node, Value
 from graphwidget.view.colors import custom_colors
-from graphwidget.view.history import History, KeptStep
+from graphwidget.view.feed import Feed
+from graphwidget.view.history import KeptStep
 from graphwidget.view.settings import InvalidSettingError, ViewSettings
-from graphwidget.view.throttle import Throttle
 
 
 class SteppedView(ViewSettings):
     """Callbacks and colourings get the nodes of the step on show, with that step's numbers."""
 
-    _kept: History
-    _pushes: Throttle
+    _feed: Feed
 
     @property
     def steps(self) -> tuple[int, ...]:
         """The steps that the history has kept."""
-        return tuple(kept.step for kept in self._kept.steps)
+        return tuple(kept.step for kept in self._feed.history.steps)
 
     @property
     def first_nonfinite(self) -> Graph | None:
         """The first step of the history with a NaN or Inf, kept whole."""
-        frame = self._kept.first_nonfinite
+        frame = self._feed.history.first_nonfinite
         return frame.graph if frame else None
 
     def on_select(self, callback: Callable[[Node | None], Any]) -> Callable[[Node | None], Any]:
@@ -58,20 +57,22 @@ class SteppedView(ViewSettings):
         return self._graph_at(self.step)
 
     def _graph_at(self, step: int | None) -> Graph:
-        kept = None if step is None else self._kept.at(step)
+        history = self._feed.history
+        kept = None if step is None else history.at(step)
         graph: Graph = self.graph
-        return graph if kept is None or kept is self._kept.steps[-1] else self._kept.graph_of(kept)
+        return graph if kept is None or kept is history.steps[-1] else history.graph_of(kept)
 
     def _is_step(self, graph: object) -> bool:
-        return bool(self._kept.steps) and (graph is self.graph or self._kept.holds(graph))
+        history = self._feed.history
+        return bool(history.steps) and (graph is self.graph or history.holds(graph))
 
     def _go_to_step_of(self, target: object) -> None:
         """To the first NaN for its nodes, and to the latest for a node that only it has."""
-        self._pushes.flush()
+        self._feed.flush_steps()
         part = target.producer if isinstance(target, Value) else target
         if not isinstance(part, Node | Cluster) or part._graph is self._shown_graph():
             return
-        if (frame := self._kept.first_nonfinite) and part._graph is frame.graph:
+        if (frame := self._feed.history.first_nonfinite) and part._graph is frame.graph:
             self.step = frame.step
         elif part._graph is self.graph:
             shown = self._shown_graph()
@@ -90,16 +91,16 @@ class SteppedView(ViewSettings):
     @traitlets.observe("step")
     def _follow_step(self, change: Any) -> None:
         """The page moves the selection itself for a step that it chose."""
-        if self._kept.steps and not self._is_checked("step", change["new"]):
-            self._pushes.flush()
-            old, new = (self._kept.structure_at(change[end]) for end in ("old", "new"))
+        if self._feed.history.steps and not self._is_checked("step", change["new"]):
+            self._feed.flush_steps()
+            old, new = (self._feed.history.structure_at(change[end]) for end in ("old", "new"))
             if old is not new:
                 self._assign(**self._same_selection(old, new))
 
     def _color_with(self, colouring: Any) -> None:
         colors = custom_colors(self.graph, colouring, strict=True)
         self._colouring = colouring
-        if not self._kept.steps:
+        if not self._feed.history.steps:
             self._custom_colors = colors
             return
         failures: list[Exception] = []
@@ -114,10 +115,7 @@ class SteppedView(ViewSettings):
                 failures.append(error)
                 return {}
 
-        with self._pushes.lock:
-            self._kept.recolor(colors_of)
-        self._pushes.request()
-        self._pushes.flush()
+        self._feed.recolor(colors_of)
         self._custom_colors = {}
         if failures:
             warnings.warn(

@@ -23,7 +23,8 @@ class SyncedWidget(anywidget.AnyWidget):
     # The traits that both sides write. Those of one group only make sense together.
     _shared: ClassVar[tuple[tuple[str, ...], ...]] = ()
 
-    _revisions = traitlets.Any().tag(sync=True, to_json=lambda _, widget: dict(widget._writes))
+    # How often Python has written each of them. `get_state` fills it in.
+    _revisions = traitlets.Any().tag(sync=True)
     # The revisions that the page had when it made its changes.
     _seen = traitlets.Any().tag(sync=True)
 
@@ -37,6 +38,12 @@ class SyncedWidget(anywidget.AnyWidget):
         widget._checked = {}
         widget._owed = set()
         return widget
+
+    def get_state(self, key: Any = None, drop_defaults: bool = False) -> dict[str, Any]:
+        state = dict(super().get_state(key, drop_defaults))
+        if "_revisions" in state:
+            state["_revisions"] = dict(self._writes)
+        return state
 
     def send_state(self, key: Any = None) -> None:
         if key is not None:

@@ -8,7 +8,8 @@ from graphwidget.capture.core.budget import DEFAULT_MAX_BYTES
 from graphwidget.capture.core.own_errors import Shield, warn
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
 from graphwidget.model import Graph
-from graphwidget.view.history import DEFAULT_STEPS, History
+from graphwidget.view.feed import Feed
+from graphwidget.view.history import DEFAULT_STEPS
 from graphwidget.view.widget import GraphView
 
 WAITING = "Waiting for the first training step."
@@ -37,11 +38,10 @@ def watch(
         raise InvalidValueError(f"every must be a whole number, at least 1; got {every!r}.")
     from graphwidget.capture.frameworks.torch.training.steps import sample_steps
 
-    kept = History(history)
+    feed = Feed(history)
     waiting = Graph(type(model).__name__)
     waiting.notes.append(WAITING)
-    view = GraphView(waiting, color_by="grad")
-    view._kept = kept
+    view = GraphView(waiting, color_by="grad", _feed=feed)
     shield = Shield()
 
     def show(step: int, graph: Graph) -> None:
@@ -59,7 +59,7 @@ def watch(
         waiting.notes[:] = [reason]
         with shield("show", 0):
             waiting._changed()
-            view._catch_up()
+            feed.flush()
 
     try:
         with sample_steps(
@@ -75,6 +75,6 @@ def watch(
         # The last step may still be waiting for its timer.
         if view.comm is not None:
             with shield("show", max(view.steps, default=0)):
-                view._catch_up()
+                feed.flush()
     if waiting.notes != [WAITING]:
         warn(waiting.notes[0])

@@ -1,32 +1,28 @@
-"""`GraphView`: keeps the page in step with a graph, and answers its requests."""
+"""`GraphView`: the public widget, which keeps the page in step with a graph."""
 
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ipywidgets
 import traitlets
 
 from graphwidget.collector import patient_collector
-from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError, suggestion
+from graphwidget.errors import InvalidTypeError, InvalidValueError, suggestion
 from graphwidget.formats.saving import PAGE_SUFFIXES
 from graphwidget.kernel import in_kernel
 from graphwidget.model import Graph
-from graphwidget.view import page, requests
+from graphwidget.view import compat, page
 from graphwidget.view.assets import STATIC, read_asset, shared_carrier
+from graphwidget.view.feed import Feed, Packets
 from graphwidget.view.frame import Frame
-from graphwidget.view.history import History
 from graphwidget.view.notebook import NotebookView
 from graphwidget.view.settings import ViewSettings
 from graphwidget.view.subjects import resolve
 from graphwidget.view.text_summary import summary_table, summary_text
-from graphwidget.view.throttle import Throttle
+from graphwidget.view.transport import Transport
 
-if TYPE_CHECKING:
-    from graphwidget.analysis.compare import Comparison
-
-SUMMARIZE_SECONDS = 1.0
 # Of a larger graph, the table of modules waits for the end of the cell.
 QUICK_SUMMARY_NODES = 5000
 HOT_RELOAD = os.environ.get("ANYWIDGET_HMR") == "1"
@@ -43,17 +39,16 @@ class GraphView(NotebookView):
     _numbers = traitlets.Bytes().tag(sync=True)
     _history = traitlets.Any().tag(sync=True)
 
-    _frame: Frame | None = None
-    _comparison: Comparison | None = None
     _showed_comparison = False
     # What the selection referred to when a new graph ended the history.
     _left_step: Graph | None = None
 
     @patient_collector()
     def __init__(self, graph: Any = None, **traits: Any) -> None:
-        self._kept = History()
-        self._redraws = Throttle(self._redraw)
-        self._pushes = Throttle(self._publish, on_timer=True)
+        # `watch` brings a feed of its own.
+        self._feed = traits.pop("_feed", None) or Feed()
+        self._feed.connect(self._send_packets, self._redraw)
+        self._transport = Transport(self._feed, self.send)
         known = [name for name in self.trait_names() if not name.startswith("_")]
         for name in traits.keys() - known:
             raise InvalidTypeError(f"GraphView has no trait {name!r}.{suggestion(name, known)}")
@@ -69,23 +64,20 @@ class GraphView(NotebookView):
             self._esm = read_asset("loader.js").decode()
         super().__init__(_assets=carrier, **traits)
         self._comm_id = self.model_id
-        self.on_msg(self._on_request)
+        self.on_msg(self._transport.receive)
         self._join_notebook()
 
     def push(self, graph: Graph, step: int | None = None) -> None:
         """Add a step to the history and show it. Steps rise; left out, they count from 0."""
         if not isinstance(graph, Graph):
             raise InvalidTypeError(f"push needs a Graph, got {type(graph).__name__}.")
-        frame = Frame(graph, step=self._kept.checked_step(step))
-        colors = self._colors_of(graph)
-        with self._pushes.lock:
-            healthy = self._kept.first_nonfinite is None
-            self._kept.add(frame, colors)
-            self._frame, self._comparison = frame, None
+        frame = Frame(graph, step=self._feed.history.checked_step(step))
+        healthy = self._feed.history.first_nonfinite is None
+        self._feed.add_step(frame, self._colors_of(graph))
         self.graph = graph
-        self._pushes.request()
+        self._feed.publish_steps_soon()
         if healthy and frame.finding:
-            self._pushes.flush()
+            self._feed.flush_steps()
             # As if the page had chosen it: a busy kernel may not know the selection to move.
             self._assign(step=frame.step)
 
@@ -105,8 +97,7 @@ class GraphView(NotebookView):
 
     def close(self) -> None:
         """Remove the view from the page and let go of its graph."""
-        self._redraws.cancel()
-        self._pushes.cancel()
+        self._feed.cancel()
         own_layout = self.layout if self.comm is not None else None
         if self.comm is not None:
             self._leave_notebook()
@@ -118,15 +109,15 @@ class GraphView(NotebookView):
     def get_state(self, key: Any = None, drop_defaults: bool = False) -> dict[str, Any]:
         if key is not None:
             return dict(super().get_state(key, drop_defaults))
-        self._catch_up()
+        self._feed.flush()
         # A page that asks for everything has seen no delta.
-        return {**super().get_state(None, drop_defaults), "_history": self._kept.whole()}
+        return {**super().get_state(None, drop_defaults), "_history": self._feed.history.whole()}
 
     def __repr__(self) -> str:
         return summary_text(self._frame) if self._frame else "GraphView (closed)"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
-        self._redraws.flush()
+        self._feed.flush_edits()
         if self.comm is None:
             return {"text/plain": repr(self)}
         bundle = super()._repr_mimebundle_(**kwargs)
@@ -138,22 +129,24 @@ class GraphView(NotebookView):
             data["text/html"] = "<span></span>"
         return bundle
 
+    @property
+    def _frame(self) -> Frame | None:
+        """None once the view is closed."""
+        return self._feed.frame
+
     def _summary(self, *, quickly: bool = False) -> tuple[str, str] | None:
         if self._frame is None or (quickly and len(self.graph) > QUICK_SUMMARY_NODES):
             return None
-        return summary_table(self._frame, self._kept.first_nonfinite)
-
-    def _catch_up(self) -> None:
-        self._redraws.flush()
-        self._pushes.flush()
+        return summary_table(self._frame, self._feed.history.first_nonfinite)
 
     def _let_go(self) -> None:
         if self._frame is not None:
-            self.graph._unlisten(self._on_edit)
-            self._frame = self._comparison = self._colouring = None
-            self._kept = History()
-            emptied: dict[str, Any] = {"_numbers": b"", "_structure": {}, "_history": None}
-            self._trait_values.update(emptied, graph=Graph(), color_by="op")
+            self.graph._unlisten(self._feed.redraw_soon)
+            self._feed.replace(None)
+            self._colouring = None
+            compat.set_silently(
+                self, _numbers=b"", _structure={}, _history=None, graph=Graph(), color_by="op"
+            )
 
     @traitlets.validate("graph")
     def _take_graph(self, proposal: Any) -> Graph:
@@ -164,9 +157,8 @@ class GraphView(NotebookView):
             return frame.graph
         graph, comparison = resolve(subject)
         shown = Frame(graph, comparison)
-        self._left_step = self._kept.structure_at(self.step) if self._kept.steps else None
-        self._frame, self._comparison = shown, comparison
-        self._kept = History(self._kept.capacity)
+        self._left_step = self._feed.history.structure_at(self.step) if self.steps else None
+        self._feed.replace(shown)
         if frame and graph is frame.graph:
             self._show(frame.graph)
         return graph
@@ -174,91 +166,44 @@ class GraphView(NotebookView):
     @traitlets.observe("graph")
     def _follow_graph(self, change: Any) -> None:
         old = change["old"] if isinstance(change["old"], Graph) else self.graph
-        old._unlisten(self._on_edit)
-        if self._kept.steps:
+        old._unlisten(self._feed.redraw_soon)
+        if self.steps:
             # The page carries the selection over, since a busy kernel has not heard of it.
-            if len(self._kept.steps) == 1:
+            if len(self.steps) == 1:
                 with self.hold_sync():
-                    self._pushes.request()
-                    self._pushes.flush()
+                    self._feed.publish_steps()
                     self._keep_place(old)
             return
-        self.graph._listen(self._on_edit)
+        self.graph._listen(self._feed.redraw_soon)
         self._show(self._left_step or old)
 
-    def _on_edit(self) -> None:
-        self._redraws.request()
-
     def _redraw(self) -> None:
-        if self._frame is not None and not self._kept.steps:
-            self._frame = Frame(self.graph, self._comparison)
+        if self._frame is not None and not self.steps:
+            self._feed.replace(Frame(self.graph, self._frame.comparison))
             self._show(self.graph)
 
     def _show(self, old: Graph) -> None:
         assert self._frame is not None
-        newly_compared = self._comparison is not None and not self._showed_comparison
-        self._showed_comparison = self._comparison is not None
+        compared = self._frame.comparison is not None
+        newly_compared = compared and not self._showed_comparison
+        self._showed_comparison = compared
         with self.hold_sync():
-            self._publish()
+            self._feed.publish()
             self._custom_colors = self._colors_of(self.graph)
             self._keep_place(old, step=None)
             if newly_compared:
                 self.color_by = "error"
-            elif self.color_by == "error" and self._comparison is None:
+            elif self.color_by == "error" and not compared:
                 self.color_by = "op"
 
-    def _publish(self) -> None:
-        with self._pushes.lock:
-            if self._frame is not None:
-                self._structure = self._frame.structure._asdict()
-                self._history = self._kept.delta()
-                self._numbers = self._frame.numbers
-                self._summary_is_stale = True
-
-    def _publish_whole_history(self) -> None:
-        with self._pushes.lock:
-            self._pushes.flush()
-            self._history = {**self._kept.whole(), "resent": not self._history.get("resent")}
+    def _send_packets(self, packets: Packets) -> None:
+        self._structure, self._history, self._numbers = packets
+        self._summary_is_stale = True
 
     def _page(self, max_bytes: int) -> str:
-        self._redraws.flush()
+        self._feed.flush_edits()
         if self._frame is None:
             raise InvalidValueError("This view was closed.")
-        return page.page_html(self._frame, self._kept, self.get_state(page.SETTINGS), max_bytes)
-
-    def _on_request(self, _: object, request: object, buffers: object) -> None:
-        if not isinstance(request, dict) or self._frame is None:
-            return
-        kind = request.get("type")
-        if kind == "summarize":
-            if not self._frame.complete:
-                self._frame.summarize(SUMMARIZE_SECONDS)
-                self._publish()
-        elif kind == "history":
-            self._publish_whole_history()
-        elif kind == "picture":
-            self._take_picture(request)
-        elif kind == "gone":
-            self._on_outputs_gone()
-        elif isinstance(request.get("id"), str):
-            content, data = self._reply(request)
-            self.send({**content, "id": request["id"][:64]}, data)
-
-    def _reply(self, request: dict[str, Any]) -> requests.Reply:
-        if request.get("type") == "assets":
-            return {}, [read_asset("app.js.gz"), read_asset("engine.js.gz")]
-        whole = filter(None, (self._frame, self._kept.first_nonfinite))
-        frame = next((frame for frame in whole if frame.step == request.get("step")), None)
-        try:
-            return requests.answer(frame, request)
-        except requests.ChangedSinceError as error:
-            if frame is not None and frame is self._frame:
-                frame.summarize(0)
-                self._publish()
-            return {"error": str(error)}, []
-        except GraphWidgetError as error:
-            return {"error": str(error)}, []
-        except Exception as error:
-            # The page waits for every request, so even a fault must be answered.
-            self.log.exception("graphwidget could not answer a request")
-            return {"error": f"{type(error).__name__}: {error}"}, []
+        return page.page_html(
+            self._frame, self._feed.history, self.get_state(page.SETTINGS), max_bytes
+        )

@@ -105,7 +105,7 @@ def test_a_shadow_root_with_a_data_url_and_no_widget_manager(page):
         return base64.b64encode(data).decode()
 
     def kernel(request):
-        reply, buffers = view._reply(request)
+        reply, buffers = view._transport.reply(request)
         return {**reply, "id": request["id"]}, [text(buffer) for buffer in buffers]
 
     view = jobs.local_view()
