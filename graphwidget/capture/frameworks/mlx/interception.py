@@ -147,6 +147,7 @@ def _intercept_methods(recorder: Tracker, undo: Patcher) -> None:
         **{
             n: property(_recorded(recorder, n, original[n].fget))
             for n in ("T", "mT", "real", "imag")
+            if n in original
         },
         "at": property(lambda array: _At(recorder, original["at"].fget, array, ())),
         "__iter__": lambda array: (array[i] for i in range(len(array))),
