@@ -17,7 +17,7 @@ def graph_of(obj: object) -> Graph | None:
     if isinstance(obj, Graph):
         return obj
     if _is(obj, "torch.fx", "Graph", "GraphModule") or _is(obj, "torch.export", "ExportedProgram"):
-        from graphwidget.capture.frameworks.fx import read_program
+        from graphwidget.capture.frameworks.torch.fx import read_program
 
         return read_program(obj)
     if outputs := outputs_of(obj, is_adapted):
@@ -32,7 +32,7 @@ def graph_of(obj: object) -> Graph | None:
 def runnable(obj: Any) -> Any:
     """The module that runs an fx graph or an exported program, or else `obj` itself."""
     if _is(obj, "torch.fx", "Graph") or _is(obj, "torch.export", "ExportedProgram"):
-        from graphwidget.capture.frameworks.fx import module_of
+        from graphwidget.capture.frameworks.torch.fx import module_of
 
         return module_of(obj)
     return obj

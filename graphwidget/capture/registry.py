@@ -23,8 +23,8 @@ _RECORDERS = {
     "jaxlib": _JAX,
     "flax": _JAX,
     "mlx": "mlx.recorder:MlxRecorder",
-    "paddle": "paddle:PaddleRecorder",
-    "mindspore": "mindspore:MindSporeRecorder",
+    "paddle": "paddle.recorder:PaddleRecorder",
+    "mindspore": "mindspore.recorder:MindSporeRecorder",
     "numpy": NUMPY,
 }
 _MAX_OBJECTS = 500

@@ -39,7 +39,7 @@ _ADAPTERS = {
     "jax": "jax_arrays",
     "jaxlib": "jax_arrays",
     "mlx": "mlx_arrays",
-    "paddle": "paddle_arrays",
+    "paddle": "paddle.arrays",
     "mindspore": "mindspore_arrays",
 }
 

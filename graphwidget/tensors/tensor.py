@@ -69,6 +69,10 @@ class KeptTensor(Tensor):
         self._library = library
 
     @property
+    def array(self) -> Any:
+        return self._array
+
+    @property
     def state(self) -> State:
         return "kept"
 

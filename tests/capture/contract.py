@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import gc
+import random
 import weakref
 
 import numpy as np
@@ -51,6 +52,14 @@ class Report:
     label: str
 
 
+class ForeignArray:
+    __module__ = "cupy"
+    shape = (2,)
+
+    def __dlpack__(self):
+        raise AssertionError("it must not be read")
+
+
 class RecorderContract:
     """A subclass supplies `ops`, `array`, `gradients`, `mlp` and `state`."""
 
@@ -74,6 +83,16 @@ class RecorderContract:
     def state(self, model):
         """Whatever a recorder might change in the model or the library, comparable by `==`."""
         raise NotImplementedError
+
+    def noise(self):
+        """An array like `X` from the library's global generator, or NumPy's if it has none."""
+        return self.array(np.random.normal(size=X.shape).astype("float32"))
+
+    def seed(self, number):
+        np.random.seed(number)
+
+    def to_numpy(self, array):
+        return np.array(array)
 
     @pytest.fixture
     def model(self):
@@ -176,7 +195,37 @@ class RecorderContract:
         assert self.state(model) == before
         assert outline(gw.trace(model, self.array(X), backward=backward)) == outline(first)
 
-    def test_past_max_bytes_statistics_remain(self):
+    @pytest.mark.parametrize("fails", [False, True])
+    def test_global_random_state_is_put_back(self, fails):
+        def draw():
+            return self.to_numpy(self.noise()).tolist(), random.random(), np.random.rand()
+
+        def f(x):
+            y = x + self.noise() * random.random() * np.random.rand()
+            return {}["missing"] if fails else y
+
+        def seed():
+            self.seed(1), random.seed(2), np.random.seed(3)
+
+        seed()
+        expected = draw()
+        seed()
+        assert bool(gw.trace(f, self.array(X), errors="keep").error) == fails
+        assert draw() == expected
+
+    def test_a_number_that_passes_through_python_is_noted_with_its_line(self):
+        def f(x, y):
+            return x * (float(y.sum()) + 1)
+
+        [note] = gw.trace(f, (self.array(X), self.array(Y))).notes
+        assert "return x * (float(y.sum()) + 1)" in note
+
+    def test_an_array_of_an_unknown_library_is_noted(self):
+        g = gw.trace(lambda x, other: self.ops.tanh(x), (self.array(X), ForeignArray()))
+        [note] = g.notes
+        assert "ForeignArray of cupy in other" in note
+
+    def test_past_max_bytes_statistics_and_a_preview_remain(self):
         def f(x):
             for _ in range(8):
                 x = self.ops.tanh(x)
@@ -189,6 +238,7 @@ class RecorderContract:
         for node in g.find(op="tanh"):
             data = np.tanh(data)
             assert node.output.stats.std == pytest.approx(data.std(), rel=1e-4)
+            assert_close(node.output._tensor.preview, data[:4, :4])
 
     def test_dropping_the_graph_frees_it(self, model):
         g = gw.trace(model, self.array(X), backward=self.has_gradients and (lambda y: y.sum()))

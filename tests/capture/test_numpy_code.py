@@ -10,6 +10,7 @@ import pytest
 from numpy import zeros
 
 import graphwidget as gw
+from graphwidget.capture.frameworks.numpy.compat import bit_generator_of
 from tests.capture.contract import B1, W1, RecorderContract, X, Y, ancestors, assert_close, only
 from tests.libraries import need
 
@@ -283,3 +284,9 @@ def test_backward_is_refused():
 def test_code_without_arrays_is_refused():
     with pytest.raises(gw.GraphWidgetError, match="used no array"):
         gw.trace(lambda x: x + 1, 2)
+
+
+def test_both_kinds_of_generator_give_their_bit_generator():
+    bits = np.random.MT19937(0)
+    assert bit_generator_of(np.random.RandomState(bits)) is bits
+    assert bit_generator_of(np.random.Generator(bits)) is bits

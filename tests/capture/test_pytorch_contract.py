@@ -24,6 +24,15 @@ class TestPyTorch(RecorderContract):
         inputs = [torch.tensor(array, requires_grad=True) for array in data]
         return [grad.numpy() for grad in torch.autograd.grad(fn(*inputs), inputs)]
 
+    def noise(self):
+        return torch.randn(5, 3)
+
+    def seed(self, number):
+        torch.manual_seed(number)
+
+    def to_numpy(self, array):
+        return array.detach().cpu().numpy().copy()
+
     def state(self, model):
         weights = [(p.tolist(), p.grad, p.requires_grad) for p in model.parameters()]
         modules = [

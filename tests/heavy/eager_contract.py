@@ -5,11 +5,13 @@ import copy
 import numpy as np
 
 import graphwidget as gw
+from graphwidget.capture.core.patching import Patcher
 from tests.capture.contract import RecorderContract, X, Y, ancestors, assert_close, only
 
 
 class EagerContract(RecorderContract):
     nn = None
+    framework = None
 
     def to_numpy(self, tensor):
         return tensor.numpy().copy()
@@ -29,6 +31,31 @@ class EagerContract(RecorderContract):
     def grad_of(self, fn, x):
         """The gradient of a scalar function, from and to the library's tensors."""
         raise NotImplementedError
+
+    def test_the_private_tables_hold_weights_and_buffers(self):
+        modules = self.framework.named_modules(self.stateful())
+        tables = [table for _, module in modules for table in self.framework.registered(module)]
+        shapes = [tuple(tensor.shape) for table in tables for tensor in table.values()]
+        assert sorted(shapes) == [(3,)] * 5 + [(3, 3)]
+
+    def test_a_view_has_the_address_of_its_base(self):
+        x, y = self.array(X) * 2, self.array(X) * 2
+        assert (
+            self.framework.address(x[1]) == self.framework.address(x) != self.framework.address(y)
+        )
+
+    def test_autograd_tells_its_leaves_and_reports_gradients(self):
+        framework, heard = self.framework, []
+        with Patcher() as undo:
+            framework.prepare(undo, backward=True)
+            leaf, copied = framework.differentiable(self.array(X))
+            assert (framework.is_leaf(leaf), framework.is_leaf(copied)) == (True, False)
+            assert framework.has_gradient(copied)
+            assert not framework.has_gradient(self.array(X))
+            undo.on_close(framework.on_gradient(copied, heard.append))
+            [grad] = framework.gradients((copied * copied).sum(), [leaf])
+        assert_close(self.to_numpy(grad), 2 * X)
+        assert_close(self.to_numpy(heard[0]), 2 * X)
 
     def test_rows_assigned_from_two_inputs_both_reach_the_output(self):
         def f(x, y):

@@ -57,16 +57,21 @@ def test_a_block_without_a_step_ends_with_the_reason(block, reason):
 
 
 PLACES = [
-    "capture.pytorch.samples.Sample.measure_updates",
-    "capture.pytorch.samples.Recorder",
-    "capture.pytorch.samples.tensors_returned",
-    "capture.pytorch.gradients.Gradients.take_from_leaves",
-    "capture.pytorch.keeping.Keeper.settle_weights",
-    "capture.pytorch.keeping.Keeper.keep",
-    "capture.pytorch.endings.Endings.finish",
-    "capture.pytorch.finite_checks.FiniteChecks.add",
-    "capture.pytorch.finite_checks.FiniteChecks.read",
-    "capture.pytorch.step_checks.is_tensor",
+    *(
+        f"capture.frameworks.torch.{place}"
+        for place in (
+            "training.samples.Sample.measure_updates",
+            "training.samples.TorchRecorder.for_model",
+            "training.samples.tensors_returned",
+            "autograd.gradients.Gradients.take_from_leaves",
+            "storage.Keeper.settle_weights",
+            "storage.Keeper.keep",
+            "recorder.TorchRecorder.finish",
+            "training.finite_checks.FiniteChecks.add",
+            "training.finite_checks.FiniteChecks.read",
+            "training.step_checks.is_tensor",
+        )
+    ),
     "model.graph.Graph.find_nonfinite",
     "view.frame.encode_numbers",
     "view.history.History.add",
@@ -99,7 +104,7 @@ def train_by_hand(model, steps):
             weight.data -= 0.1 * weight.grad
 
 
-@pytest.mark.parametrize("name", ["Recorder", "keep", "finish", "encode_numbers"])
+@pytest.mark.parametrize("name", ["for_model", "keep", "finish", "encode_numbers"])
 @pytest.mark.parametrize("train", [train, train_by_hand])
 def test_steps_after_a_failure_are_shown_under_their_numbers(name, train, monkeypatch, capsys):
     [place] = [place for place in PLACES if place.endswith(f".{name}")]

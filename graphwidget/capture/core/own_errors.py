@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import takewhile
-from traceback import walk_stack
 
 from graphwidget.capture.core.failures import message_of
+from graphwidget.capture.core.frames import package_of_frame, stack
 
 
 class Shield:
@@ -33,8 +33,7 @@ class Shield:
 
 def warn(message: str) -> None:
     """Warn at the line of the user's code that led here."""
-    frames = walk_stack(sys._getframe())
-    packages = (f.f_globals.get("__name__", "").partition(".")[0] for f, _ in frames)
+    packages = map(package_of_frame, stack())
     level = sum(1 for _ in takewhile(("graphwidget", "torch", "contextlib").__contains__, packages))
     try:
         warnings.warn(message, RuntimeWarning, stacklevel=level + 1)

@@ -1,11 +1,13 @@
 """The line of the user's code behind an op."""
 
+import inspect
 import linecache
 import sys
 import traceback
 from types import FrameType
 from typing import Any
 
+from graphwidget.capture.core.frames import package_of_frame
 from graphwidget.model import Source
 
 _PLUMBING = ("graphwidget", "contextlib", "functools")
@@ -25,13 +27,12 @@ class SourceFinder:
         return None if frame is None else self.at(frame.f_code.co_filename, frame.f_lineno)
 
     def frame(self) -> FrameType | None:
-        frame: FrameType | None = sys._getframe(1)
+        frame = inspect.currentframe()
         while frame is not None:
             file = frame.f_code.co_filename
             is_users = self._is_users.get(file)
             if is_users is None:
-                package = str(frame.f_globals.get("__name__")).partition(".")[0]
-                is_users = self._is_users[file] = package not in self._hidden
+                is_users = self._is_users[file] = package_of_frame(frame) not in self._hidden
             if is_users:
                 return frame
             frame = frame.f_back
@@ -40,7 +41,7 @@ class SourceFinder:
     def of_error(self, error: BaseException) -> Source | None:
         """The innermost line of the user's code that an exception has passed."""
         for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-            if str(frame.f_globals.get("__name__")).partition(".")[0] not in self._hidden:
+            if package_of_frame(frame) not in self._hidden:
                 return self.at(frame.f_code.co_filename, line)
         return None
 

@@ -1,8 +1,6 @@
 """PyTorch tensors of any device, layout and subclass."""
 
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any, cast
 
@@ -12,6 +10,16 @@ from numpy.typing import NDArray
 from graphwidget.tensors.description import Description, Index
 from graphwidget.tensors.library import ArrayLibrary
 from graphwidget.tensors.stats import Stats
+from graphwidget.tensors.torch.compat import (
+    dispatches_in_python,
+    is_fake,
+    is_wrapped,
+    is_zero_stand_in,
+    shard_of,
+    stored_count,
+    stored_values,
+    unobserved,
+)
 from graphwidget.tensors.torch.device_stats import can_reduce, reduce_on_device, stats_from
 from graphwidget.tensors.torch.stats import host_summary, widened
 from graphwidget.tensors.torch.transfers import host_tensor
@@ -20,33 +28,20 @@ PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _STORAGE_TOKENS: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
 
 
-def unobserved() -> Any:
-    """Hide the block's ops from recordings, tensor subclasses and `torch.func` transforms."""
-    if torch._C._are_functorch_transforms_active():
-        return _outside_transforms()
-    return torch._C.DisableTorchFunction()
-
-
-@contextmanager
-def _outside_transforms() -> Iterator[None]:
-    with torch._C.DisableTorchFunction(), torch._C._DisableFuncTorch():
-        yield
-
-
 def local_part(tensor: Any) -> Any:
     """The tensor whose numbers stand for `tensor`: of a DTensor, this rank's shard."""
     if type(tensor) in PLAIN_TYPES:
         return tensor
-    tensor = getattr(tensor, "_local_tensor", tensor)
+    tensor = shard_of(tensor)
     # The result of a collective that the user started; waiting for it starts none.
     return tensor.trigger_wait() if hasattr(tensor, "trigger_wait") else tensor
 
 
 def has_numbers(tensor: Any) -> bool:
-    if tensor.is_meta or torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+    if tensor.is_meta or is_wrapped(tensor):
         return False
-    return type(tensor) in PLAIN_TYPES or not isinstance(
-        tensor, torch._subclasses.FakeTensor | torch.nn.parameter.UninitializedTensorMixin
+    return type(tensor) in PLAIN_TYPES or not (
+        is_fake(tensor) or isinstance(tensor, torch.nn.parameter.UninitializedTensorMixin)
     )
 
 
@@ -54,9 +49,9 @@ def storage_of(tensor: Any) -> Any:
     """The memory of an ordinary strided tensor; None for any other."""
     if type(tensor) not in PLAIN_TYPES:
         tensor = local_part(tensor)
-        if torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python):
+        if dispatches_in_python(tensor):
             return None
-    if tensor.is_nested or tensor.is_quantized or tensor._is_zerotensor():
+    if tensor.is_nested or tensor.is_quantized or is_zero_stand_in(tensor):
         return None
     try:
         return tensor.untyped_storage()
@@ -81,8 +76,8 @@ def copy_size(tensor: Any) -> int:
     """The bytes that `snapshot` allocates."""
     if tensor.layout is torch.strided or tensor.is_nested or tensor.is_mkldnn:
         return int(tensor.numel() * tensor.element_size())
-    values = tensor._values() if tensor.is_sparse else tensor.values()
-    return int(values.numel() * values.element_size() + 8 * tensor.dim() * tensor._nnz())
+    values = stored_values(tensor)
+    return int(values.numel() * values.element_size() + 8 * tensor.dim() * stored_count(tensor))
 
 
 class TorchLibrary(ArrayLibrary):
@@ -126,8 +121,8 @@ def is_reduced_on_device(tensor: Any) -> bool:
 
 
 def materialized(tensor: Any) -> Any:
-    """Autograd stands in for some zero gradients with a tensor that has no memory."""
-    if not tensor._is_zerotensor():
+    """With memory behind it, if only one element."""
+    if not is_zero_stand_in(tensor):
         return tensor
     return torch.zeros((), dtype=tensor.dtype, device=tensor.device).expand(tensor.shape)
 
@@ -140,7 +135,7 @@ def _is_ordinary(tensor: Any) -> bool:
         and tensor.is_cpu
         and tensor.layout is torch.strided
         and not (tensor.is_nested or tensor.is_neg() or tensor.requires_grad)
-        and not tensor._is_zerotensor()
+        and not is_zero_stand_in(tensor)
     )
 
 

@@ -11,13 +11,8 @@ from numpy.typing import NDArray
 from graphwidget.tensors.description import Description, Index, preview_index
 from graphwidget.tensors.stats import Stats
 from graphwidget.tensors.tensor import KeptTensor, State, Tensor
-from graphwidget.tensors.torch.arrays import (
-    LIBRARY,
-    is_reduced_on_device,
-    readable,
-    unobserved,
-    window_of,
-)
+from graphwidget.tensors.torch.arrays import LIBRARY, is_reduced_on_device, readable, window_of
+from graphwidget.tensors.torch.compat import unobserved, version_of
 from graphwidget.tensors.torch.device_stats import reduce_on_device, stats_from
 from graphwidget.tensors.torch.stats import host_summary
 from graphwidget.tensors.torch.transfers import (
@@ -30,11 +25,6 @@ from graphwidget.tensors.torch.transfers import (
 )
 
 _COMPARED_AT_ONCE = 1 << 20
-
-
-def version_of(tensor: Any) -> int:
-    version: int = 0 if tensor.is_inference() else tensor._version
-    return version
 
 
 def summary_of(description: Description, *terms: Any) -> Tensor:
@@ -204,7 +194,7 @@ def whole_array(tensor: Tensor | None) -> Any:
         return tensor.array if tensor.is_intact() else None
     if isinstance(tensor, CopiedTensor):
         return tensor.array
-    return tensor._array if isinstance(tensor, KeptTensor) else None
+    return tensor.array if isinstance(tensor, KeptTensor) else None
 
 
 def same_bits(a: Any, b: Any) -> bool:

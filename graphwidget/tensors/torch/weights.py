@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from graphwidget.tensors.description import Description, Index, preview_index
 from graphwidget.tensors.stats import Stats
 from graphwidget.tensors.tensor import State, Tensor
-from graphwidget.tensors.torch.arrays import is_reduced_on_device, unobserved
+from graphwidget.tensors.torch.arrays import is_reduced_on_device
+from graphwidget.tensors.torch.compat import unobserved, version_of
 from graphwidget.tensors.torch.tensors import (
     DeviceSummary,
     copy_of,
     read_copy,
     same_bits,
     summary_of,
-    version_of,
 )
 from graphwidget.tensors.torch.transfers import HostCopy, all_to_host, in_memory_order, to_host
 
@@ -41,17 +41,17 @@ class LiveTensor(Tensor):
         self._fingerprint = to_host(_sample(self._weight))
         self._summary: Tensor | None = None
         self._copy: Tensor | None = None
-        self._unchecked: list[tuple[Tensor, HostCopy]] = []
-        self._is_vouched_for = False
+        self.unchecked: list[tuple[Tensor, HostCopy]] = []
+        self.is_vouched_for = False
         self._is_unreadable = False
 
     def settle(self, *, copy: bool) -> None:
         """Let go of the weight, which is about to change, keeping a copy or a summary."""
         try:
-            weight = self._weight_by_version()
+            weight = self.weight_by_version()
             if weight is not None and (copy or self._summary is None):
                 taken = (copy_of if copy else summary_of)(self.description, weight)
-                self._unchecked.append((taken, to_host(_sample(weight))))
+                self.unchecked.append((taken, to_host(_sample(weight))))
         finally:
             self._weight = None
 
@@ -60,7 +60,7 @@ class LiveTensor(Tensor):
 
     @property
     def copy(self) -> Tensor | None:
-        self._check()
+        self.check()
         return self._copy
 
     @property
@@ -79,11 +79,11 @@ class LiveTensor(Tensor):
 
     @property
     def stats(self) -> Stats | None:
-        if self.deferred and not self._unchecked:
+        if self.deferred and not self.unchecked:
             with unobserved(), suppress(RuntimeError):  # The device is full, or has failed.
-                if (weight := self._weight_by_version()) is not None:
+                if (weight := self.weight_by_version()) is not None:
                     summary = summary_of(self.description, weight)
-                    self._unchecked.append((summary, to_host(_sample(weight))))
+                    self.unchecked.append((summary, to_host(_sample(weight))))
         taken = self.copy or self._summary
         return None if taken is None else taken.stats
 
@@ -110,17 +110,17 @@ class LiveTensor(Tensor):
         try:
             # Whatever a full or failed device leaves out is asked for one by one.
             with unobserved(), suppress(RuntimeError):
-                weights = ((live, live._weight_by_version()) for live in tensors)
+                weights = ((live, live.weight_by_version()) for live in tensors)
                 remote = ((live, w) for live, w in weights if w is not None and not w.is_cpu)
                 while group := list(islice(remote, _SENT_TOGETHER)):
                     samples += cls._send(group, summarize)
             for live, sample in samples:
-                live._check()
-                live._is_vouched_for = live._matches(sample)
+                live.check()
+                live.is_vouched_for = live.matches(sample)
             yield
         finally:
             for live, _ in samples:
-                live._is_vouched_for = False
+                live.is_vouched_for = False
 
     @staticmethod
     def _send(
@@ -134,19 +134,19 @@ class LiveTensor(Tensor):
         for (live, _), own in zip(weights, parts, strict=True):
             *summary, sample = islice(copies, len(own))
             if summary:
-                live._unchecked.append((DeviceSummary(live.description, summary), sample))
+                live.unchecked.append((DeviceSummary(live.description, summary), sample))
             yield live, sample
 
-    def _check(self) -> None:
-        while self._unchecked:
-            taken, sample = self._unchecked.pop()
-            if self._matches(sample):
+    def check(self) -> None:
+        while self.unchecked:
+            taken, sample = self.unchecked.pop()
+            if self.matches(sample):
                 if taken.state == "kept":
                     self._copy = taken
                 else:
                     self._summary = taken
 
-    def _matches(self, sample: HostCopy) -> bool:
+    def matches(self, sample: HostCopy) -> bool:
         """Lets go of a weight that does not."""
         with unobserved():
             now, before = sample.wait(), self._fingerprint.wait()
@@ -156,7 +156,7 @@ class LiveTensor(Tensor):
             self._weight = None
         return matches
 
-    def _weight_by_version(self) -> Any:
+    def weight_by_version(self) -> Any:
         """The checks that need no element. Call it where `unobserved` holds."""
         weight = self._weight
         # FSDP frees weights by resizing them.
@@ -168,15 +168,15 @@ class LiveTensor(Tensor):
 
     def _unchanged_weight(self) -> Any:
         with unobserved():
-            weight = self._weight_by_version()
-            if weight is None or self._is_vouched_for:
+            weight = self.weight_by_version()
+            if weight is None or self.is_vouched_for:
                 return weight
             try:
                 sample = to_host(_sample(weight))
             except RuntimeError:  # The device is full, or has failed.
                 self._is_unreadable = True
                 return None
-        return weight if self._matches(sample) else None
+        return weight if self.matches(sample) else None
 
     def __getstate__(self) -> dict[str, Any]:
         copy = self.copy

@@ -38,6 +38,7 @@ class Reader(nn.Cell):
 
 
 class TestMindSpore(EagerContract):
+    framework = need("graphwidget.capture.frameworks.mindspore.compat").MindSpore()
     ops = ops
 
     def array(self, data):
@@ -49,6 +50,12 @@ class TestMindSpore(EagerContract):
 
     def mlp(self, *weights):
         return Mlp(*weights)
+
+    def noise(self):
+        return ms.mint.randn(5, 3)
+
+    def seed(self, number):
+        ms.manual_seed(number)
 
     def state(self, model):
         weights = [

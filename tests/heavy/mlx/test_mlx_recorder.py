@@ -36,6 +36,12 @@ class TestMlx(RecorderContract):
     def gradients(self, fn, *data):
         return [np.array(grad) for grad in mx.grad(fn, range(len(data)))(*map(mx.array, data))]
 
+    def noise(self):
+        return mx.random.normal((5, 3))
+
+    def seed(self, number):
+        mx.random.seed(number)
+
     def state(self, model):
         owners = (mx, mx.array, mx.fast, nn, nn.Linear, MLP)
         members = [{name: id(item) for name, item in vars(owner).items()} for owner in owners]

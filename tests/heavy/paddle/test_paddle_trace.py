@@ -35,6 +35,7 @@ class Reader(nn.Layer):
 
 
 class TestPaddle(EagerContract):
+    framework = need("graphwidget.capture.frameworks.paddle.compat").Paddle()
     ops = paddle
 
     def array(self, data):
@@ -49,6 +50,12 @@ class TestPaddle(EagerContract):
         for parameter, data in zip(model.parameters(), weights, strict=True):
             parameter.set_value(data)
         return model
+
+    def noise(self):
+        return paddle.randn([5, 3])
+
+    def seed(self, number):
+        paddle.seed(number)
 
     def state(self, model):
         weights = [

@@ -7,7 +7,7 @@ import jax
 
 from graphwidget.capture.core.scopes import Scope
 from graphwidget.capture.core.tape import Slot, Step
-from graphwidget.capture.frameworks.jax import equations, loops, versions
+from graphwidget.capture.frameworks.jax import compat, equations, loops
 from graphwidget.capture.frameworks.jax.gradients import is_finite
 from graphwidget.capture.frameworks.jax.interpreter import Handler, Interpreter, Op, Place
 
@@ -23,10 +23,10 @@ def _call(interpreter: Interpreter, op: Op) -> list[Slot]:
     name = str(op.params.get("name") or equations.function_name(jaxpr))
     place = op.place
     if _is_builtin(jaxpr) and op.primitive.name in ("jit", "pjit"):
-        if not versions.is_inlined(op.params):
+        if not compat.is_inlined(op.params):
             return interpreter.add_op(name.strip("<>").lstrip("_"), op, interpreter.results(op))
         place = place._replace(in_library=True)
-    elif not versions.is_inlined(op.params):
+    elif not compat.is_inlined(op.params):
         place = place.inside(Scope(name.strip("<>"), op.primitive.name.rstrip("2")))
     inputs = _placed(interpreter, op.inputs, op.params.get("in_shardings"), op.place)
     outputs = interpreter.evaluate(jaxpr, inputs, place)
@@ -97,7 +97,7 @@ def _cond(interpreter: Interpreter, op: Op) -> list[Slot]:
 
 def _scan(interpreter: Interpreter, op: Op) -> list[Slot]:
     params, results = op.params, interpreter.results(op)
-    count, carried = versions.scan_counts(params)
+    count, carried = compat.scan_counts(params)
     shown = None
     if params["length"] and _can_repeat(interpreter, op):
         shown = loops.scan_iteration(params, op.arrays, not all(map(is_finite, results)))

@@ -12,9 +12,9 @@ from graphwidget.capture.core.module_calls import ModuleCalls
 from graphwidget.capture.core.op_call import OpCall
 from graphwidget.capture.core.scopes import Scope
 from graphwidget.capture.core.session import Session
+from graphwidget.capture.frameworks.jax.compat import array_of, set_array
 from graphwidget.capture.frameworks.jax.equations import ModuleName, scopes_of
 from graphwidget.capture.frameworks.jax.leaves import is_array
-from graphwidget.capture.frameworks.jax.versions import array_of, set_array
 from graphwidget.errors import InvalidTypeError
 from graphwidget.model import Kind, Value
 

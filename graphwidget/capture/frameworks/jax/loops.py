@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import lax
 from jax.extend import core
 
+from graphwidget.capture.frameworks.jax.compat import scan_counts
 from graphwidget.capture.frameworks.jax.equations import is_floating
-from graphwidget.capture.frameworks.jax.versions import scan_counts
 
 
 class Iteration(NamedTuple):

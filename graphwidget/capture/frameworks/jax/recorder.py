@@ -15,7 +15,7 @@ from graphwidget.capture.core.introspection import Variable, reachable
 from graphwidget.capture.core.op_call import OpCall
 from graphwidget.capture.core.recorder import WEIGHT_ARGUMENTS, Recorder
 from graphwidget.capture.core.tape import Tape
-from graphwidget.capture.frameworks.jax import equations, versions
+from graphwidget.capture.frameworks.jax import compat, equations
 from graphwidget.capture.frameworks.jax.bodies import HANDLERS
 from graphwidget.capture.frameworks.jax.flax_modules import (
     FlaxModules,
@@ -69,8 +69,8 @@ class JaxRecorder(Recorder):
             filtering = jax.config.jax_traceback_filtering
             hooks.on_close(jax.config.update, "jax_traceback_filtering", filtering)
             jax.config.update("jax_traceback_filtering", "off")
-        hooks.enter(versions.own_jit_cache())
-        hooks.enter(versions.set_current_trace(self._trace))
+        hooks.enter(compat.own_jit_cache())
+        hooks.enter(compat.set_current_trace(self._trace))
         self._flax.follow_nnx()
         self._flax.follow_linen(call.fn)
         self._follow_outer_variables()

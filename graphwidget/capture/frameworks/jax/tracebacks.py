@@ -6,11 +6,10 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from graphwidget.capture.core.containers import leaves
+from graphwidget.capture.core.frames import package_of_frame
+from graphwidget.capture.frameworks.jax import compat
 from graphwidget.capture.frameworks.jax.equations import is_library_file
 from graphwidget.capture.frameworks.jax.leaves import is_array
-
-_OP_MODULES = tuple(f"jax._src.{name}" for name in ("numpy", "lax", "nn", "random", "scipy", "ops"))
-_WRAPPERS = ("op", "meth", "deferring_binary_op", "__call__", "<lambda>", "wrapper", "wrapped")
 
 
 class FailedCall(NamedTuple):
@@ -27,17 +26,12 @@ def failed_call(error: BaseException) -> FailedCall:
     start = users[-1] if users else 0
     line = (frames[start][0].f_code.co_filename, frames[start][1]) if users else None
     # Below the last line of the user's or of Flax lies the call into JAX.
-    last = max(i for i, (f, _) in enumerate(frames) if i == start or _package(f) == "flax")
-    staged = any(f.f_code.co_name.startswith("trace_to_jaxpr") for f, _ in frames[:last])
-    inside = [frame for frame, _ in frames[last + 1 :] if _package(frame) == "jax"]
-    names = [f.f_code.co_name for f in inside if f.f_globals["__name__"].startswith(_OP_MODULES)]
-    name = next((name for name in names if name not in _WRAPPERS), "raise")
+    last = max(i for i, (f, _) in enumerate(frames) if i == start or package_of_frame(f) == "flax")
+    staged = any(compat.is_staging(f) for f, _ in frames[:last])
+    inside = [frame for frame, _ in frames[last + 1 :] if package_of_frame(frame) == "jax"]
+    name = next(filter(None, map(compat.op_running_in, inside)), "raise")
     operands = next(filter(None, map(_array_arguments, inside)), [])
-    return FailedCall(name.removeprefix("_operator").strip("_"), operands, line, staged)
-
-
-def _package(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__")).partition(".")[0]
+    return FailedCall(name, operands, line, staged)
 
 
 def _array_arguments(frame: FrameType) -> list[Any]:

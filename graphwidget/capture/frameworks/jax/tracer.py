@@ -8,7 +8,7 @@ import numpy as np
 from jax.extend import source_info_util
 
 from graphwidget.capture.core.tape import Slot, Tape
-from graphwidget.capture.frameworks.jax import equations, versions
+from graphwidget.capture.frameworks.jax import compat, equations
 from graphwidget.capture.frameworks.jax.interpreter import Interpreter, Op, Place
 
 
@@ -122,7 +122,7 @@ class RecordingTrace(jax.core.Trace):
         produced = []
 
         def staged(*tracers: Any) -> list[Any]:
-            produced.append(process(versions.find_top_trace(()), list(tracers)))
+            produced.append(process(compat.find_top_trace(()), list(tracers)))
             return list(produced[0])
 
         jaxpr = jax.make_jaxpr(staged)(*args)

@@ -13,10 +13,9 @@ import mlx.core as mx
 from graphwidget.capture.core.operands import attributes, map_operands, operands_in
 from graphwidget.capture.core.session import Session
 from graphwidget.capture.core.tape import UNKNOWN, Pullback, Slot, Step, Tape
+from graphwidget.capture.frameworks.mlx.compat import ARRAY, seed_of
 from graphwidget.capture.frameworks.mlx.pending import origins
 from graphwidget.model import Node
-
-ARRAY = mx.array
 
 
 def is_array(item: Any) -> bool:
@@ -25,12 +24,6 @@ def is_array(item: Any) -> bool:
 
 def is_floating(array: Any) -> bool:
     return bool(mx.issubdtype(array.dtype, mx.inexact))
-
-
-def seed_of(key: Any) -> int:
-    """The seed that puts the global generator in the state `key`."""
-    high, low = key.tolist()
-    return int(high << 32 | low)
 
 
 class Tracker:

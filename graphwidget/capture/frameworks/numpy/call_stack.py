@@ -1,9 +1,9 @@
 """Plain code has no modules, so each call of one of the user's functions is a cluster."""
 
-import sys
 from types import FrameType
 from typing import Any
 
+from graphwidget.capture.core.frames import package_of_frame, stack
 from graphwidget.capture.core.introspection import is_library
 from graphwidget.capture.core.scopes import Scope
 
@@ -19,12 +19,12 @@ class CallStack:
 
     def scopes(self) -> list[Scope]:
         frames = []
-        frame: FrameType | None = sys._getframe(1)
-        while frame is not None and frame is not self.base:
-            if not is_library(str(frame.f_globals.get("__name__")).partition(".")[0]):
+        for frame in stack():
+            if frame is self.base:
+                return self.scopes_of(frames[::-1])
+            if not is_library(package_of_frame(frame)):
                 frames.append(frame)
-            frame = frame.f_back
-        return [] if frame is None else self.scopes_of(frames[::-1])  # Or it has returned.
+        return []  # The traced function has returned.
 
     def scopes_of(self, frames: list[FrameType]) -> list[Scope]:
         """`frames` are the user's, from the traced function inwards."""

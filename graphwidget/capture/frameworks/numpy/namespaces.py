@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from graphwidget.capture.frameworks.numpy.compat import bit_generator_of
 from graphwidget.capture.frameworks.numpy.stand_ins import is_traced
 from graphwidget.capture.frameworks.numpy.tracker import Tracker
 
@@ -21,22 +22,22 @@ _GENERATORS = {
 class TracedModule:
     """`numpy` or `math`, for the calls that no array is asked about, such as `np.zeros(3)`."""
 
-    def __init__(self, recorder: Tracker, module: types.ModuleType) -> None:
-        self.__recorder = recorder
+    def __init__(self, tracker: Tracker, module: types.ModuleType) -> None:
+        self.__tracker = tracker
         self.__module = module
 
     def __getattr__(self, name: str) -> Any:
-        found = traced_name(self.__recorder, getattr(self.__module, name))
+        found = traced_name(self.__tracker, getattr(self.__module, name))
         setattr(self, name, found)
         return found
 
 
-def traced_name(recorder: Tracker, item: Any) -> Any:
+def traced_name(tracker: Tracker, item: Any) -> Any:
     """The stand-in for a module, function or generator of NumPy or `math`, or else `item`."""
     if type(item) in _GENERATORS:
-        return _traced_generator(recorder, item)
+        return _traced_generator(tracker, item)
     if isinstance(item, types.ModuleType):
-        return TracedModule(recorder, item) if item.__name__ in _MODULES else item
+        return TracedModule(tracker, item) if item.__name__ in _MODULES else item
     if not callable(item) or isinstance(item, type | np.ufunc) or not hasattr(item, "__name__"):
         return item
     is_math = getattr(item, "__self__", None) is math
@@ -48,8 +49,8 @@ def traced_name(recorder: Tracker, item: Any) -> Any:
     def call(*args: Any, **kwargs: Any) -> Any:
         if is_math and not any(is_traced(arg) for arg in args):
             return item(*args, **kwargs)
-        result = recorder.apply(item.__name__, item, args, kwargs)
-        return _traced_generator(recorder, result) if type(result) in _GENERATORS else result
+        result = tracker.apply(item.__name__, item, args, kwargs)
+        return _traced_generator(tracker, result) if type(result) in _GENERATORS else result
 
     return call
 
@@ -58,11 +59,11 @@ def is_traced_generator(item: Any) -> bool:
     return type(item) in _GENERATORS.values()
 
 
-def _traced_generator(recorder: Tracker, real: Any) -> Any:
+def _traced_generator(tracker: Tracker, real: Any) -> Any:
     """It draws from `real`, whose methods must be given real arrays to write to."""
-    twin = _GENERATORS[type(real)](real._bit_generator)
+    twin = _GENERATORS[type(real)](bit_generator_of(real))
     twin.real_generator = real
     for name in dir(real):
         if not name.startswith("_") and callable(method := getattr(real, name)):
-            setattr(twin, name, traced_name(recorder, method))
+            setattr(twin, name, traced_name(tracker, method))
     return twin

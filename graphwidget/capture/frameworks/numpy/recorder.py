@@ -14,14 +14,13 @@ from graphwidget.capture.core.introspection import Variable, is_library, package
 from graphwidget.capture.core.patching import Patcher
 from graphwidget.capture.core.recorder import WEIGHT_ARGUMENTS, Recorder
 from graphwidget.capture.core.session import Session
+from graphwidget.capture.frameworks.numpy.compat import SHUFFLE_WARNING
 from graphwidget.capture.frameworks.numpy.namespaces import is_traced_generator, traced_name
 from graphwidget.capture.frameworks.numpy.stand_ins import is_traced, real_of
 from graphwidget.capture.frameworks.numpy.tracker import Tracker, is_array, is_result
 from graphwidget.errors import GraphWidgetError, InvalidValueError
 from graphwidget.model import Graph, Kind, Value
 from graphwidget.tensors.numpy_arrays import LIBRARY
-
-_SHUFFLING = "you are shuffling a 'TracedArray'"
 
 
 class NumpyRecorder(Recorder):
@@ -64,12 +63,12 @@ class NumpyRecorder(Recorder):
             fn = functools.partial(fn.func, *args, **fn.keywords)
         # A generator that has no stand-in would shuffle the rows of one into copies of each other.
         hooks.enter(warnings.catch_warnings())
-        warnings.filterwarnings("error", _SHUFFLING)
+        warnings.filterwarnings("error", SHUFFLE_WARNING)
         tracker.stack.base = inspect.currentframe()
         try:
             return call.run(traced_name(tracker, fn), lambda name, _: arguments[name])
         except UserWarning as error:
-            if not str(error).startswith(_SHUFFLING):
+            if not str(error).startswith(SHUFFLE_WARNING):
                 raise
             raise GraphWidgetError(
                 f"trace cannot follow the shuffle at {self.session.sources.of_error(error)}. "
@@ -98,19 +97,19 @@ class NumpyRecorder(Recorder):
         return replace_named_leaves(argument, _is_array_or_closed, adopt, name)
 
 
-def _stand_in_for(variable: Variable, recorder: Tracker, undo: Patcher) -> None:
+def _stand_in_for(variable: Variable, tracker: Tracker, undo: Patcher) -> None:
     name, value, _ = variable
-    if is_traced(value) and value._recorder is recorder:
+    if is_traced(value) and value.gw_tracker is tracker:
         return
     if isinstance(value, np.random.Generator):
         undo.on_close(setattr, value.bit_generator, "state", value.bit_generator.state)
     elif isinstance(value, np.random.RandomState):
         undo.on_close(value.set_state, value.get_state())
     if is_array(value) or isinstance(value, tuple):
-        _swap(variable, _with_stand_ins(recorder, name, value), undo)
+        _swap(variable, _with_stand_ins(tracker, name, value), undo)
     elif not isinstance(value, type):
-        recorder.stack.object_names.setdefault(id(value), name)
-        _swap(variable, traced_name(recorder, value), undo)
+        tracker.stack.object_names.setdefault(id(value), name)
+        _swap(variable, traced_name(tracker, value), undo)
 
 
 def _swap(variable: Variable, new: Any, undo: Patcher) -> None:
@@ -118,14 +117,14 @@ def _swap(variable: Variable, new: Any, undo: Patcher) -> None:
         variable.swap(new, undo)
 
 
-def _with_stand_ins(recorder: Tracker, name: str, value: Any) -> Any:
+def _with_stand_ins(tracker: Tracker, name: str, value: Any) -> Any:
     """An array or nested tuples of them. What is mutable has variables of its own."""
 
     def adopt(path: str, item: Any) -> Any:
         if not is_array(item):
             return item
         kind: Kind = "parameter" if item.dtype.kind in "fc" else "constant"
-        return recorder.adopt(kind, path or "constant", real_of(item))
+        return tracker.adopt(kind, path or "constant", real_of(item))
 
     return replace_named_leaves(value, lambda item: not isinstance(item, tuple), adopt, name)
 

@@ -32,98 +32,101 @@ class Follower(Protocol):
 
 
 class Traced:
-    """A scalar. Outside a recording it behaves as the one that it wraps."""
+    """A scalar. Outside a recording it behaves as the one that it wraps.
 
-    __slots__ = ("__weakref__", "_memory", "_real", "_recorder", "_value", "_writes_seen")
-    _memory: Memory | None
-    _value: Value | None
-    _writes_seen: int
+    Its own members have a prefix, so that they hide none of an array or of a subclass.
+    """
 
-    def __init__(self, recorder: Follower, real: Any) -> None:
-        self._recorder = recorder
-        self._real = real
-        self._value = self._memory = None
-        self._writes_seen = 0
+    __slots__ = ("__weakref__", "gw_memory", "gw_real", "gw_tracker", "gw_value", "gw_writes_seen")
+    gw_memory: Memory | None
+    gw_value: Value | None
+    gw_writes_seen: int
+
+    def __init__(self, tracker: Follower, real: Any) -> None:
+        self.gw_tracker = tracker
+        self.gw_real = real
+        self.gw_value = self.gw_memory = None
+        self.gw_writes_seen = 0
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return type(self._real)
+        return type(self.gw_real)
 
     def __getattr__(self, name: str) -> Any:
         # With these, NumPy would bypass `__array__`.
         if name in ("__array_interface__", "__array_struct__"):
             raise AttributeError(name)
         if name in _VIEWS:
-            return self._recorder.apply(name, operator.attrgetter(name), (self,), {})
+            return self.gw_tracker.apply(name, operator.attrgetter(name), (self,), {})
         if name == "flat":
             return _Flat(self)
-        found = getattr(self._real, name)
+        found = getattr(self.gw_real, name)
         if name in ("item", "tolist", "tobytes"):
-            return lambda *args, **kw: self._recorder.to_python(name, self, found(*args, **kw))
+            return lambda *args, **kw: self.gw_tracker.to_python(name, self, found(*args, **kw))
         if name in ("data", "ctypes", "base"):
-            self._recorder.expose(self)
+            self.gw_tracker.expose(self)
         if not isinstance(found, types.BuiltinMethodType | types.MethodType):
             return found
-        method = getattr(type(self._real), name)
-        return lambda *args, **kwargs: self._recorder.apply(name, method, (self, *args), kwargs)
+        method = getattr(type(self.gw_real), name)
+        return lambda *args, **kwargs: self.gw_tracker.apply(name, method, (self, *args), kwargs)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        self._recorder.expose(self)
-        return np.array(self._real, dtype) if copy else np.asarray(self._real, dtype)
+        self.gw_tracker.expose(self)
+        return np.array(self.gw_real, dtype) if copy else np.asarray(self.gw_real, dtype)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **kwargs: Any) -> Any:
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-        return self._recorder.apply(name, getattr(ufunc, method), args, kwargs)
+        return self.gw_tracker.apply(name, getattr(ufunc, method), args, kwargs)
 
     def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
-        return self._recorder.apply(function.__name__, function, args, kwargs)
+        return self.gw_tracker.apply(function.__name__, function, args, kwargs)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._recorder.apply("getitem", operator.getitem, (self, index), {})
+        return self.gw_tracker.apply("getitem", operator.getitem, (self, index), {})
 
     def __float__(self) -> float:
-        return float(self._recorder.to_python("float", self, float(self._real)))
+        return float(self.gw_tracker.to_python("float", self, float(self.gw_real)))
 
     def __int__(self) -> int:
-        return int(self._recorder.to_python("int", self, int(self._real)))
+        return int(self.gw_tracker.to_python("int", self, int(self.gw_real)))
 
     def __complex__(self) -> complex:
-        return complex(self._recorder.to_python("complex", self, complex(self._real)))
+        return complex(self.gw_tracker.to_python("complex", self, complex(self.gw_real)))
 
     def __round__(self, *digits: Any) -> Any:
-        return self._recorder.apply("round", round, (self, *digits), {})
+        return self.gw_tracker.apply("round", round, (self, *digits), {})
 
     def __copy__(self) -> Any:
-        return self._recorder.apply("copy", np.copy, (self,), {"subok": True})
+        return self.gw_tracker.apply("copy", np.copy, (self,), {"subok": True})
 
     def __deepcopy__(self, _: Any) -> Any:
         return self.__copy__()
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        self._recorder.expose(self)
-        return self._real.__reduce_ex__(protocol)
+        self.gw_tracker.expose(self)
+        return self.gw_real.__reduce_ex__(protocol)
 
 
 class TracedArray(Traced):
     __slots__ = ()
 
     def __len__(self) -> int:
-        return len(self._real)
+        return len(self.gw_real)
 
     def __iter__(self) -> Iterator[Any]:
-        return (self[i] for i in range(len(self._real)))
+        return (self[i] for i in range(len(self.gw_real)))
 
     def __contains__(self, item: Any) -> bool:
-        return real_of(item) in self._real
+        return real_of(item) in self.gw_real
 
     def __setitem__(self, index: Any, new: Any) -> None:
-        self._recorder.apply("setitem", operator.setitem, (self, index, new), {}, writes=True)
+        self.gw_tracker.apply("setitem", operator.setitem, (self, index, new), {}, writes=True)
 
     def __setattr__(self, name: str, new: Any) -> None:
         if name in Traced.__slots__:
             object.__setattr__(self, name, new)
         else:
-            self._recorder.apply(f"set_{name}", setattr, (self, name, new), {}, writes=True)
+            self.gw_tracker.apply(f"set_{name}", setattr, (self, name, new), {}, writes=True)
 
 
 class _Flat:
@@ -139,13 +142,15 @@ class _Flat:
         return int(self._array.size)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._array._recorder.apply("flat", lambda a, i: a.flat[i], (self._array, index), {})
+        return self._array.gw_tracker.apply(
+            "flat", lambda a, i: a.flat[i], (self._array, index), {}
+        )
 
     def __setitem__(self, index: Any, new: Any) -> None:
         def assign(array: Any, index: Any, new: Any) -> None:
             array.flat[index] = new
 
-        self._array._recorder.apply("setitem", assign, (self._array, index, new), {}, writes=True)
+        self._array.gw_tracker.apply("setitem", assign, (self._array, index, new), {}, writes=True)
 
 
 def is_traced(item: Any) -> bool:
@@ -153,7 +158,7 @@ def is_traced(item: Any) -> bool:
 
 
 def real_of(item: Any) -> Any:
-    return item._real if is_traced(item) else item
+    return item.gw_real if is_traced(item) else item
 
 
 def _operator(
@@ -161,13 +166,13 @@ def _operator(
 ) -> Any:
     def method(self: Traced, *others: Any) -> Any:
         args = (*others, self) if flip else (self, *others)
-        return self._recorder.apply(op, function, args, {}, writes=writes)
+        return self.gw_tracker.apply(op, function, args, {}, writes=writes)
 
     return method
 
 
 def _forward(name: str) -> Any:
-    return lambda self, *args: getattr(self._real, name)(*args)
+    return lambda self, *args: getattr(self.gw_real, name)(*args)
 
 
 def _add_operators() -> None:

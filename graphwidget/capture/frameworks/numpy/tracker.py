@@ -45,15 +45,15 @@ class Tracker:
     def close(self) -> None:
         """Stand-ins that the code has stored away must not keep the graph alive."""
         for traced in self._traced.values():
-            traced._value = traced._memory = None
+            traced.gw_value = traced.gw_memory = None
         self.__dict__ = {"_thread": None}
 
     def adopt(self, kind: Kind, name: str, array: Any) -> Traced:
         """The stand-in for an array of the user. It gets a node when it is first read."""
         traced = self._pin(array)
         self._session.name_array(kind, name, array)
-        if traced._memory is not None:
-            traced._memory.is_users = True
+        if traced.gw_memory is not None:
+            traced.gw_memory.is_users = True
         return traced
 
     def apply(
@@ -85,7 +85,7 @@ class Tracker:
         is_number = bool(inputs) and type(result) is float
         made = [result] if is_number else operands_in((result,), is_result)
         # What comes back as it went in, as from `asarray`, is no new value.
-        outputs = {id(t._real): t for t in targets}
+        outputs = {id(t.gw_real): t for t in targets}
         new = [real for real in made if self._lookup(real) is None]
         outputs.update({id(real): self._wrap(real) for real in new})
         if isinstance(result, np.ndarray) and not made:  # An array of Python objects.
@@ -93,7 +93,7 @@ class Tracker:
         if outputs:
             node = self._add(call, list(outputs.values()))
             if targets:
-                positions = (i for i, a in enumerate(operands) if real_of(a) is targets[0]._real)
+                positions = (i for i, a in enumerate(operands) if real_of(a) is targets[0].gw_real)
                 node.overwrites = next(positions, None)
             for target in targets:
                 self._note_write(target)
@@ -107,19 +107,21 @@ class Tracker:
     def value_of(self, operand: Any) -> Value:
         """The value that an array holds now, after any writes through other views."""
         traced = self._pin_plain(operand)
-        memory = traced._memory
-        if traced._value is None:
+        memory = traced.gw_memory
+        if traced.gw_value is None:
             self._introduce(traced)
-        assert traced._value is not None
+        assert traced.gw_value is not None
         if memory is None:
-            return traced._value
+            return traced.gw_value
         if memory.changed_unseen(suspected=bool(self._exposed)):
-            self._add_untraced(traced, traced._value)
-            memory.record_write(memory.root, traced._value)
-        elif written := memory.writes_into(traced._real, traced._writes_seen):
-            self._add(self._call("view_update", [traced._value, *written]), [traced]).overwrites = 0
-        traced._writes_seen = memory.writes.count
-        return traced._value
+            self._add_untraced(traced, traced.gw_value)
+            memory.record_write(memory.root, traced.gw_value)
+        elif written := memory.writes_into(traced.gw_real, traced.gw_writes_seen):
+            self._add(
+                self._call("view_update", [traced.gw_value, *written]), [traced]
+            ).overwrites = 0
+        traced.gw_writes_seen = memory.writes.count
+        return traced.gw_value
 
     def knows(self, number: float) -> bool:
         return id(number) in self._pinned
@@ -141,9 +143,9 @@ class Tracker:
     def _expose(self, traced: Traced) -> None:
         self._exposed[self.value_of(traced)] = None
         self._save(traced)
-        self._pin(traced._real)
-        if traced._memory is not None:
-            traced._memory.expose()
+        self._pin(traced.gw_real)
+        if traced.gw_memory is not None:
+            traced.gw_memory.expose()
 
     def _is_following(self, arrays: list[Traced]) -> bool:
         if self._thread is None:
@@ -177,8 +179,8 @@ class Tracker:
         traced = (TracedArray if isinstance(real, np.ndarray) else Traced)(self, real)
         if isinstance(real, np.ndarray):
             root = root_of(real)
-            traced._memory = memory = self._memories.setdefault(id(root), Memory(root))
-            traced._writes_seen = memory.writes.count
+            traced.gw_memory = memory = self._memories.setdefault(id(root), Memory(root))
+            traced.gw_writes_seen = memory.writes.count
         self._traced[id(traced) if isinstance(real, np.bool_) else id(real)] = traced
         return traced
 
@@ -188,28 +190,28 @@ class Tracker:
         return traced
 
     def _pin_plain(self, operand: Any) -> Traced:
-        if is_traced(operand) and operand._recorder is self:
+        if is_traced(operand) and operand.gw_tracker is self:
             traced: Traced = operand
             return traced
         return self._pin(real_of(operand))
 
     def _introduce(self, traced: Traced) -> None:
         """Add the node of an array that no recorded op has made."""
-        memory = traced._memory
-        kind, name = self._session.name_of(traced._real) or ("constant", "")
-        if not name and self._is_cast(traced._real):
+        memory = traced.gw_memory
+        kind, name = self._session.name_of(traced.gw_real) or ("constant", "")
+        if not name and self._is_cast(traced.gw_real):
             self._add(self._call(traced.dtype.name, [self.value_of(self._last_float)]), [traced])
         elif not name and memory is not None and self._is_view_of_known(traced, memory):
             self._add(self._call("view", [self.value_of(memory.root)]), [traced])
         elif not name and self._exposed:
             self._add_untraced(traced)
         else:
-            traced._value = self._session.add_leaf(kind, name or "constant", traced._real)
+            traced.gw_value = self._session.add_leaf(kind, name or "constant", traced.gw_real)
         if memory is not None and not name:
             memory.expose()
 
     def _is_view_of_known(self, traced: Traced, memory: Memory) -> bool:
-        return memory.root is not traced._real and self._lookup(memory.root) is not None
+        return memory.root is not traced.gw_real and self._lookup(memory.root) is not None
 
     def _add_untraced(self, traced: Traced, *earlier: Value) -> None:
         inputs = list(dict.fromkeys([*earlier, *self._exposed]))
@@ -225,25 +227,25 @@ class Tracker:
 
     def _add(self, call: OpCall, outputs: list[Traced]) -> Node:
         with np.errstate(all="ignore"):
-            tensors = [self._session.hold(traced._real) for traced in outputs]
+            tensors = [self._session.hold(traced.gw_real) for traced in outputs]
         node = self._session.add_op(call, tensors)
         for traced, value in zip(outputs, node.outputs, strict=True):
-            traced._value = value
+            traced.gw_value = value
         return node
 
     def _note_write(self, target: Traced) -> None:
-        if target._memory is not None and target._value is not None:
-            target._memory.record_write(target._real, target._value)
-            target._writes_seen = target._memory.writes.count
+        if target.gw_memory is not None and target.gw_value is not None:
+            target.gw_memory.record_write(target.gw_real, target.gw_value)
+            target.gw_writes_seen = target.gw_memory.writes.count
 
     def _save(self, target: Traced) -> None:
         """Before the first write to an array of the user, arrange to put its numbers back."""
-        memory = target._memory
+        memory = target.gw_memory
         if memory is None or not memory.is_users or not memory.root.flags.writeable:
             return
         if id(memory.root) not in self._saved:
             self._saved.add(id(memory.root))
             for traced in self._pinned.values():
-                if traced._memory is memory and traced._value is None:
+                if traced.gw_memory is memory and traced.gw_value is None:
                     self._introduce(traced)
             self._session.patcher.on_close(np.copyto, memory.root, memory.root.copy())

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from graphwidget.capture.core.plain_values import plain
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.op_table import Arguments, Keywords, tensors_in
 
 Slot = tuple[str, int | slice]
@@ -84,7 +85,9 @@ def without_history(
 
 @lru_cache(maxsize=4096)
 def _keyword_order(func: Any, name: str, keys: tuple[str, ...]) -> list[str]:
-    signatures = [[argument.name for argument in s.arguments] for s in _schemas(func, name)]
+    signatures = [
+        [argument.name for argument in s.arguments] for s in compat.schemas_of(func, name)
+    ]
     if inspect.isfunction(func):
         signatures.insert(0, list(inspect.signature(func).parameters))
     aliases = [["input" if n == "self" else n for n in names] for names in signatures]
@@ -136,22 +139,11 @@ def _parameter_names(func: Any, name: str, types: tuple[type, ...]) -> tuple[tup
         names = [p.name for p in parameters if p.kind < inspect.Parameter.VAR_POSITIONAL]
         if len(names) >= len(types):
             return tuple(names), False
-    for schema in _schemas(func, name):
+    for schema in compat.schemas_of(func, name):
         positional = [argument for argument in schema.arguments if not argument.kwarg_only]
         if (match := _match(positional, types)) is not None:
             return match
     return (("input", "other") if len(types) == 2 else ()), False
-
-
-def _schemas(func: Any, name: str) -> list[Any]:
-    if isinstance(func, torch._ops.OpOverload):
-        return [func._schema]
-    if isinstance(func, torch._ops.OpOverloadPacket):
-        return list(func._schemas.values())
-    find = torch._C._jit_get_schemas_for_operator
-    schemas = find(f"aten::{getattr(func, '__name__', name)}") or find(f"aten::{name}")
-    # The others are TorchScript's operators on numbers and lists.
-    return [schema for schema in schemas if "Tensor" in str(schema)]
 
 
 def _match(parameters: list[Any], types: tuple[type, ...]) -> tuple[tuple[str, ...], bool] | None:

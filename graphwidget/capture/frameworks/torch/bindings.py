@@ -11,14 +11,16 @@ from torch.autograd.graph import get_gradient_edge
 from graphwidget.capture.core.op_call import OpCall
 from graphwidget.capture.core.session import Session
 from graphwidget.capture.core.write_log import Extent
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.autograd.gradients import Gradients, covers_base
 from graphwidget.capture.frameworks.torch.modules import ModuleTracker
 from graphwidget.capture.frameworks.torch.regions import Region
 from graphwidget.capture.frameworks.torch.storage import Keeper, Memory
 from graphwidget.capture.frameworks.torch.variable_names import variable_name
 from graphwidget.model import Kind, Value
-from graphwidget.tensors.torch.arrays import local_part, unobserved
-from graphwidget.tensors.torch.tensors import same_bits, version_of, whole_array
+from graphwidget.tensors.torch.arrays import local_part
+from graphwidget.tensors.torch.compat import unobserved, version_of
+from graphwidget.tensors.torch.tensors import same_bits, whole_array
 
 
 class Binding:
@@ -45,7 +47,7 @@ class Bindings:
         self._keeper = keeper
         self._gradients = gradients
         self._modules = modules
-        self._first_autograd_node = torch._C._autograd._get_sequence_nr()
+        self._first_autograd_node = compat.next_node_number()
         self._table: dict[int, Binding] = {}
         # By the address of the contents, which `swap_tensors` hands to another tensor.
         self._swapped: dict[int, Binding] = {}
@@ -94,7 +96,7 @@ class Bindings:
                 del self._table[id(tensor)]
                 binding.reference = _dead_reference
                 binding.followed = binding.followed and not tensor.is_leaf
-                self._swapped[tensor._cdata] = binding
+                self._swapped[compat.contents_id(tensor)] = binding
 
     def clear(self) -> None:
         self._table.clear()
@@ -133,7 +135,7 @@ class Bindings:
 
     def _find_swapped(self, tensor: Any) -> Binding | None:
         with unobserved():
-            binding = self._swapped.pop(tensor._cdata, None)
+            binding = self._swapped.pop(compat.contents_id(tensor), None)
             # Once freed, the address may have gone to another tensor.
             if binding is None or self._keeper.memory_of(tensor) is not binding.memory:
                 return None
@@ -160,7 +162,7 @@ class Bindings:
                 return self._derive(tensor, _function_name(node), self._sources_of(node))
         elif node is not None and not torch.is_grad_enabled():
             return binding
-        if node is not None or tensor._base is None or not tensor._base.requires_grad:
+        if node is not None or (base := compat.base_of(tensor)) is None or not base.requires_grad:
             self._gradients.follow(tensor, binding.value)
             binding.followed = True
         return binding
@@ -173,7 +175,7 @@ class Bindings:
         is_named = input_name is not None or self._modules.owns(tensor)
         if memory and not (is_weight or is_custom) and (origin := self._aliased(tensor, is_named)):
             return self._derive(tensor, "alias", [origin])
-        if node is not None and node._sequence_nr() >= self._first_autograd_node:
+        if node is not None and compat.node_number(node) >= self._first_autograd_node:
             if memory is not None and not memory.values:
                 memory.foreign, memory.exposed = False, True
             return self._derive(tensor, _function_name(node), self._sources_of(node))
@@ -251,7 +253,7 @@ class Bindings:
         node.overwrites = overwrites
         binding = self.bind(tensor, node.output, memory)
         if tensor.requires_grad and (tensor.is_leaf or _history(tensor) is not None):
-            base = tensor._base
+            base = compat.base_of(tensor)
             hidden = base is not None and overwrites is not None and self.find(base) is None
             self._gradients.follow(tensor, node.output, through_base=hidden and covers_base(tensor))
             binding.followed = True

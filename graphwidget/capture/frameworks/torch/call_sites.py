@@ -1,18 +1,13 @@
 """Where an op is called from: the user's line, or the plumbing of a library."""
 
 import ast
-import sys
 from collections.abc import Callable
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from graphwidget.capture.core.sources import SourceFinder
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.model import Source
-
-PLACEHOLDER_OPS = frozenset(("empty", "zeros", "detach"))
-_MAKERS_OF_EMPTY = ("torch.utils.checkpoint", "torch._utils")
-_SHARDING = ("torch.distributed.fsdp", "torch.distributed._composable.fsdp")
-_OFFLOADING = ("pre_forward", "post_forward")
 
 
 class CallSite(NamedTuple):
@@ -27,7 +22,7 @@ def _call_template() -> CodeType:
     for node in ast.walk(tree):  # A traceback must underline no part of the user's line.
         vars(node).update(col_offset=-1, end_col_offset=-1)
     constants = compile(tree, "<op>", "eval").co_consts
-    return next(c for c in constants if isinstance(c, CodeType)).replace(co_name="<recorded op>")
+    return next(c for c in constants if isinstance(c, CodeType)).replace(co_name=compat.RECORDED_OP)
 
 
 _TEMPLATE = _call_template()
@@ -53,36 +48,3 @@ class CallSites:
                 file.startswith("<frozen importlib"),
             )
         return site
-
-
-def makes_placeholder(op: str) -> bool:
-    """Whether one of `PLACEHOLDER_OPS` makes a tensor that only PyTorch itself will read."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None and _is_ours(frame):
-        frame = frame.f_back
-    return frame is not None and (
-        (op == "empty" and _module_of(frame) in _MAKERS_OF_EMPTY)
-        or frame.f_code.co_name == "_nt_view_dummy"
-    )
-
-
-def is_moving_weights() -> bool:
-    """Whether FSDP or accelerate is at work, around the forward pass of the innermost module."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code.co_name != "_call_impl":
-        module = _module_of(frame)
-        if module.startswith(_SHARDING) or (
-            module == "accelerate.hooks" and frame.f_code.co_name in _OFFLOADING
-        ):
-            return True
-        frame = frame.f_back
-    return False
-
-
-def _module_of(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__"))
-
-
-def _is_ours(frame: FrameType) -> bool:
-    """A call passes each of several nested recordings."""
-    return _module_of(frame).startswith("graphwidget.") or frame.f_code.co_name == _TEMPLATE.co_name

@@ -5,6 +5,8 @@ from typing import Any
 
 from graphwidget.capture.core.containers import join_path
 from graphwidget.capture.core.scopes import ScopeCall, ScopeTree
+from graphwidget.capture.frameworks.torch import compat
+from graphwidget.capture.frameworks.torch.compat import uncompiled
 from graphwidget.capture.frameworks.torch.sharding import (
     is_dispatched,
     is_sharded,
@@ -12,11 +14,6 @@ from graphwidget.capture.frameworks.torch.sharding import (
 )
 from graphwidget.capture.frameworks.torch.variable_names import owner_of, variable_name
 from graphwidget.model import Node, Value
-
-
-def uncompiled(module: Any) -> Any:
-    """The module that `torch.compile` wraps."""
-    return module._orig_mod if type(module).__name__ == "OptimizedModule" else module
 
 
 class ModuleTracker:
@@ -87,7 +84,7 @@ class ModuleTracker:
         if (owned := self._owned.get(id(tensor))) is not None:
             return owned[1]
         if (module := self.current.module) is not None:
-            for table in (module._parameters, module._buffers, vars(module)):
+            for table in (compat.own_parameters(module), compat.own_buffers(module), vars(module)):
                 for key, value in table.items():
                     if value is tensor:
                         return join_path(self.current.name, key)
@@ -102,10 +99,12 @@ class ModuleTracker:
         if not self.is_outside and not [*module.parameters(), *module.buffers()]:
             self._borrowed[id(module)] = label
         base, number = name, 0
-        while name in self.class_names and (module._modules or module._parameters):
+        while name in self.class_names and (
+            compat.own_modules(module) or compat.own_parameters(module)
+        ):
             number += 1
             name = f"{base}_{number}"
-        if self.is_outside and module._modules:
+        if self.is_outside and compat.own_modules(module):
             self.root_names.append(name)
         self._register(module, name)
 
@@ -135,9 +134,11 @@ class ModuleTracker:
             else:
                 names[key] = [name]
                 self._adopt(module, prefix)
-            if module._modules:
+            if compat.own_modules(module):
                 around = (*around, key)
-                children = [(c, prefix + label, around) for label, c in module._modules.items()]
+                children = [
+                    (c, prefix + label, around) for label, c in compat.own_modules(module).items()
+                ]
                 pending += reversed(children)
 
     def _adopt(self, module: Any, prefix: str) -> None:
@@ -145,6 +146,9 @@ class ModuleTracker:
         self.moves_weights = self.moves_weights or is_dispatched(module) or is_sharded(module)
         if self._on_new_module is not None:
             self._on_new_module(module)
-        for label, tensor in (*module._parameters.items(), *module._buffers.items()):
+        for label, tensor in (
+            *compat.own_parameters(module).items(),
+            *compat.own_buffers(module).items(),
+        ):
             if id(tensor) not in self._owned:
                 self._owned[id(tensor)] = (tensor, prefix + label)

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import torch
 
 from graphwidget.capture.core.operands import operands_in
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.unreported_calls import announce_swap
+from graphwidget.tensors.torch.compat import is_wrapped, unwrapped
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
 # Bound once: this runs for every operand.
 is_tensor: Callable[[Any], bool] = partial(type(torch.Tensor).__instancecheck__, torch.Tensor)
-_is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
 
 
 class Role(Enum):
@@ -126,7 +127,11 @@ def classify(func: Any) -> Function:
         Role.OP,
         in_place=name.endswith("_") or name in ("setitem", "set_real", "set_imag"),
         changes_elements=name not in _RESHAPING_IN_PLACE,
-        written=_mutable_arguments(func),
+        written=tuple(
+            (position, argument.name)
+            for position, argument in enumerate(compat.declared_arguments(func))
+            if argument.alias_info is not None and argument.alias_info.is_write
+        ),
         side_effects=_SIDE_EFFECTS.get(name),
     )
 
@@ -144,29 +149,10 @@ def _classify_property(descriptor: Any, access: str) -> Function:
     return Function(name, Role.ESCAPE if name in _ESCAPES else Role.PASSIVE)
 
 
-def _mutable_arguments(func: Any) -> tuple[tuple[int, str], ...]:
-    if isinstance(func, torch._ops.OpOverloadPacket):
-        func = getattr(func, "default", None)
-    if not isinstance(func, torch._ops.OpOverload):
-        return ()
-    return tuple(
-        (position, argument.name)
-        for position, argument in enumerate(func._schema.arguments)
-        if argument.alias_info is not None and argument.alias_info.is_write
-    )
-
-
-def unwrapped(tensor: Any) -> Any:
-    """The real tensor inside the wrappers of `vmap` and `grad`."""
-    while _is_wrapped(tensor):
-        tensor = torch._C._functorch.get_unwrapped(tensor)
-    return tensor
-
-
 def tensors_in(items: Iterable[Any]) -> list[Any]:
     """The tensors among an op's arguments or results, in order."""
     found = operands_in(items, is_tensor)
-    return list(map(unwrapped, found)) if any(map(_is_wrapped, found)) else found
+    return list(map(unwrapped, found)) if any(map(is_wrapped, found)) else found
 
 
 def new_results(result: Any, operands: list[Any]) -> list[Any]:

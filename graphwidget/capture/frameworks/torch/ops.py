@@ -7,15 +7,11 @@ from typing import Any
 import torch
 
 from graphwidget.capture.core.op_call import OpCall
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.arguments import (
     attributes_of,
     in_signature_order,
     without_history,
-)
-from graphwidget.capture.frameworks.torch.call_sites import (
-    PLACEHOLDER_OPS,
-    is_moving_weights,
-    makes_placeholder,
 )
 from graphwidget.capture.frameworks.torch.op_table import (
     AS_ARRAY,
@@ -31,7 +27,7 @@ from graphwidget.capture.frameworks.torch.op_table import (
 from graphwidget.capture.frameworks.torch.precision import note_precision
 from graphwidget.capture.frameworks.torch.state import RecordingState
 from graphwidget.model import Node, Value
-from graphwidget.tensors.torch.arrays import unobserved
+from graphwidget.tensors.torch.compat import unobserved
 from graphwidget.tensors.torch.transfers import synchronize
 
 
@@ -93,7 +89,7 @@ class OpRecorder:
     def run(self, call: TorchCall, function: Function) -> Any:
         if call.site.is_import:  # A part of PyTorch that loads on first use.
             return call.run()
-        if self._state.modules.moves_weights and is_moving_weights():
+        if self._state.modules.moves_weights and compat.is_moving_weights():
             return self._run_plumbing(call, function)
         return self._handlers[function.role](call, function)
 
@@ -131,7 +127,7 @@ class OpRecorder:
             return call.run()
         if state.restorer is not None and kwargs.get("generator") is not None:
             state.restorer.save_generator(kwargs["generator"])
-        if function.name in PLACEHOLDER_OPS and makes_placeholder(function.name):
+        if function.name in compat.PLACEHOLDER_OPS and compat.makes_placeholder(function.name):
             return call.run()
         written = written_tensors(function, args, kwargs)
         updated = tensors_in(function.side_effects(args, kwargs)) if function.side_effects else []

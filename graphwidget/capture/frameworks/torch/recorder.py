@@ -10,13 +10,14 @@ from graphwidget.capture.core.call import Call
 from graphwidget.capture.core.failures import NoGradientError
 from graphwidget.capture.core.op_call import OpCall
 from graphwidget.capture.core.recorder import Recorder
+from graphwidget.capture.frameworks.torch import compat
+from graphwidget.capture.frameworks.torch.compat import uncompiled
 from graphwidget.capture.frameworks.torch.device_errors import note_device_errors
 from graphwidget.capture.frameworks.torch.interception import (
     Interceptor,
     report_module_calls,
     unintercepted,
 )
-from graphwidget.capture.frameworks.torch.modules import uncompiled
 from graphwidget.capture.frameworks.torch.op_table import (
     Arguments,
     Keywords,
@@ -25,7 +26,6 @@ from graphwidget.capture.frameworks.torch.op_table import (
     is_tensor,
     tensors_in,
     tensors_returned,
-    unwrapped,
 )
 from graphwidget.capture.frameworks.torch.ops import OpRecorder, TorchCall
 from graphwidget.capture.frameworks.torch.rollback import Restorer
@@ -37,7 +37,8 @@ from graphwidget.capture.frameworks.torch.weight_placement import (
 )
 from graphwidget.errors import GraphWidgetError
 from graphwidget.model import Value
-from graphwidget.tensors.torch.arrays import LIBRARY, unobserved
+from graphwidget.tensors.torch.arrays import LIBRARY
+from graphwidget.tensors.torch.compat import unobserved, unwrapped
 
 
 class TorchRecorder(Recorder):
@@ -140,7 +141,7 @@ class TorchRecorder(Recorder):
     def _is_model(self, module: Any) -> bool:
         if self.state.modules.model is not None:
             return module is self.state.modules.model
-        return self.state.modules.is_outside and bool(module._modules)
+        return self.state.modules.is_outside and bool(compat.own_modules(module))
 
     def _leave_module(self, module: Any, result: Any) -> None:
         call = self.state.modules.current
@@ -179,4 +180,4 @@ class TorchRecorder(Recorder):
     def _is_materializing(self) -> bool:
         """Whether a lazy module is making its weights, which is no part of the computation."""
         module = self.state.modules.current.module
-        return module is not None and "_initialize_hook" in module.__dict__
+        return module is not None and compat.is_lazy(module)

@@ -1,21 +1,20 @@
 """Puts back whatever a traced call changed: weights, buffers, gradients, modes and generators."""
 
 import operator
-import sys
-import traceback
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
 from typing import Any
 
 import torch
-from torch.autograd.grad_mode import _unsafe_preserve_version_counter
 
 from graphwidget.capture.core.session import Session
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.op_table import tensors_in
 from graphwidget.capture.frameworks.torch.regions import Region
 from graphwidget.capture.frameworks.torch.sharding import is_gathered, is_sharded
-from graphwidget.tensors.torch.arrays import has_numbers, local_part, storage_of, unobserved
+from graphwidget.tensors.torch.arrays import has_numbers, local_part, storage_of
+from graphwidget.tensors.torch.compat import unobserved
 from graphwidget.tensors.torch.tensors import same_bits
 from graphwidget.tensors.torch.transfers import HostCopy, to_host
 
@@ -65,10 +64,12 @@ class Restorer:
             with unobserved():
                 for buffer in module.buffers(recurse=False):
                     self.save_elements(buffer)
-        elif not (self.is_running and _is_in_functional_call()):
+        elif not (self.is_running and compat.is_in_functional_call()):
             # FSDP keeps track of which weights it has put in place.
-            weights = {} if module in self._sharded else module._parameters.copy()
-            self._modules.append((module, vars(module).copy(), module._buffers.copy(), weights))
+            weights = {} if module in self._sharded else compat.own_parameters(module).copy()
+            self._modules.append(
+                (module, vars(module).copy(), compat.own_buffers(module).copy(), weights)
+            )
 
     def save_holders(self, item: Any, depth: int = _HOLDER_DEPTH) -> bool:
         """Save the lists, dicts and objects that lead to a tensor, as a key-value cache does."""
@@ -110,12 +111,13 @@ class Restorer:
         if key not in self._saved:
             self._saved[key] = (local, storage)
             if not local.is_inference():  # Or a backward pass that is pending would refuse it.
-                self._later(_unsafe_preserve_version_counter(local).__exit__, None, None, None)
+                self._later(compat.version_restorer(local))
             place = local.data if storage is None else Region.of(local).once().within(storage)
             self._later(_restore_shape, local, local.data)
             target = local if local.is_sparse else place
             self._later(_write_back, target, to_host(place), surely_written)
-        base = tensor if tensor._base is None else tensor._base
+        base = compat.base_of(tensor)
+        base = tensor if base is None else base
         if ("history", id(base)) not in self._saved:
             self._saved["history", id(base)] = base
             with torch.enable_grad():
@@ -128,7 +130,7 @@ class Restorer:
             self._later(setattr, tensor, "data", tensor.data)
 
     def save_swap(self, a: Any, b: Any) -> None:
-        self._later(_swap_back, a, b, a._cdata)
+        self._later(_swap_back, a, b, compat.contents_id(a))
 
     def save_requires_grad(self, tensor: Any) -> None:
         if tensor.is_leaf:
@@ -154,21 +156,15 @@ def _run_unobserved(step: Callable[..., Any], *args: Any) -> None:
         step(*args)
 
 
-def _is_in_functional_call() -> bool:
-    """Whether modules hold borrowed weights for now, which PyTorch itself will take back."""
-    frames = traceback.walk_stack(sys._getframe())
-    return any(frame.f_globals.get("__name__") == "torch.nn.utils.stateless" for frame, _ in frames)
-
-
 def _restore_modules(saved: list[tuple[Any, Table, Table, Table]]) -> None:
     for module, attributes, buffers, parameters in saved:
         # Weights that the call created stay, as a lazy module's do.
         for name, weight in parameters.items():
-            if weight is not None and module._parameters.get(name, weight) is not weight:
-                module._parameters[name] = weight
+            if weight is not None and compat.own_parameters(module).get(name, weight) is not weight:
+                compat.own_parameters(module)[name] = weight
         if module.training != attributes["training"]:
             module.training = attributes["training"]
-        now = module._buffers
+        now = compat.own_buffers(module)
         if len(now) != len(buffers) or not all(map(operator.is_, now.values(), buffers.values())):
             # Other attributes may describe a buffer, as the length of a cached table does.
             vars(module).update(attributes)
@@ -184,11 +180,8 @@ def _refill(table: Any, entries: Any) -> None:
 
 
 def _swap_back(a: Any, b: Any, contents: int) -> None:
-    if a._cdata != contents:
-        # `swap_tensors` refuses those that the finished call's autograd graph still holds.
-        a.__class__, b.__class__ = b.__class__, a.__class__
-        a.__dict__, b.__dict__ = b.__dict__, a.__dict__
-        torch._C._swap_tensor_impl(a, b)
+    if compat.contents_id(a) != contents:
+        compat.swap_contents(a, b)
 
 
 def _write_back(target: Any, copy: HostCopy, surely_written: bool) -> None:

@@ -1,7 +1,6 @@
 """The process-wide settings that a recording needs while it runs."""
 
 import re
-import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import torch
 
 from graphwidget.capture.core.patching import Patcher
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.compat import disable_compilation
 from graphwidget.capture.frameworks.torch.interception import unintercepted
 from graphwidget.capture.frameworks.torch.unreported_calls import (
@@ -17,7 +17,6 @@ from graphwidget.capture.frameworks.torch.unreported_calls import (
     script_call,
 )
 
-_FAST_PATH_CHECKERS = ("torch.nn.modules.activation", "torch.nn.modules.transformer")
 _HOOK_WARNING = (
     "ignore",
     re.compile(r"Using `torch.compile\(module\)` when"),
@@ -45,7 +44,7 @@ def usual_fast_paths() -> Patcher:
 
     def wrap(original: Callable[[Any], Any]) -> Callable[[Any], Any]:
         def has_torch_function(args: Any) -> Any:
-            if sys._getframe(1).f_globals.get("__name__") not in _FAST_PATH_CHECKERS:
+            if not compat.is_checking_fast_path():
                 return original(args)
             with unintercepted():
                 return original(args)
@@ -59,8 +58,7 @@ def usual_fast_paths() -> Patcher:
 
 def make_calls_visible(patcher: Patcher) -> None:
     """Run compiled code as it was written, and report the calls that pass no function mode."""
-    if "torch._dynamo" in sys.modules:
-        patcher.share(disable_compilation, disable_compilation)
+    disable_compilation(patcher)
     patcher.replace(torch.jit.ScriptFunction, "__call__", script_call)
     patcher.replace(torch.Tensor, "real", complex_part)
     patcher.replace(torch.Tensor, "imag", complex_part)

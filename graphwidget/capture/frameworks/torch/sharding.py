@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
+from graphwidget.capture.frameworks.torch import compat
+
 _SHARDED_CLASSES = frozenset(("FSDPModule", "FullyShardedDataParallel"))
 
 
@@ -18,12 +20,12 @@ def _is_sharded_class(kind: type) -> bool:
 
 def is_dispatched(module: Any) -> bool:
     """Whether accelerate moves its arguments, and perhaps its weights."""
-    return "_hf_hook" in vars(module)
+    return compat.accelerate_hook(module) is not None
 
 
 def moves_own_weights(module: Any) -> bool:
     """Otherwise accelerate makes new parameters for each call, or leaves the weights in place."""
-    return is_sharded(module) or type(vars(module).get("_hf_hook")).__name__ == "CpuOffload"
+    return is_sharded(module) or type(compat.accelerate_hook(module)).__name__ == "CpuOffload"
 
 
 def is_gathered(module: Any) -> bool:

@@ -16,7 +16,7 @@ from graphwidget.capture.frameworks.torch.storage import Keeper
 from graphwidget.capture.frameworks.torch.weight_updates import WeightUpdates
 from graphwidget.capture.frameworks.torch.write_guards import Guards
 from graphwidget.progress import Progress
-from graphwidget.tensors.torch.arrays import unobserved
+from graphwidget.tensors.torch.compat import unobserved
 
 
 class RecordingState:

@@ -25,12 +25,12 @@ from graphwidget.tensors.torch.arrays import (
     materialized,
     storage_of,
 )
+from graphwidget.tensors.torch.compat import version_of
 from graphwidget.tensors.torch.tensors import (
     CopiedTensor,
     SharedTensor,
     copy_of,
     summary_of,
-    version_of,
     whole_array,
 )
 from graphwidget.tensors.torch.transfers import HostCopy, in_memory_order, to_host
@@ -147,7 +147,7 @@ class Keeper:
     def discard(self, tensor: Tensor) -> None:
         """Give back the bytes of a copy that the graph no longer shows."""
         if isinstance(tensor, KeptTensor):
-            self._budget.remaining += copy_size(tensor._array)
+            self._budget.remaining += copy_size(tensor.array)
         elif isinstance(tensor, CopiedTensor):
             self._budget.remaining += tensor.own_bytes
 

@@ -9,15 +9,15 @@ import torch
 from graphwidget.capture.core.call import Call
 from graphwidget.capture.core.containers import replace_leaves
 from graphwidget.capture.core.introspection import reachable
+from graphwidget.capture.frameworks.torch.compat import uncompiled
 from graphwidget.capture.frameworks.torch.device_errors import await_devices
 from graphwidget.capture.frameworks.torch.interception import isolate
-from graphwidget.capture.frameworks.torch.modules import uncompiled
 from graphwidget.capture.frameworks.torch.op_table import is_tensor
 from graphwidget.capture.frameworks.torch.recorder import TorchRecorder
 from graphwidget.capture.frameworks.torch.rollback import Restorer
 from graphwidget.capture.frameworks.torch.training.optimizers import steps_left_out
 from graphwidget.model import Graph
-from graphwidget.tensors.torch.arrays import unobserved
+from graphwidget.tensors.torch.compat import unobserved
 
 _WRAPPERS = (torch.nn.DataParallel, torch.nn.parallel.DistributedDataParallel)
 

@@ -1,12 +1,12 @@
 """Replacements that report the calls which PyTorch tells no function mode about."""
 
-import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 from torch.overrides import handle_torch_function
 
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.interception import is_intercepting
 
 
@@ -53,7 +53,6 @@ class SwapWeakrefs:
         return getattr(weakref, name)
 
     def getweakrefs(self, tensor: Any) -> list[Any]:
-        arguments = sys._getframe(1).f_locals
-        if tensor is arguments.get("t1"):
-            announce_swap(tensor, arguments["t2"])
+        if (other := compat.swapped_with(tensor)) is not None:
+            announce_swap(tensor, other)
         return weakref.getweakrefs(tensor)

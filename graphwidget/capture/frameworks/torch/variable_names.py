@@ -1,12 +1,12 @@
 """The name that the user's code has for an object."""
 
 import sys
-from collections.abc import Iterator, Mapping
-from itertools import chain
-from types import FrameType
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
-import torch
+from graphwidget.capture.core.frames import package_of_frame, stack
+from graphwidget.capture.frameworks.torch import compat
 
 _FRAMES = 3
 _HIDDEN = sys.stdlib_module_names - {"__main__"} | {"torch", "graphwidget"}
@@ -25,8 +25,7 @@ def owner_of(part: object) -> Any:
     is_named = variable_name(part) is not None
     owner, largest = None, 0
     for name, value in _variables():
-        is_module = issubclass(type(value), torch.nn.Module) and hasattr(value, "_modules")
-        if is_module and value is not part and (name == "self" or not is_named):
+        if compat.is_built(value) and value is not part and (name == "self" or not is_named):
             parts = set(map(id, chain(value.modules(), value.parameters())))
             if id(part) in parts and len(parts) > largest:
                 owner, largest = value, len(parts)
@@ -35,12 +34,8 @@ def owner_of(part: object) -> Any:
 
 def _variables() -> Iterator[tuple[str, Any]]:
     """Those of the nearest frames, from the inside out."""
-    frame: FrameType | None = sys._getframe(1)
-    scopes: list[Mapping[str, object]] = []
-    while frame is not None and len(scopes) < 2 * _FRAMES:
-        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _HIDDEN:
-            scopes += [frame.f_locals, frame.f_globals]
-        frame = frame.f_back
+    frames = islice((frame for frame in stack() if package_of_frame(frame) not in _HIDDEN), _FRAMES)
+    scopes = [scope for frame in frames for scope in (frame.f_locals, frame.f_globals)]
     for scope in scopes:
         for name, value in list(scope.items()):
             if name.isidentifier() and name[0] != "_":

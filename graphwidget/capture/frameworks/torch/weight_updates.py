@@ -9,7 +9,7 @@ import torch
 from graphwidget.capture.frameworks.torch.modules import ModuleTracker
 from graphwidget.capture.frameworks.torch.storage import Keeper
 from graphwidget.model import Graph, Node, Value
-from graphwidget.tensors.torch.arrays import unobserved
+from graphwidget.tensors.torch.compat import unobserved
 
 _HANDLES = ("data", "detach")
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from graphwidget.capture.core.session import Session
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.autograd.checkpoints import Checkpoints
 from graphwidget.capture.frameworks.torch.autograd.gradients import Gradients
 from graphwidget.capture.frameworks.torch.bindings import Bindings
@@ -14,7 +15,7 @@ from graphwidget.capture.frameworks.torch.op_table import Arguments, Keywords, t
 from graphwidget.capture.frameworks.torch.rollback import Restorer
 from graphwidget.capture.frameworks.torch.write_guards import Guards
 from graphwidget.model import Value
-from graphwidget.tensors.torch.arrays import unobserved
+from graphwidget.tensors.torch.compat import are_transforms_active, unobserved
 
 
 class BackwardPasses:
@@ -52,7 +53,7 @@ class BackwardPasses:
             if self._restorer is not None:
                 leaves += self._gradients.leaves_behind_entrances()
             for tensor in leaves:
-                if tensor._post_accumulate_grad_hooks:  # They may update it, and are not heard.
+                if compat.accumulation_hooks(tensor):  # They may update it, and are not heard.
                     self._guards.before_write(tensor)
             if self._restorer is not None:
                 for tensor in leaves:
@@ -66,7 +67,7 @@ class BackwardPasses:
     def compute(self, func: Any, args: Arguments, kwargs: Keywords) -> tuple[list[Value], Any]:
         """The user's call of `autograd.grad`. Returns the values that it read, and its result."""
         roots, targets = tensors_in(args[:1]), tensors_in(args[1:2])
-        batched = kwargs.get("is_grads_batched") or torch._C._are_functorch_transforms_active()
+        batched = kwargs.get("is_grads_batched") or are_transforms_active()
         shown = not self._accumulated and not batched
         with unobserved():
             operands = tensors_in((*args, *kwargs.values()))

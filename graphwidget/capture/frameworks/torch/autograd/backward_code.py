@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from graphwidget.capture.core.sources import SourceFinder
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.model import Source
 
 
@@ -28,7 +29,7 @@ def name_hooks(hooks: Iterable[Any], kind: str, place: str = "") -> BackwardCode
 
 def name_function(node: Any) -> BackwardCode:
     """For the autograd node of an `autograd.Function`."""
-    function = getattr(node, "_forward_cls", None)
+    function = compat.function_behind(node)
     name = getattr(function, "__name__", str(node.name()).removesuffix("Backward"))
     source = _source(_function_of(getattr(function, "backward", None)))
     return BackwardCode(f"The backward of the autograd.Function {name}", source)

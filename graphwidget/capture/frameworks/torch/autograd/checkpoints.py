@@ -1,16 +1,15 @@
 """Gradients inside a reentrant checkpoint, whose ops get a history only when they are run again."""
 
-import sys
 import weakref
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from types import FrameType
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
 
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.autograd.gradients import Gradients
 from graphwidget.capture.frameworks.torch.op_table import (
     Role,
@@ -20,7 +19,7 @@ from graphwidget.capture.frameworks.torch.op_table import (
     written_tensors,
 )
 from graphwidget.model import Node
-from graphwidget.tensors.torch.arrays import unobserved
+from graphwidget.tensors.torch.compat import unobserved
 
 
 class Checkpoints:
@@ -32,15 +31,9 @@ class Checkpoints:
 
     def note(self, op: Node) -> None:
         """Call for each op that runs without gradients."""
-        # Besides inference mode, only the forward of an `autograd.Function` turns this off.
-        if torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled():
-            return
-        frame: FrameType | None = sys._getframe(1)
-        while frame is not None:
-            if frame.f_code.co_varnames[:2] == ("ctx", "run_function"):
-                self.seen = True
-                self._ops.setdefault(frame.f_locals["ctx"], []).append(op)
-            frame = frame.f_back
+        for node in compat.reentrant_checkpoints():
+            self.seen = True
+            self._ops.setdefault(node, []).append(op)
 
     def prepare(self, node: Any) -> None:
         """Have an autograd node's second run, if it has one, matched with its first."""

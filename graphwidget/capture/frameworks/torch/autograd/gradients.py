@@ -15,11 +15,13 @@ import torch
 from torch.autograd.function import BackwardCFunction
 from torch.autograd.graph import GradientEdge
 
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.autograd.nonfinite import NonfiniteProbes
 from graphwidget.capture.frameworks.torch.regions import Region, cut
 from graphwidget.capture.frameworks.torch.storage import Keeper
 from graphwidget.model import Graph, Node, Value
-from graphwidget.tensors.torch.arrays import materialized, storage_of, unobserved
+from graphwidget.tensors.torch.arrays import materialized, storage_of
+from graphwidget.tensors.torch.compat import unobserved
 from graphwidget.tensors.torch.tensors import whole_array
 
 UNSUMMED_NOTE = (
@@ -83,7 +85,7 @@ class Gradients:
 
     def follow(self, tensor: Any, value: Value, *, through_base: bool = False) -> None:
         """Give `value` the gradient that `tensor`, as it is now, will receive."""
-        base = tensor._base
+        base = compat.base_of(tensor)
         # Asking a written view for its node makes one, which would reorder the backward pass.
         if through_base and base is not None and base.grad_fn and storage_of(tensor) is not None:
             tap = Tap(value, base.output_nr, Region.of(tensor), Region.of(base))
@@ -106,7 +108,7 @@ class Gradients:
 
         All gradients pass that base, also those of later in-place ops.
         """
-        base, node = tensor._base, tensor.grad_fn
+        base, node = compat.base_of(tensor), tensor.grad_fn
         if base is None and node is not None:
             self._add_tap(node, Tap(value, tensor.output_nr))
         else:
@@ -122,7 +124,7 @@ class Gradients:
         return any(tap.position == tensor.output_nr for tap in self.taps_of(tensor.grad_fn))
 
     def views_before_write(self, tensor: Any) -> list[Tap]:
-        base = tensor._base
+        base = compat.base_of(tensor)
         if base is None or not tensor.requires_grad:
             return []
         taps, node, position, end = [], tensor.grad_fn, tensor.output_nr, base.grad_fn
@@ -133,7 +135,7 @@ class Gradients:
 
     def follow_write(self, tensor: Any, value: Value, bypassed: list[Tap]) -> None:
         self.follow(tensor, value, through_base=True)
-        base = tensor._base
+        base = compat.base_of(tensor)
         if bypassed and base is not None and self.taps_of(base.grad_fn):
             index = base.grad_fn.metadata[self._tag]
             self._overwrites[index] = Overwrite(Region.of(base), Region.of(tensor), bypassed)
@@ -330,8 +332,9 @@ class Gradients:
 
 
 def covers_base(view: Any) -> bool:
-    return bool(
+    return (
         storage_of(view) is not None
-        and view.numel() == view._base.numel()
+        and (base := compat.base_of(view)) is not None
+        and view.numel() == base.numel()
         and not Region.of(view).repeats_elements()
     )

@@ -8,6 +8,7 @@ import torch
 from torch.autograd.function import BackwardCFunction
 
 from graphwidget.capture.core.scopes import ScopeCall
+from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.autograd.backward_code import (
     BackwardCode,
     name_function,
@@ -15,10 +16,8 @@ from graphwidget.capture.frameworks.torch.autograd.backward_code import (
     users_hooks,
 )
 from graphwidget.model import Cause, Graph, Node, Value
-from graphwidget.tensors.torch.arrays import has_numbers, local_part, unobserved
-
-# The function through which PyTorch runs a module's backward hooks.
-_MODULE_HOOKS = "BackwardHookFunctionBackward"
+from graphwidget.tensors.torch.arrays import has_numbers, local_part
+from graphwidget.tensors.torch.compat import is_zero_stand_in, stored_values, unobserved
 
 
 class Custom(NamedTuple):
@@ -49,7 +48,7 @@ class NonfiniteProbes:
 
     def note_hooks(self, tensor: Any, values: Iterable[Value]) -> None:
         """Call for a tensor that may have hooks, before the backward pass."""
-        tables = tensor._backward_hooks, getattr(tensor, "_post_accumulate_grad_hooks", None)
+        tables = compat.backward_hooks(tensor), compat.accumulation_hooks(tensor)
         for value in values if users_hooks(*tables) else ():
             # A flaw that `.grad` held before is none of the hook's doing.
             if value not in self._hooks and tensor.is_leaf:
@@ -70,7 +69,9 @@ class NonfiniteProbes:
         spans, custom, handles = _spans_ops(node), None, []
         # The ops inside a checkpoint run again, and answer for themselves.
         if spans and not hasattr(node, "run_function"):
-            custom = Custom(op, None if node.name() == _MODULE_HOOKS else name_function(node))
+            custom = Custom(
+                op, None if node.name() == compat.MODULE_HOOKS_NODE else name_function(node)
+            )
             handles.append(node.register_prehook(partial(self._on_given, Probe(op, None, custom))))
         targets = [
             (position, Probe(op, value, custom))
@@ -131,7 +132,7 @@ class NonfiniteProbes:
                 _add_cause(graph, value.producer, value, code, "put NaN or Inf into")
         self._hooks.clear()
         for call in calls:
-            if getattr(call.module, "_is_full_backward_hook", None) is False and call.returned:
+            if compat.has_old_backward_hooks(call.module) and call.returned:
                 _add_old_hook_causes(graph, call)
 
     def _is_ambiguous(self, value: Value) -> bool:
@@ -165,7 +166,7 @@ def _add_cause(graph: Graph, node: Node, value: Value, code: BackwardCode, deed:
 
 def _add_old_hook_causes(graph: Graph, call: ScopeCall) -> None:
     """A hook of `register_backward_hook` rewrites what the last op sends, before any probe."""
-    op, hooks = call.returned[0].producer, users_hooks(call.module._backward_hooks)
+    op, hooks = call.returned[0].producer, users_hooks(compat.backward_hooks(call.module))
     if not hooks or any(map(_has_bad_grad, op.outputs)):
         return
     code = name_hooks(hooks, "backward hook", f" on {_module_name(call)}, or {op.op} before it,")
@@ -185,8 +186,8 @@ def _module_hooks(op: Node, calls: Sequence[ScopeCall]) -> BackwardCode:
         (op.id - place, call, hooks)
         for call in calls
         for place, hooks in (
-            (call.first_id, users_hooks(call.module._backward_hooks)),
-            (call.end_id, users_hooks(call.module._backward_pre_hooks)),
+            (call.first_id, users_hooks(compat.backward_hooks(call.module))),
+            (call.end_id, users_hooks(compat.backward_pre_hooks(call.module))),
         )
         if hooks and place is not None and place <= op.id
     ]
@@ -203,11 +204,11 @@ def _spans_ops(node: Any) -> bool:
 
 def _bounds(grad: Any) -> Any:
     """Finite just if all of `grad` is. It stays on the device."""
-    if grad._is_zerotensor():
+    if is_zero_stand_in(grad):
         return None
     grad = local_part(grad).detach()
     if grad.is_sparse:
-        grad = grad._values()
+        grad = stored_values(grad)
     if grad.layout is not torch.strided or grad.is_nested or not has_numbers(grad):
         return None
     if grad.is_complex():

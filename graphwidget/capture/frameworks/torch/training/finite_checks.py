@@ -7,7 +7,9 @@ from typing import Any, Generic, TypeVar
 
 import torch
 
-from graphwidget.tensors.torch.arrays import PLAIN_TYPES, local_part, unobserved
+from graphwidget.capture.frameworks.torch import compat
+from graphwidget.tensors.torch.arrays import PLAIN_TYPES, local_part
+from graphwidget.tensors.torch.compat import stored_values, unobserved
 
 Label = TypeVar("Label", bound=Hashable)
 
@@ -60,8 +62,8 @@ class FiniteChecks(Generic[Label]):
         return found
 
     def _queue(self, slot: Any, step: int, tensors: list[Any], unless: Any) -> None:
-        # The largest magnitude cannot overflow, and takes one kernel for all of the tensors.
-        finite = torch.stack(torch._foreach_norm(tensors, math.inf)).isfinite()
+        # The largest magnitude cannot overflow.
+        finite = compat.largest_magnitudes(tensors).isfinite()
         if unless is not None:
             finite |= unless.to(finite.device, non_blocking=True) != 0
         steps = torch.full(finite.shape, step, dtype=torch.int32, device=finite.device)
@@ -101,7 +103,7 @@ def _real_numbers(tensor: Any) -> Any:
     if tensor.layout is not torch.strided:
         if not tensor.is_sparse:
             return None
-        tensor = tensor._values()
+        tensor = stored_values(tensor)
     if tensor.is_complex():
         tensor = torch.view_as_real(tensor.resolve_conj())
     return tensor if tensor.dtype in _CHECKED_DTYPES and tensor.numel() else None

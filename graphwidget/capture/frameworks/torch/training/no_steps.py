@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from graphwidget.capture.frameworks.torch.modules import uncompiled
+from graphwidget.capture.frameworks.torch.compat import uncompiled
 
 
 @dataclass

@@ -1,7 +1,5 @@
 """Hears optimizers' steps, and keeps them out of a recording."""
 
-import sys
-import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,13 +12,15 @@ from torch.optim.optimizer import (
     register_optimizer_step_pre_hook,
 )
 
+from graphwidget.capture.core.frames import stack
+from graphwidget.capture.frameworks.torch import compat
+from graphwidget.capture.frameworks.torch.compat import never_compiled
 from graphwidget.capture.frameworks.torch.interception import current_context
 from graphwidget.capture.frameworks.torch.op_table import Arguments, Keywords
 from graphwidget.capture.frameworks.torch.state import RecordingState
 from graphwidget.capture.frameworks.torch.training.update_blame import RecordedUpdates
-from graphwidget.capture.frameworks.torch.training.weight_hooks import never_compiled
 from graphwidget.collector import referents
-from graphwidget.tensors.torch.arrays import unobserved
+from graphwidget.tensors.torch.compat import unobserved
 
 _SEARCH_DEPTH = 6
 # A larger container is a data set or a library's table.
@@ -44,11 +44,9 @@ def optimizer_steps(
         if not is_own():
             return None
         # A step that raised never reported its end.
-        if running and not any(
-            frame is running[0] for frame, _ in traceback.walk_stack(sys._getframe())
-        ):
+        if running and running[0] not in stack():
             running.clear()
-        running.append(_step_frame())
+        running.append(compat.optimizer_step_frame())
         return before(optimizer, args, kwargs) if len(running) == 1 else None
 
     def on_end(optimizer: Any, *_: Any) -> None:
@@ -83,10 +81,10 @@ def around_closure(
     return args, {**kwargs, "closure": surrounded}
 
 
-def find_optimizer(stack: Iterable[FrameType], accept: Callable[[Any], object]) -> Any:
+def find_optimizer(frames: Iterable[FrameType], accept: Callable[[Any], object]) -> Any:
     """An optimizer that running code holds, in its variables or a few references beyond."""
     level = [
-        value for frame in stack for value in (*frame.f_locals.values(), *frame.f_globals.values())
+        value for frame in frames for value in (*frame.f_locals.values(), *frame.f_globals.values())
     ]
     seen: set[int] = set()
     for _ in range(_SEARCH_DEPTH):
@@ -101,12 +99,6 @@ def find_optimizer(stack: Iterable[FrameType], accept: Callable[[Any], object]) 
                 held = referents(item)
                 level += held if len(held) <= _MOST_REFERENTS else ()
     return None
-
-
-def _step_frame() -> FrameType:
-    """The frame of `step` that calls the hooks."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    return next(f for f in frames if f.f_globals.get("__name__") == "torch.optim.optimizer")
 
 
 @contextmanager

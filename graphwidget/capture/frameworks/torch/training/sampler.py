@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from torch.nn.modules.module import register_module_forward_pre_hook
 
-from graphwidget.capture.frameworks.torch.interception import call_keywords, current_context
-from graphwidget.capture.frameworks.torch.modules import uncompiled
+from graphwidget.capture.frameworks.torch.compat import call_keywords, is_in_backward, uncompiled
+from graphwidget.capture.frameworks.torch.interception import current_context
 from graphwidget.capture.frameworks.torch.op_table import Arguments, Keywords
 from graphwidget.capture.frameworks.torch.training.optimizers import (
     around_closure,
@@ -23,8 +23,9 @@ from graphwidget.capture.frameworks.torch.training.optimizers import (
 from graphwidget.capture.frameworks.torch.training.samples import Sample
 from graphwidget.capture.frameworks.torch.training.step_count import StepCount
 from graphwidget.capture.frameworks.torch.training.step_reports import StepReports
-from graphwidget.capture.frameworks.torch.training.weight_hooks import WeightHooks, is_in_backward
-from graphwidget.tensors.torch.arrays import local_part, unobserved
+from graphwidget.capture.frameworks.torch.training.weight_hooks import WeightHooks
+from graphwidget.tensors.torch.arrays import local_part
+from graphwidget.tensors.torch.compat import unobserved
 
 
 class Sampler:

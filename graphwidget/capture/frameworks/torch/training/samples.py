@@ -10,7 +10,7 @@ from torch.nn.modules.module import register_module_forward_hook
 
 from graphwidget.capture.core.own_errors import Shield
 from graphwidget.capture.frameworks.torch.autograd.gradients import Leaf
-from graphwidget.capture.frameworks.torch.modules import uncompiled
+from graphwidget.capture.frameworks.torch.compat import uncompiled
 from graphwidget.capture.frameworks.torch.op_table import tensors_returned
 from graphwidget.capture.frameworks.torch.recorder import TorchRecorder
 from graphwidget.capture.frameworks.torch.settings import usual_fast_paths
@@ -19,8 +19,9 @@ from graphwidget.capture.frameworks.torch.training.finite_checks import all_fini
 from graphwidget.capture.frameworks.torch.training.update_sizes import update_norms
 from graphwidget.model import Node, Value
 from graphwidget.tensors import Stats
-from graphwidget.tensors.torch.arrays import LIBRARY, has_numbers, local_part, unobserved
-from graphwidget.tensors.torch.tensors import same_bits, version_of, whole_array
+from graphwidget.tensors.torch.arrays import LIBRARY, has_numbers, local_part
+from graphwidget.tensors.torch.compat import unobserved, version_of
+from graphwidget.tensors.torch.tensors import same_bits, whole_array
 
 SMALLEST_LOSS_SCALE = 128
 SHARDS_NOTE = (

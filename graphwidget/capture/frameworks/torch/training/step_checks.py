@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
-from graphwidget.capture.frameworks.torch.modules import uncompiled
+from graphwidget.capture.frameworks.torch.compat import uncompiled
 from graphwidget.capture.frameworks.torch.op_table import is_tensor
 from graphwidget.capture.frameworks.torch.storage import Keeper
 from graphwidget.capture.frameworks.torch.training.finite_checks import FiniteChecks
@@ -12,7 +12,8 @@ from graphwidget.capture.frameworks.torch.training.samples import is_finite, is_
 from graphwidget.capture.frameworks.torch.training.update_blame import Writer, listed
 from graphwidget.model import Cause, Graph, Node
 from graphwidget.tensors import Tensor
-from graphwidget.tensors.torch.arrays import describe, has_numbers, local_part, unobserved
+from graphwidget.tensors.torch.arrays import describe, has_numbers, local_part
+from graphwidget.tensors.torch.compat import unobserved
 
 Kind = Literal["at first", "loss", "gradient", "update"]
 _ORDER: tuple[Kind, ...] = ("at first", "loss", "gradient", "update")

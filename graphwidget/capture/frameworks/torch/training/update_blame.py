@@ -8,7 +8,7 @@ import torch
 from graphwidget.capture.frameworks.torch.state import RecordingState
 from graphwidget.capture.frameworks.torch.training.finite_checks import FiniteChecks
 from graphwidget.model import Cause, Node
-from graphwidget.tensors.torch.arrays import unobserved
+from graphwidget.tensors.torch.compat import unobserved
 
 _MOST_NAMED = 3
 

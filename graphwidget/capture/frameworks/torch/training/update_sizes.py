@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from graphwidget.tensors.torch.arrays import LIBRARY, local_part, unobserved
+from graphwidget.tensors.torch.arrays import LIBRARY, local_part
+from graphwidget.tensors.torch.compat import unobserved
 from graphwidget.tensors.torch.transfers import HostCopy, pieces, to_host
 
 PIECE_ELEMENTS = 1 << 20

@@ -1,17 +1,17 @@
 """Hears the backward passes that reach a model's weights, without seeing any of their ops."""
 
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import pairwise
 from types import FrameType
 from typing import Any
 
-import torch
-
+from graphwidget.capture.core.frames import stack
+from graphwidget.capture.frameworks.torch import compat
+from graphwidget.capture.frameworks.torch.compat import is_in_backward, never_compiled
 from graphwidget.capture.frameworks.torch.interception import current_context
-from graphwidget.tensors.torch.arrays import has_numbers, local_part, unobserved
+from graphwidget.tensors.torch.arrays import has_numbers, local_part
+from graphwidget.tensors.torch.compat import unobserved
 
 Hook = Callable[..., Any]
 
@@ -54,61 +54,30 @@ class WeightHooks:
 
     def will_report_end(self) -> bool:
         """Whether `on_end` will be called for the pass that is running."""
-        return bool(torch._C._current_graph_task_id() == self._task)
+        return compat.backward_pass_id() == self._task
 
     def stack(self) -> Iterator[FrameType]:
         """The frames of the context's thread, from the inside out."""
         is_here = threading.get_ident() == self._thread
-        return _outwards(sys._getframe() if is_here else sys._current_frames().get(self._thread))
+        return stack() if is_here else compat.stack_of_thread(self._thread)
 
     def _on_grad(self, key: int, _: Any) -> None:
-        task = torch._C._current_graph_task_id()
+        task = compat.backward_pass_id()
         if task in (self._task, self._foreign_task):
             return
         # No call means `autograd.grad`. Two mean a reentrant checkpoint's, or another thread's.
         calls = self._backward_calls()
         if len(calls) == 1 and self.is_own_context():
             self._task = task
-            torch.autograd.Variable._execution_engine.queue_callback(self._on_end)
+            compat.after_backward_pass(self._on_end)
             # No hook is told the loss, and a function mode would slow down every op.
-            self._on_start(list(calls[0].f_locals.get("tensors", ())), self._handles[key][0])
+            self._on_start(calls[0], self._handles[key][0])
         else:
             self._foreign_task = task
 
-    def _backward_calls(self) -> list[FrameType]:
-        calls = _calls_of_backward(self.stack())
+    def _backward_calls(self) -> list[list[Any]]:
+        """The roots of each."""
+        calls = compat.roots_of_backward_calls(self.stack())
         if calls and threading.get_ident() != self._thread:
-            calls += _calls_of_backward(_outwards(sys._getframe()))
+            calls += compat.roots_of_backward_calls(stack())
         return calls
-
-
-def is_in_backward() -> bool:
-    return bool(torch._C._current_graph_task_id() != -1)
-
-
-def never_compiled(hook: Hook) -> Hook:
-    """For a hook that may run inside a compiled function, and must not be traced with it."""
-    disabled = torch._disable_dynamo(lambda *args: hook(*args))
-
-    def call(*args: Any) -> Any:
-        # Importing the compiler takes seconds, and without it nothing is compiled.
-        return disabled(*args) if "torch._dynamo" in sys.modules else hook(*args)
-
-    return call
-
-
-def _calls_of_backward(stack: Iterator[FrameType]) -> list[FrameType]:
-    return [
-        frame
-        for callee, frame in pairwise(stack)
-        if frame.f_globals is vars(torch.autograd)
-        and frame.f_code.co_name == "backward"
-        # Under a function mode or a tensor subclass, `backward` calls itself once more.
-        and callee.f_code.co_name != "handle_torch_function"
-    ]
-
-
-def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame is not None:
-        yield frame
-        frame = frame.f_back

@@ -1,4 +1,4 @@
-"""MindSpore's functions and cells, run op by op."""
+"""Where MindSpore runs its kernels and keeps its state. Most of that is private."""
 
 import os
 import re
@@ -12,9 +12,9 @@ import mindspore
 from mindspore import _c_expression as core
 from mindspore.graph.api import _pynative_executor as executor
 
+from graphwidget.capture.core.eager import Framework, Wrappers
+from graphwidget.capture.core.eager.wrapping import KernelCall, Reading, named
 from graphwidget.capture.core.patching import Patcher
-from graphwidget.capture.frameworks.eager import EagerRecorder, Framework, Wrappers
-from graphwidget.capture.frameworks.eager.wrapping import KernelCall, Reading, named
 from graphwidget.tensors.mindspore_arrays import LIBRARY
 
 _NO_OPS = re.compile(
@@ -58,7 +58,7 @@ def _wrap_grad(wrappers: Wrappers) -> None:
     )
 
 
-class _MindSpore(Framework):
+class MindSpore(Framework):
     library = LIBRARY
     tensor_type = core.TensorPy
     parameter_type = mindspore.Parameter
@@ -154,9 +154,3 @@ class _MindSpore(Framework):
         )
         executor.sync()
         return list(grads)
-
-
-class MindSporeRecorder(EagerRecorder):
-    library = LIBRARY
-    packages = ("mindspore",)
-    framework = _MindSpore()

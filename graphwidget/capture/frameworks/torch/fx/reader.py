@@ -11,8 +11,9 @@ from graphwidget.capture.core.budget import DEFAULT_MAX_BYTES, Budget
 from graphwidget.capture.core.containers import outputs_of
 from graphwidget.capture.core.operands import attributes, operands_in
 from graphwidget.capture.core.scopes import Scope, ScopeCall, ScopeTree
-from graphwidget.capture.frameworks.fx.memories import Memories
-from graphwidget.capture.frameworks.fx.nodes import (
+from graphwidget.capture.frameworks.torch import compat
+from graphwidget.capture.frameworks.torch.fx.memories import Memories
+from graphwidget.capture.frameworks.torch.fx.nodes import (
     is_node,
     op_name,
     picked_result,
@@ -112,9 +113,8 @@ class _Reader:
             op = type(called).__name__
             for name, weight in (*called.named_parameters(), *called.named_buffers()):
                 inputs.append(self._weight(f"{node.target}.{name}", weight, scope))
-        schema = getattr(node.target, "_schema", None)
-        if schema is not None:
-            names = (argument.name for argument in schema.arguments)
+        if hasattr(node.target, "overloadpacket"):
+            names = (argument.name for argument in compat.declared_arguments(node.target))
             args, kwargs = (), {**dict(zip(names, args, strict=False)), **kwargs}
         attrs = attributes(node.target, args, kwargs, is_node)
         added = self.graph._add_node("op", op, inputs, types_of(node), name=node.name, attrs=attrs)

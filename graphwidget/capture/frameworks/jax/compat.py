@@ -1,17 +1,34 @@
-"""What JAX and Flax have moved or added since JAX 0.6.0 and Flax 0.10."""
+"""What the recorder assumes of JAX's insides, and what has moved since JAX 0.6 and Flax 0.10."""
 
 from contextlib import AbstractContextManager
+from types import FrameType
 from typing import Any
 
 import jax
 from jax.experimental import xla_metadata
 from jax.extend import core
 
+from graphwidget.capture.core.frames import module_of_frame
+
 _HOME = core if hasattr(core, "set_current_trace") else jax.core
 set_current_trace = _HOME.set_current_trace
 find_top_trace = _HOME.find_top_trace
 
 _SCOPED = jax.make_user_context(False) if hasattr(jax, "make_user_context") else None
+_OP_MODULES = tuple(f"jax._src.{name}" for name in ("numpy", "lax", "nn", "random", "scipy", "ops"))
+_WRAPPERS = ("op", "meth", "deferring_binary_op", "__call__", "<lambda>", "wrapper", "wrapped")
+
+
+def op_running_in(frame: FrameType) -> str | None:
+    """The name of the array function that a frame of JAX belongs to."""
+    name = frame.f_code.co_name
+    is_op = module_of_frame(frame).startswith(_OP_MODULES) and name not in _WRAPPERS
+    return name.removeprefix("_operator").strip("_") if is_op else None
+
+
+def is_staging(frame: FrameType) -> bool:
+    """Whether the frame is turning a function into a jaxpr."""
+    return frame.f_code.co_name.startswith("trace_to_jaxpr")
 
 
 def own_jit_cache() -> AbstractContextManager[Any]:

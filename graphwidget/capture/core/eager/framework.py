@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from graphwidget.capture.core.eager.wrapping import Wrappers
 from graphwidget.capture.core.patching import Patcher
-from graphwidget.capture.frameworks.eager.wrapping import Wrappers
 from graphwidget.tensors import ArrayLibrary
 
 

@@ -1,4 +1,4 @@
-"""PaddlePaddle's functions and layers, in its dynamic mode."""
+"""Where Paddle runs its kernels and keeps its state. Most of that is private."""
 
 import types
 from collections.abc import Callable, Iterable, Sequence
@@ -7,11 +7,11 @@ from typing import Any
 import paddle
 from paddle.jit.dy2static.program_translator import ProgramTranslator
 
+from graphwidget.capture.core.eager import Framework, Wrappers
+from graphwidget.capture.core.eager.wrapping import KernelCall, named
 from graphwidget.capture.core.patching import Patcher
-from graphwidget.capture.frameworks.eager import EagerRecorder, Framework, Wrappers
-from graphwidget.capture.frameworks.eager.wrapping import KernelCall, named
 from graphwidget.errors import InvalidValueError
-from graphwidget.tensors.paddle_arrays import LIBRARY
+from graphwidget.tensors.paddle.arrays import LIBRARY
 
 # The methods of a tensor that compute without going through `paddle._C_ops`.
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "pow", "mod", "matmul")
@@ -26,7 +26,7 @@ _METHODS = {
 }
 
 
-class _Paddle(Framework):
+class Paddle(Framework):
     library = LIBRARY
     tensor_type = paddle.Tensor
     parameter_type = paddle.base.framework.EagerParamBase
@@ -119,12 +119,6 @@ class _Paddle(Framework):
             part if rest is None else rest if part is None else part + rest
             for part, rest in zip(returned, stored, strict=True)
         ]
-
-
-class PaddleRecorder(EagerRecorder):
-    library = LIBRARY
-    packages = ("paddle",)
-    framework = _Paddle()
 
 
 def _take_grad(leaf: Any) -> Any:

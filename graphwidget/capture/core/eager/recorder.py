@@ -4,13 +4,13 @@ from typing import Any, ClassVar
 
 from graphwidget.capture.core.call import Call
 from graphwidget.capture.core.containers import join_path, leaves, replace_leaves
+from graphwidget.capture.core.eager.framework import Framework
+from graphwidget.capture.core.eager.tracker import Tracker
+from graphwidget.capture.core.eager.wrapping import Wrappers
 from graphwidget.capture.core.introspection import reachable
 from graphwidget.capture.core.module_calls import ModuleCalls
 from graphwidget.capture.core.recorder import Recorder
 from graphwidget.capture.core.session import Session
-from graphwidget.capture.frameworks.eager.framework import Framework
-from graphwidget.capture.frameworks.eager.tracker import Tracker
-from graphwidget.capture.frameworks.eager.wrapping import Wrappers
 from graphwidget.model import Value
 
 

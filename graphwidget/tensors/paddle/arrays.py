@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from graphwidget.tensors.description import Description, Index
 from graphwidget.tensors.library import ArrayLibrary
+from graphwidget.tensors.paddle.compat import is_allocated
 
 _NARROW = ("bfloat16", "float8")
 
@@ -21,11 +22,7 @@ class PaddleLibrary(ArrayLibrary):
 
     def has_numbers(self, array: Any) -> bool:
         """An op's unused results, such as dropout's mask in evaluation, are never allocated."""
-        if array.is_selected_rows():
-            return False
-        return bool(
-            array._is_initialized() or (array._is_dense_tensor_hold_allocation() and not array.size)
-        )
+        return not array.is_selected_rows() and is_allocated(array)
 
     def snapshot(self, array: Any) -> Any:
         return _dense(array).clone() if self.has_numbers(array) else None

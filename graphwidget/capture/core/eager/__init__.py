@@ -4,8 +4,8 @@ For the length of one call, their kernels' entry points are wrapped. Gradients c
 library's own backward pass, through a hook on each result.
 """
 
-from graphwidget.capture.frameworks.eager.framework import Framework
-from graphwidget.capture.frameworks.eager.recorder import EagerRecorder
-from graphwidget.capture.frameworks.eager.wrapping import Wrappers
+from graphwidget.capture.core.eager.framework import Framework
+from graphwidget.capture.core.eager.recorder import EagerRecorder
+from graphwidget.capture.core.eager.wrapping import Wrappers
 
 __all__ = ["EagerRecorder", "Framework", "Wrappers"]

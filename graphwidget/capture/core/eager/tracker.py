@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from graphwidget.capture.core.eager.bindings import Binding, Bindings
+from graphwidget.capture.core.eager.framework import Framework
+from graphwidget.capture.core.eager.gradients import Gradients
+from graphwidget.capture.core.eager.wrapping import KernelCall
 from graphwidget.capture.core.op_call import OpCall
 from graphwidget.capture.core.operands import operands_in
 from graphwidget.capture.core.plain_values import plain
 from graphwidget.capture.core.session import Session
-from graphwidget.capture.frameworks.eager.bindings import Binding, Bindings
-from graphwidget.capture.frameworks.eager.framework import Framework
-from graphwidget.capture.frameworks.eager.gradients import Gradients
-from graphwidget.capture.frameworks.eager.wrapping import KernelCall
 from graphwidget.model import Kind, Node, Value
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from graphwidget.capture.core.eager.framework import Framework
 from graphwidget.capture.core.failures import NoGradientError
 from graphwidget.capture.core.patching import Patcher
-from graphwidget.capture.frameworks.eager.framework import Framework
 from graphwidget.model import Value
 from graphwidget.tensors import Tensor
 

@@ -1,0 +1,10 @@
+"""`trace` for MindSpore."""
+
+from graphwidget.capture.core.eager import EagerRecorder
+from graphwidget.capture.frameworks.mindspore.compat import MindSpore
+
+
+class MindSporeRecorder(EagerRecorder):
+    framework = MindSpore()
+    library = framework.library
+    packages = ("mindspore",)
