@@ -10,5 +10,8 @@ class TestPretendGpu(on_cpu.TestPyTorch):
     def array(self, data):
         return torch.tensor(data).to("gpu")
 
+    def noise(self):
+        return super().noise().to("gpu")
+
     def mlp(self, *weights):
         return on_cpu.MLP(*weights).to("gpu")

@@ -2,6 +2,7 @@
 
 import dis
 import functools
+import inspect
 import site
 import sys
 import sysconfig
@@ -123,7 +124,7 @@ def _inside(path: str, item: Any) -> Iterator[Variable]:
     elif isinstance(item, type):
         for name, member in vars(item).items():
             if not name.startswith("__") or name == "__call__":
-                yield Variable(name, member, functools.partial(setattr, item, name))
+                yield Variable(name, member, functools.partial(_set_member, item, name, member))
         yield from (Variable("", base, None) for base in item.__bases__)
     else:
         for name, value in attributes_of(item):
@@ -131,6 +132,12 @@ def _inside(path: str, item: Any) -> Iterator[Variable]:
                 assign = functools.partial(object.__setattr__, item, name)
                 yield Variable(join_path(path, name), value, assign)
         yield Variable("", type(item), None)
+
+
+def _set_member(owner: type, name: str, original: Any, new: Any) -> None:
+    """A function in the place of a builtin or a static method must not be handed `self`."""
+    would_bind = isinstance(new, types.FunctionType) and not inspect.isfunction(original)
+    setattr(owner, name, staticmethod(new) if would_bind else new)
 
 
 def _entries(path: str, container: Any) -> Iterator[Variable]:

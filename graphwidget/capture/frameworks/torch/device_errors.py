@@ -21,6 +21,7 @@ def await_devices(keeper: Keeper) -> None:
     """Raises what a kernel has left unreported."""
     for device in keeper.devices:
         synchronize(device)
+    keeper.devices.clear()
 
 
 def note_device_errors(graph: Graph, keeper: Keeper, error: BaseException | None) -> None:

@@ -85,7 +85,7 @@ class Keeper:
         self._memories: dict[int, Memory] = {}
         # Why some numbers could not be kept.
         self.failure: str | None = None
-        # The accelerators that hold a value.
+        # The accelerators that have made a value since they were last waited for.
         self.devices: set[Any] = set()
 
     def memory_of(self, tensor: Any, foreign: bool = True) -> Memory | None:

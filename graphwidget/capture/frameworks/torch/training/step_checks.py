@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
+from graphwidget.capture.core.budget import Budget
 from graphwidget.capture.frameworks.torch.compat import uncompiled
 from graphwidget.capture.frameworks.torch.op_table import is_tensor
 from graphwidget.capture.frameworks.torch.storage import Keeper
@@ -181,7 +182,7 @@ def _node_for(graph: Graph, fault: Fault) -> Node:
 
 def _weights_graph(model: Any, max_bytes: int | None) -> Graph:
     graph = Graph(type(model).__name__)
-    keeper = Keeper(max_bytes or 0)
+    keeper = Keeper(Budget(max_bytes or 0))
     with unobserved():
         for name, weight in model.named_parameters():
             if not has_numbers(local_part(weight)):
