@@ -44,7 +44,7 @@ def summarized(model: Any, x: Any, backward: Any, *, weights: bool) -> gw.Graph:
     """`trace` and the work that it puts off."""
     graph = gw.trace(model, x, backward=backward)
     values = [value for node in graph for value in node.outputs]
-    tensors = [t for value in values for t in (value._tensor, value._grad_tensor) if t is not None]
+    tensors = [t for value in values for t in (value.tensor, value.grad_tensor) if t is not None]
     for tensor in tensors:
         if weights or not tensor.deferred:
             _ = tensor.stats, tensor.preview

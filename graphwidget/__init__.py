@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from graphwidget.analysis import search
 from graphwidget.errors import GraphWidgetError
+from graphwidget.graph import Graph
 from graphwidget.input_limits import limits
-from graphwidget.model import Cluster, Graph, Node, Value
+from graphwidget.model import Cluster, Node, Value
 
 if TYPE_CHECKING:
     from graphwidget.analysis.compare import compare

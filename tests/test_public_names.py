@@ -30,6 +30,7 @@ def members(title, thing):
     names = {name for cls in classes for name in vars(cls)}
     if not isinstance(thing, gw.GraphView):
         names |= set(getattr(thing, "__dict__", ()))
+    names -= getattr(thing, "INTERNAL", set())
     for name in sorted(name for name in names if not name.startswith("_")):
         member = getattr(thing, name)
         yield f"{title}.{name}{signature(member) if inspect.ismethod(member) else ''}"

@@ -33,11 +33,11 @@ def partition(graph: Graph, by: PartitionKey, constants: bool) -> Graph:
         )
     groups = _groups(graph, backends)
     group_of = {node: nodes for nodes in groups for node in nodes}
-    results = {*graph.outputs, *(v for c in graph.clusters.values() for v in c._returned)}
+    results = {*graph.outputs, *(v for c in graph.clusters.values() for v in c.returned)}
     hidden = set()
     for node in graph.nodes:
         if is_leaf(node) and node.kind != "input" and node.output not in results:
-            homes = {id(group_of.get(reader)): reader for reader in node.output._consumers}
+            homes = {id(group_of.get(reader)): reader for reader in node.output.readers}
             if not constants:
                 hidden.add(node)
             elif len(homes) == 1 and (reader := homes.popitem()[1]) in group_of:
@@ -60,7 +60,7 @@ def _backend_function(by: PartitionKey) -> Callable[[Node], str | None]:
         raise InvalidValueError(f"by must be 'backend', 'device' or a function, got {by!r}.")
 
     def backend_of(node: Node) -> str | None:
-        devices = (value.device for value in (*node.outputs, *node._inputs))
+        devices = (value.device for value in (*node.outputs, *node.inputs))
         device = next(filter(None, devices), None)
         return node.backend if by == "backend" or (by is None and node.backend) else device
 
@@ -71,10 +71,10 @@ def _groups(graph: Graph, colours: Mapping[Node, Hashable]) -> list[list[Node]]:
     """The coloured ops in groups, ordered by their first op. None spans two bodies."""
     operands: dict[Vertex, list[Vertex]] = {node: [] for node in graph.nodes}
     for node in graph.nodes:
-        for value in node._inputs:
+        for value in node.inputs:
             _add_edge(operands, _standing_for(value.producer), _standing_for(node))
     for body in graph.clusters.values():
-        for value in body._returned if body._is_body else ():
+        for value in body.returned if body.is_body else ():
             _add_edge(operands, _standing_for(value.producer), _standing_for(_body_vertex(body)))
 
     def refuse(cycle: list[Vertex]) -> None:
@@ -132,11 +132,11 @@ def _regrouped(graph: Graph, groups: dict[str, list[Node]], hidden: set[Node]) -
         around = vertex.cluster if isinstance(vertex, Node) else vertex.parent
         return homes.get(vertex) or copy.clusters[enclosing_body(around)]
 
-    for scope in (None, *(cluster for cluster in graph.clusters.values() if cluster._is_body)):
+    for scope in (None, *(cluster for cluster in graph.clusters.values() if cluster.is_body)):
         if scope is not None:
             copy.copy_cluster(scope, place(_body_vertex(scope)))
         for label in by_scope.get(scope, ()):
-            block = copy.graph._add_cluster(label, label, copy.clusters[scope])
+            block = copy.graph.editor.add_cluster(label, label, copy.clusters[scope])
             homes.update(dict.fromkeys(groups[label], block))
     copy.fill((node for node in graph.nodes if node not in hidden), place)
     return copy.graph

@@ -104,14 +104,14 @@ def fill_of(value: Value, known: Mapping[Value, Fill]) -> Fill | None:
     """The fill in `value`, given those in earlier values, if it stands clear of the rest."""
     node = value.producer
     name = short_name(node.op)
-    writes = name in _WRITING or not (node._inputs or node.bodies)
+    writes = name in _WRITING or not (node.inputs or node.bodies)
     if not (writes or name in _CARRYING or name == "log" or node.bodies) or not _is_float(value):
         return None
     # Nearly all values end here.
-    stats = value._tensor.stats
+    stats = value.tensor.stats
     if stats is None or not (stats.inf or max(-(stats.min or 0), stats.max or 0) >= VANISHING):
         return None
-    operands = [v for v in returned_by_bodies(node) or node._inputs if _is_float(v)]
+    operands = [v for v in returned_by_bodies(node) or node.inputs if _is_float(v)]
     inherits = any(operand in known for operand in operands)
     if not (writes or inherits or _may_write(node, name)):
         return None
@@ -137,7 +137,7 @@ def fill_of(value: Value, known: Mapping[Value, Fill]) -> Fill | None:
 
 def written_numbers(node: Node) -> Iterator[float]:
     """The numbers among a node's arguments."""
-    pending = list(node._attrs.values())[::-1]
+    pending = list(node.attrs.values())[::-1]
     seen: set[int] = set()
     while pending:
         argument = pending.pop()
@@ -166,7 +166,7 @@ def _size(value: Value) -> int:
 
 
 def _span(value: Value) -> Span:
-    stats = None if value._tensor.deferred and is_leaf(value.producer) else value.stats
+    stats = None if value.tensor.deferred and is_leaf(value.producer) else value.stats
     if stats is None:
         return 0.0, 0.0
     return _NOTHING if stats.min is None or stats.max is None else (stats.min, stats.max)
@@ -178,7 +178,7 @@ def _may_write(node: Node, name: str) -> bool:
     if name in _COPYING or name in _MULTIPLYING:
         if any(abs(number) >= VANISHING for number in written_numbers(node)):
             return True
-        return name in _MULTIPLYING and any(_size(v) == 1 for v in node._inputs)
+        return name in _MULTIPLYING and any(_size(v) == 1 for v in node.inputs)
     return False
 
 
@@ -202,7 +202,7 @@ def _written(value: Value, stats: Stats) -> Fill | None:
         only = low * high >= 0 and math.isclose(share, others, rel_tol=1e-6)
         opposite = high if nearest < 0 else low
         rest = _NOTHING if low == high else (-abs(opposite), abs(opposite))
-    as_given = not node._inputs or short_name(node.op) in _WRITING
+    as_given = not node.inputs or short_name(node.op) in _WRITING
     if not (only or (as_given and _is_limit(nearest))):
         return None
     is_plain = only and nearest < 0 and _is_limit(nearest) and short_name(node.op) != "log"
@@ -267,8 +267,8 @@ def _computed(
     node = value.producer
     name = short_name(node.op)
     carrier = next(operand for operand in operands if operand in known)
-    fill, position = known[carrier], node._inputs.index(carrier)
-    others = node._inputs[:position] + node._inputs[position + 1 :]
+    fill, position = known[carrier], node.inputs.index(carrier)
+    others = node.inputs[:position] + node.inputs[position + 1 :]
     number = next(written_numbers(node), 0.0)
     other = _span(others[0]) if others else (number, number)
 

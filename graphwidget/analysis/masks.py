@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from graphwidget.analysis.fills import Fill, carries_fills, fill_of, mixes_elements, short_name
 from graphwidget.analysis.structure import enclosing_body, is_leaf, results_of, returned_by_bodies
 from graphwidget.analysis.walks import breadth_first
-from graphwidget.model import Node, Value
-from graphwidget.model.store import GraphStore
+from graphwidget.model import Graph, Node, Value
 
 _IGNORE_LOW = frozenset(
     "exp exp2 sigmoid logistic logsumexp reducelogsumexp logcumsumexp logaddexp crossentropy "  # noqa: SIM905
@@ -44,14 +43,14 @@ class Mask:
         return covered
 
 
-def find_masks(graph: GraphStore) -> dict[Value, Mask]:
+def find_masks(graph: Graph) -> dict[Value, Mask]:
     """Every value with masked elements. Statistics suffice, and no weight is read."""
     fills: dict[Value, Fill] = {}
     before_readers = cache(lambda: _before_readers(graph))
     for node in graph.nodes:
-        is_given = not node._inputs
+        is_given = not node.inputs
         for value in node.outputs:
-            unread = is_given and value._tensor.deferred
+            unread = is_given and value.tensor.deferred
             if unread and not (value in before_readers() and _is_worth_reading(value)):
                 continue
             if (fill := fill_of(value, fills)) is not None:
@@ -69,7 +68,7 @@ def ignores(reader: Node, value: Value, sign: float) -> bool:
     name = short_name(reader.op)
     if "attention" in name or "transformer" in name:
         # The query, key and value come first.
-        return sign < 0 and value not in reader._inputs[: 3 if "attention" in name else 1]
+        return sign < 0 and value not in reader.inputs[: 3 if "attention" in name else 1]
     if name in _IGNORE_EITHER:
         return True
     if sign > 0:
@@ -77,14 +76,14 @@ def ignores(reader: Node, value: Value, sign: float) -> bool:
     return name in _IGNORE_LOW or "softmax" in name or "maxpool" in name
 
 
-def _used_origins(graph: GraphStore, fills: dict[Value, Fill]) -> set[Node]:
+def _used_origins(graph: Graph, fills: dict[Value, Fill]) -> set[Node]:
     ignored: set[Node] = set()
     returned: set[Node] = set()
     misread: set[Node] = set()
     data: set[Node] = set()
     results = set(results_of(graph))
     for value, fill in fills.items():
-        readers = value._consumers
+        readers = value.readers
         if value in results or all(reader.output.dtype == "bool" for reader in readers):
             returned |= fill.plain
         for reader in readers:
@@ -98,7 +97,7 @@ def _used_origins(graph: GraphStore, fills: dict[Value, Fill]) -> set[Node]:
                 data |= fill.origins
     bodies = {enclosing_body(node.cluster) for node in ignored if node.kind == "input"} - {None}
     for value, fill in fills.items() if bodies else ():
-        if any(body in bodies for reader in value._consumers for body in reader.bodies):
+        if any(body in bodies for reader in value.readers for body in reader.bodies):
             ignored |= fill.origins
     # A plain mask that is returned, unread or only tested counts unless the graph misreads it.
     return (ignored - data) | (returned - misread)
@@ -111,14 +110,14 @@ def _is_data(value: Value, fill: Fill, reader: Node) -> bool:
     return mixes_elements(reader) and "softmax" not in short_name(value.producer.op)
 
 
-def _before_readers(graph: GraphStore) -> set[Value]:
+def _before_readers(graph: Graph) -> set[Value]:
     """The values from which a fill could get to an op that ignores it."""
 
     def sources(value: Value) -> list[Value]:
         node = value.producer
-        return [*node._inputs, *returned_by_bodies(node)] if carries_fills(node) else []
+        return [*node.inputs, *returned_by_bodies(node)] if carries_fills(node) else []
 
-    read = (v for node in graph.nodes for v in node._inputs if ignores(node, v, -math.inf))
+    read = (v for node in graph.nodes for v in node.inputs if ignores(node, v, -math.inf))
     return set(breadth_first(read, sources))
 
 
@@ -126,6 +125,6 @@ def _is_worth_reading(leaf: Value) -> bool:
     """A parameter is a mask so rarely that it is read only if an infinity came of it."""
     return leaf.producer.kind != "parameter" or any(
         result.stats is not None and result.stats.inf
-        for reader in leaf._consumers
+        for reader in leaf.readers
         for result in reader.outputs
     )

@@ -31,7 +31,7 @@ def moves_elements(node: Node) -> bool:
 
 def moved_operands(node: Node) -> int:
     """How many operands, from the first, give elements. The rest give indices or a shape."""
-    return len(node._inputs) if plain_name(node) in _JOINS else 1
+    return len(node.inputs) if plain_name(node) in _JOINS else 1
 
 
 def rearranged(node: Node, operands: Sequence[Any]) -> list[Array] | None:
@@ -69,10 +69,10 @@ def index_of(node: Node, tensors: Iterator[Any]) -> Any:
             return ...
         return _required(next(tensors)) if isinstance(item, str) else item
 
-    if "index" in node._attrs:
-        return restored(node._attrs["index"])
+    if "index" in node.attrs:
+        return restored(node.attrs["index"])
     # An index of tensors alone leaves no attribute.
-    count = len(node._inputs) - 1 - (plain_name(node) == "setitem" and "value" not in node._attrs)
+    count = len(node.inputs) - 1 - (plain_name(node) == "setitem" and "value" not in node.attrs)
     return tuple([_required(next(tensors)) for _ in range(count)])
 
 
@@ -83,7 +83,7 @@ def _required(index: Any) -> Any:
 
 
 def _axis(node: Node) -> Any:
-    return node._attrs.get("dim", node._attrs.get("axis", 0))
+    return node.attrs.get("dim", node.attrs.get("axis", 0))
 
 
 def _joined(node: Node, operands: Sequence[Array]) -> Array:
@@ -94,7 +94,7 @@ def _joined(node: Node, operands: Sequence[Array]) -> Array:
 
 
 def _transposed(node: Node, x: Array) -> Array:
-    attrs = node._attrs
+    attrs = node.attrs
     if "dim0" in attrs:
         return x.swapaxes(attrs["dim0"], attrs["dim1"])
     orders = [attrs[key] for key in ("dims", "axes", "perm", "permutation") if key in attrs]
@@ -104,13 +104,13 @@ def _transposed(node: Node, x: Array) -> Array:
 
 
 def _narrowed(node: Node, x: Array) -> Array:
-    front = x.swapaxes(0, _axis(node))[node._attrs["start"] :]
-    return front[: node._attrs["length"]].swapaxes(0, _axis(node))
+    front = x.swapaxes(0, _axis(node))[node.attrs["start"] :]
+    return front[: node.attrs["length"]].swapaxes(0, _axis(node))
 
 
 def _gathered(node: Node, x: Array, index: Array) -> Array:
     places: list[Array] = list(np.indices(index.shape, sparse=True))
-    places[node._attrs["dim"]] = index
+    places[node.attrs["dim"]] = index
     return x[tuple(places)]
 
 
@@ -120,9 +120,9 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "permute": _transposed,
     "t": lambda _, x: x.T,
     "mt": lambda _, x: x.swapaxes(-1, -2),
-    "movedim": lambda node, x: np.moveaxis(x, node._attrs["source"], node._attrs["destination"]),
+    "movedim": lambda node, x: np.moveaxis(x, node.attrs["source"], node.attrs["destination"]),
     "narrow": _narrowed,
-    "select": lambda node, x: np.moveaxis(x, _axis(node), 0)[node._attrs["index"]],
+    "select": lambda node, x: np.moveaxis(x, _axis(node), 0)[node.attrs["index"]],
     "index_select": lambda node, x, index: x.take(_required(index), _axis(node)),
     "gather": lambda node, x, index: _gathered(node, x, _required(index)),
 }

@@ -61,8 +61,8 @@ def within(scope: Graph | Cluster) -> Include:
 
 def incoming(node: Node) -> list[Node]:
     """The producers of a node's inputs, left to right unless its `right_first` attribute is set."""
-    operands = producers(node._inputs)
-    return operands[::-1] if node._attrs.get("right_first") else operands
+    operands = producers(node.inputs)
+    return operands[::-1] if node.attrs.get("right_first") else operands
 
 
 def into_bodies(node: Node) -> list[Node]:
@@ -73,7 +73,7 @@ def into_bodies(node: Node) -> list[Node]:
 def into_bodies_except(skip: Callable[[Cluster], object]) -> Successors:
     """`into_bodies`, but not those for which `skip` is true."""
     return lambda node: [
-        *producers(value for body in node.bodies if not skip(body) for value in body._returned),
+        *producers(value for body in node.bodies if not skip(body) for value in body.returned),
         *incoming(node),
     ]
 
@@ -101,8 +101,8 @@ def topological_sort(
     def enter(node: Node) -> list[Node]:
         unfinished[enclosing_body(node.cluster)] += 1
         # A recursive call cannot come after its own body, whose results become later roots.
-        again = producers(v for body in node.bodies if unfinished[body] for v in body._returned)
-        later = set(again).difference(producers(node._inputs))
+        again = producers(v for body in node.bodies if unfinished[body] for v in body.returned)
+        later = set(again).difference(producers(node.inputs))
         found = list(visits.beyond(node, successors))
         starts.extend(successor for successor in found if successor in later)
         return [successor for successor in found if successor not in later]
@@ -119,7 +119,7 @@ def topological_sort(
 
 def deep_linked(*roots: Root, include: Include | None = None) -> list[Node]:
     """Each node before its inputs, taken right to left. Bodies are not entered."""
-    return _deep_search(roots, include, lambda node: producers(reversed(node._inputs)))
+    return _deep_search(roots, include, lambda node: producers(reversed(node.inputs)))
 
 
 def deep_scoped(*roots: Root, include: Include | None = None) -> list[Node]:
@@ -134,8 +134,8 @@ def deep_scoped(*roots: Root, include: Include | None = None) -> list[Node]:
 
     def successors(node: Node) -> Iterator[Node]:
         if node.kind != "constant":
-            yield from outputs_of(enclosing_body(node.cluster) or cast(Graph, node._graph))
-        yield from producers(reversed(node._inputs))
+            yield from outputs_of(enclosing_body(node.cluster) or cast(Graph, node.graph))
+        yield from producers(reversed(node.inputs))
         for body in reversed(node.bodies):
             yield from outputs_of(body)
 
@@ -146,7 +146,7 @@ def deep_filtered(
     *roots: Root, hide: Callable[[Node], object], include: Include | None = None
 ) -> list[Node]:
     """Each node before its bodies and inputs, left to right. Hidden nodes are passed through."""
-    found = _deep_search(roots, include, lambda n: producers([*returned_by_bodies(n), *n._inputs]))
+    found = _deep_search(roots, include, lambda n: producers([*returned_by_bodies(n), *n.inputs]))
     return [node for node in found if not hide(node)]
 
 
@@ -167,7 +167,7 @@ def bodies_used(
 
     A scope that runs itself is among those, and so is listed twice.
     """
-    graph = scope._graph if isinstance(scope, Cluster) else scope
+    graph = scope.graph if isinstance(scope, Cluster) else scope
     inside = set(scope.nodes)
     own_level = enclosing_body(scope) if isinstance(scope, Cluster) else None
     used: dict[object, list[Graph | Cluster]] = {}
@@ -218,5 +218,5 @@ def _deep_search(
 
 
 def _ops_by_distance(roots: Iterable[Root]) -> Iterator[Node]:
-    found = walks.breadth_first(_nodes(roots), lambda node: producers(node._inputs))
+    found = walks.breadth_first(_nodes(roots), lambda node: producers(node.inputs))
     return (node for node in found if not is_leaf(node))

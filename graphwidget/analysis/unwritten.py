@@ -15,8 +15,7 @@ from graphwidget.analysis.rearranging import (
     rearranged,
 )
 from graphwidget.analysis.structure import plain_name
-from graphwidget.model import Node, Value
-from graphwidget.model.store import GraphStore
+from graphwidget.model import Graph, Node, Value
 
 Flags = NDArray[np.bool_]
 
@@ -39,7 +38,7 @@ class _State(NamedTuple):
     """Each element's position in its allocation, which tells what a write through a view hit."""
 
 
-def find_unwritten(graph: GraphStore) -> dict[Value, Flags | None]:
+def find_unwritten(graph: Graph) -> dict[Value, Flags | None]:
     """Every value with unwritten elements: True at those, or None if it is not known which.
 
     They are followed through views, copies and partial writes, but not through arithmetic.
@@ -49,7 +48,7 @@ def find_unwritten(graph: GraphStore) -> dict[Value, Flags | None]:
     budget = MOST_TRACKED
     for node in graph.nodes:
         allocates = node.kind == "op" and plain_name(node) in _ALLOCATIONS
-        if not (allocates or (found and any(value in found for value in node._inputs))):
+        if not (allocates or (found and any(value in found for value in node.inputs))):
             continue
         size = _size(node.output)
         fits = size is not None and size <= budget
@@ -88,22 +87,22 @@ def _flags(value: Value, states: dict[Value, _State]) -> Any:
 
 def _moved(node: Node, states: dict[Value, _State]) -> list[_State]:
     count = moved_operands(node)
-    sources = [_flags(value, states) for value in node._inputs[:count]]
+    sources = [_flags(value, states) for value in node.inputs[:count]]
     if all(source is not None and not source.any() for source in sources):
         return []
-    rest = [value.data for value in node._inputs[count:]]
+    rest = [value.data for value in node.inputs[count:]]
     known = all(source is not None for source in sources)
     flags = rearranged(node, [*sources, *rest]) if known else None
     if flags is None:
         return [_State(None)] * len(node.outputs)
-    places = states[node._inputs[0]].places if count == 1 else None
+    places = states[node.inputs[0]].places if count == 1 else None
     moved = None if places is None else rearranged(node, [places, *rest])
     return [_State(part, moved[i] if moved else None) for i, part in enumerate(flags)]
 
 
 def _written(node: Node, states: dict[Value, _State]) -> _State:
     """After an in-place op."""
-    target = node._inputs[node.overwrites or 0]
+    target = node.inputs[node.overwrites or 0]
     name = plain_name(node)
     places = states[target].places if target in states else None
     if name in _PARTIAL_WRITES:
@@ -117,7 +116,7 @@ def _written(node: Node, states: dict[Value, _State]) -> _State:
 
 def _updated(node: Node, states: dict[Value, _State]) -> Flags | None:
     """After writes through other views. The first operand is the value before them."""
-    parts: list[Any] = [states.get(value, _State(None)) for value in node._inputs]
+    parts: list[Any] = [states.get(value, _State(None)) for value in node.inputs]
     if any(part.unwritten is None or part.places is None for part in parts):
         return None
     memory = np.zeros(max(int(part.places.max(initial=0)) for part in parts) + 1, bool)
@@ -127,25 +126,25 @@ def _updated(node: Node, states: dict[Value, _State]) -> Flags | None:
 
 
 def _scattered(node: Node, states: dict[Value, _State]) -> _State:
-    before = _flags(node._inputs[0], states)
+    before = _flags(node.inputs[0], states)
     if before is None:
-        return _State(_flags(node._inputs[-1], states) if _copies_whole(node) else None)
+        return _State(_flags(node.inputs[-1], states) if _copies_whole(node) else None)
     # The last operand is the source of the new elements, unless that is a number.
-    is_number = "value" in node._attrs or len(node._inputs) == 1
-    source = False if is_number else _flags(node._inputs[-1], states)
+    is_number = "value" in node.attrs or len(node.inputs) == 1
+    source = False if is_number else _flags(node.inputs[-1], states)
     if source is not None:
         with suppress(*MISMATCH, AttributeError):
             flags = before.copy()
-            indices = (value.data for value in node._inputs[1:])
+            indices = (value.data for value in node.inputs[1:])
             flags[_PARTIAL_WRITES[plain_name(node)](node, indices)] = (
                 source if np.any(source) else False
             )
             return _State(flags)
-    return _State(_unchanged(node, node._inputs[0], states))
+    return _State(_unchanged(node, node.inputs[0], states))
 
 
 def _copies_whole(node: Node) -> bool:
-    return plain_name(node) == "copy" and node._inputs[-1].shape == node.output.shape
+    return plain_name(node) == "copy" and node.inputs[-1].shape == node.output.shape
 
 
 def _unchanged(node: Node, target: Value, states: dict[Value, _State]) -> Flags | None:
@@ -157,14 +156,14 @@ def _unchanged(node: Node, target: Value, states: dict[Value, _State]) -> Flags 
 
 
 def _along_axis(node: Node, indices: Any) -> Any:
-    axis = node._attrs["dim"] % len(node.output.shape or ())
+    axis = node.attrs["dim"] % len(node.output.shape or ())
     return (*[slice(None)] * axis, next(indices).reshape(-1))
 
 
 def _elementwise(node: Node, indices: Any) -> Any:
     index = next(indices)
     places = list(np.indices(index.shape, sparse=True))
-    places[node._attrs["dim"]] = index
+    places[node.attrs["dim"]] = index
     return tuple(places)
 
 
@@ -174,6 +173,6 @@ _PARTIAL_WRITES: dict[str, Any] = {
     "index_copy": _along_axis,
     "index_fill": _along_axis,
     "scatter": _elementwise,
-    "index_put": lambda node, indices: tuple([next(indices)[...] for _ in node._inputs[2:]]),
+    "index_put": lambda node, indices: tuple([next(indices)[...] for _ in node.inputs[2:]]),
     "masked_fill": lambda node, indices: np.broadcast_to(next(indices)[...], node.output.shape),
 }

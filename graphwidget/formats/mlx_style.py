@@ -13,7 +13,7 @@ from graphwidget.formats.atomic import atomic_write
 from graphwidget.formats.dot.quoting import Identifiers, printable, quoted, text_label
 from graphwidget.model import Graph, Node, Value
 from graphwidget.model.arguments import checked_text
-from graphwidget.model.store import _unique
+from graphwidget.model.naming import unique_name
 
 Destination = TextIO | str | os.PathLike[str] | None
 
@@ -72,8 +72,9 @@ def export_to_dot(*outputs: Root, namer: NodeNamer | None = None, file: Destinat
 def listing_of(graph: Graph) -> str:
     """Every node, bodies and dead ends included, under its own name."""
     namer = NodeNamer()
-    namer._names = {value: value.name for node in graph.nodes for value in node.outputs}
-    nodes = {node: node._inputs for node in graph.nodes}
+    for value in (value for node in graph.nodes for value in node.outputs):
+        namer.set_name(value, value.name or " ")
+    nodes = {node: node.inputs for node in graph.nodes}
     return _listing(nodes, root_values([graph]), _DistinctNames(namer))
 
 
@@ -95,7 +96,7 @@ class _DistinctNames:
     def of(self, value: Value) -> str:
         if value not in self._shown:
             name = printable(self._namer.get_name(value))
-            self._shown[value] = name = _unique(name, "#", 2, self._taken, self._repeats)
+            self._shown[value] = name = unique_name(name, "#", 2, self._taken, self._repeats)
             self._taken[name] = value
         return self._shown[value]
 
@@ -106,7 +107,7 @@ def _walk(outputs: list[Value]) -> dict[Node, list[Value]]:
 
     def before(node: Node) -> list[Node]:
         captured = captured_by(node) if node.bodies else []
-        operands[node] = [*node._inputs, *(v for v in captured if v not in node._inputs)]
+        operands[node] = [*node.inputs, *(v for v in captured if v not in node.inputs)]
         return producers(operands[node])
 
     return {node: operands[node] for node in post_order(producers(outputs), before)}

@@ -1,23 +1,32 @@
-"""Graphs, nodes, values and clusters."""
+"""Graphs, nodes, values and clusters. `Graph` here is the base of the public one."""
 
-from graphwidget.model.cluster import Cluster
-from graphwidget.model.dot_style import DotAttrs, DotGroup, DotStyle, Html
-from graphwidget.model.graph import Graph
-from graphwidget.model.node import Kind, Node, Source
-from graphwidget.model.store import Cause, Failure
-from graphwidget.model.value import Value
+from graphwidget.model import facts
+from graphwidget.model.annotations import Annotation, Position
+from graphwidget.model.builder import Graph, new_graph
+from graphwidget.model.facts.dot import DotAttrs, DotGroup, DotStyle, EdgeLook, Html
+from graphwidget.model.facts.gradients import Cause, add_cause
+from graphwidget.model.parts import Cluster, Failure, Kind, Node, Source, Value
+from graphwidget.model.store import Target, graph_of
 
 __all__ = [
+    "Annotation",
     "Cause",
     "Cluster",
     "DotAttrs",
     "DotGroup",
     "DotStyle",
+    "EdgeLook",
     "Failure",
     "Graph",
     "Html",
     "Kind",
     "Node",
+    "Position",
     "Source",
+    "Target",
     "Value",
+    "add_cause",
+    "facts",
+    "graph_of",
+    "new_graph",
 ]

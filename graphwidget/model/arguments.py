@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphwidget.errors import InvalidTypeError, InvalidValueError
-from graphwidget.model.attributes import check_attribute_name
-from graphwidget.model.value import keep_gradient, shapes_agree
+from graphwidget.model.parts import Node
+from graphwidget.model.shapes import keep_gradient, shapes_agree
 from graphwidget.tensors import Description, Shape, Tensor, keep
 
 
@@ -54,8 +54,32 @@ def checked_attrs(attrs: object) -> dict[str, Any]:
     if not isinstance(attrs, Mapping):
         raise InvalidTypeError(f"attrs must be a mapping, got {type(attrs).__name__}.")
     for name in attrs:
-        check_attribute_name(name)
+        _check_attribute_name(name)
     return dict(attrs)
+
+
+def check_attribute(node: Node, name: str, value: object, holds_text: bool) -> bool:
+    """Refuse a value of another type than the first, and say whether that type is `str`."""
+    _check_attribute_name(name)
+    current = node.raw_attrs.get(name)
+    if not holds_text and (current is None or (isinstance(current, str) and not current)):
+        return False
+    fixed = str if holds_text else _type_of(current)
+    if _type_of(value) is not fixed:
+        raise InvalidTypeError(
+            f"Attribute {name!r} of node {node.name!r} holds {fixed.__name__} values, "
+            f"not {_type_of(value).__name__}: its first value fixed its type."
+        )
+    return fixed is str
+
+
+def _check_attribute_name(name: object) -> None:
+    if not isinstance(name, str):
+        raise InvalidTypeError(f"An attribute's name must be a string, got {name!r}.")
+
+
+def _type_of(value: object) -> type:
+    return type(value.item() if isinstance(value, np.generic) else value)
 
 
 def _checked_shape(shape: object, name: str) -> Shape | None:

@@ -1,39 +1,29 @@
-"""A node's attributes, each with the type of its first value."""
+"""A node's attributes, as a mapping whose changes go through the graph's editor."""
 
-from __future__ import annotations
+from collections.abc import ItemsView, Iterator, MutableMapping, ValuesView
+from typing import Any, Protocol
 
-from collections.abc import Iterator, MutableMapping
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-
-from graphwidget.errors import InvalidTypeError, UnknownNameError, suggestion
-
-if TYPE_CHECKING:
-    from graphwidget.model.node import Node
+from graphwidget.errors import UnknownNameError, suggestion
 
 
-def _type_of(value: object) -> type:
-    return type(value.item() if isinstance(value, np.generic) else value)
+class Attributed(Protocol):
+    name: str
+    raw_attrs: dict[str, Any]
 
-
-def _is_blank(value: object) -> bool:
-    return value is None or (isinstance(value, str) and not value)
-
-
-def check_attribute_name(name: object) -> None:
-    if not isinstance(name, str):
-        raise InvalidTypeError(f"An attribute's name must be a string, got {name!r}.")
+    @property
+    def graph(self) -> Any: ...
 
 
 class Attributes(MutableMapping[str, Any]):
     """The first value of an attribute fixes its type; None and "" leave it open."""
 
-    def __init__(self, node: Node) -> None:
+    __slots__ = ("_node",)
+
+    def __init__(self, node: Attributed) -> None:
         self._node = node
 
     def __getitem__(self, name: str) -> Any:
-        attrs = self._node._attrs
+        attrs = self._node.raw_attrs
         if name not in attrs:
             raise UnknownNameError(
                 f"Node {self._node.name!r} has no attribute {name!r}.{suggestion(str(name), attrs)}"
@@ -41,35 +31,30 @@ class Attributes(MutableMapping[str, Any]):
         return attrs[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
-        check_attribute_name(name)
-        node = self._node
-        current = node._attrs.get(name)
-        types = node._attr_types or {}
-        fixed = types.get(name) or (None if _is_blank(current) else _type_of(current))
-        if fixed is not None:
-            if _type_of(value) is not fixed:
-                raise InvalidTypeError(
-                    f"Attribute {name!r} of node {node.name!r} holds {fixed.__name__} values, "
-                    f"not {_type_of(value).__name__}: its first value fixed its type."
-                )
-            node._attr_types = {**types, name: fixed}
-        node._attrs[name] = value
-        node._graph._changed()
+        self._node.graph.editor.set_attribute(self._node, name, value)
 
     def __delitem__(self, name: str) -> None:
         self[name]  # Raises for an unknown name.
-        del self._node._attrs[name]
-        (self._node._attr_types or {}).pop(name, None)
-        self._node._graph._changed()
+        self._node.graph.editor.delete_attribute(self._node, name)
+
+    # The inherited forms of these three would look for near names at every miss.
+    def get(self, name: str, default: Any = None) -> Any:
+        return self._node.raw_attrs.get(name, default)
+
+    def items(self) -> ItemsView[str, Any]:
+        return self._node.raw_attrs.items()
+
+    def values(self) -> ValuesView[Any]:
+        return self._node.raw_attrs.values()
 
     def __contains__(self, name: object) -> bool:
-        return name in self._node._attrs
+        return name in self._node.raw_attrs
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._node._attrs)
+        return iter(self._node.raw_attrs)
 
     def __len__(self) -> int:
-        return len(self._node._attrs)
+        return len(self._node.raw_attrs)
 
     def __repr__(self) -> str:
-        return repr(self._node._attrs)
+        return repr(self._node.raw_attrs)

@@ -8,14 +8,14 @@ from typing import Any, Literal
 
 from graphwidget.errors import InvalidTypeError, InvalidValueError
 from graphwidget.model.arguments import Result, checked_attrs, checked_result, checked_text
-from graphwidget.model.cluster import Cluster
-from graphwidget.model.node import Kind, Node
+from graphwidget.model.editor import path_under
+from graphwidget.model.facts import INFERRED
+from graphwidget.model.parts import Cluster, Kind, Node, Value
 from graphwidget.model.store import GraphStore
-from graphwidget.model.value import Value
 from graphwidget.tensors import Shape
 
 
-class GraphBuilder(GraphStore):
+class Graph(GraphStore):
     """Arrays of any supported library are copied as they are added."""
 
     _current: Cluster | None = None
@@ -89,7 +89,7 @@ class GraphBuilder(GraphStore):
                 f"overwrites={overwrites!r} is no input position: {op!r} has {len(inputs)} inputs."
             )
         result = checked_result(name or op, data, grad, shape, dtype, device)
-        with self._batch():
+        with self.editor.batch():
             node = self._build(kind, op, name, inputs, [result], attrs, backend, bodies)
             node.overwrites = None if overwrites is None else int(overwrites)
         return node.output
@@ -128,8 +128,8 @@ class GraphBuilder(GraphStore):
         *outer_labels, label = labels if all(labels) else [name]
         parent = self._current
         for outer_label in outer_labels:
-            parent = self._child_cluster(parent, outer_label)
-        cluster = self._child_cluster(parent, label)
+            parent = self.editor.child_cluster(parent, outer_label)
+        cluster = self.editor.child_cluster(parent, label)
         if class_name is not None:
             cluster.class_name = str(class_name)
         with self._inside(cluster):
@@ -139,8 +139,8 @@ class GraphBuilder(GraphStore):
     def body(self, name: str) -> Iterator[Cluster]:
         """Make a body for `op(..., bodies=[...])`. In the block, `input` and `output` are its."""
         label = checked_text(name, "A body's name")
-        body = self._add_cluster(_path_under(self._current, label), label, self._current)
-        body._is_body = True
+        body = self.editor.add_cluster(path_under(self._current, label), label, self._current)
+        body.is_body = True
         with self._inside(body):
             yield body
 
@@ -151,42 +151,33 @@ class GraphBuilder(GraphStore):
             checked_text(name, "An output's name")
             if len(values) != 1:
                 raise InvalidValueError(f"name= names one output, but {len(values)} were given.")
-        around = self._current._lineage() if self._current else []
-        body = next((cluster for cluster in around if cluster._is_body), None)
+        around = self._current.lineage() if self._current else []
+        body = next((cluster for cluster in around if cluster.is_body), None)
         for value in values:
             if body is None:
-                self._add_output(value, name)
+                self.editor.add_output(value, name)
             else:
-                body._returned.append(value)
-        self._changed()
+                body.returned = (*body.returned, value)
+        self.editor.changed()
 
     def mark(self, nodes: Iterable[Node | Value | int | str]) -> None:
         """Mark these nodes, such as a search's result, and no others."""
-        chosen = set(self._nodes_of(nodes))
-        for node in self._nodes.values():
-            node._marked = node in chosen
-        self._changed()
+        chosen = set(self.nodes_for(nodes))
+        with self.editor.batch():
+            for node in self.nodes:
+                node.marked = node in chosen
 
     def delete(self, *nodes: Node | Value | int | str) -> None:
         """Remove nodes that nothing else reads. Other ids stay, and these are never reused."""
-        doomed = dict.fromkeys(self._node(node) for node in nodes)
+        doomed = dict.fromkeys(self.node_for(node) for node in nodes)
         for node in doomed:
-            readers = [r.name for v in node.outputs for r in v._consumers if r not in doomed]
+            readers = [r.name for v in node.outputs for r in v.readers if r not in doomed]
             if readers:
                 raise InvalidValueError(
                     f"Cannot delete {node.name!r}: it is read by {', '.join(readers[:5])}. "
                     "Delete its consumers first, or in the same call."
                 )
-        for node in doomed:
-            self._remove_node(node)
-        self._outputs = [entry for entry in self._outputs if entry[1].producer not in doomed]
-        for cluster in self._clusters.values():
-            cluster._returned = [v for v in cluster._returned if v.producer not in doomed]
-            if cluster.owner in doomed:
-                cluster.owner = next((n for n in self.nodes if cluster in n.bodies), None)
-        if self.error and self.error.node in doomed:
-            self.error = None
-        self._changed()
+        self.editor.remove_nodes(doomed)
 
     def _build(
         self,
@@ -205,16 +196,18 @@ class GraphBuilder(GraphStore):
         self._check_values(inputs, op)
         if not isinstance(bodies, list | tuple):
             raise InvalidTypeError(f"bodies must be a list of clusters, got {bodies!r}.")
-        owned = [self._cluster(body) for body in bodies]
+        owned = [self.cluster_for(body) for body in bodies]
         tensors = [result.tensor for result in results]
-        node = self._add_node(
-            kind, op, inputs, tensors, name=name, cluster=self._current, attrs=checked_attrs(attrs)
-        )
-        for value, result in zip(node.outputs, results, strict=True):
-            value._grad_tensor, value._inferred = result.grad, result.inferred
-        node.backend = None if backend is None else str(backend)
-        self._attach_bodies(node, owned)
-        self._changed()
+        attrs = checked_attrs(attrs)
+        with self.editor.batch():
+            node = self.editor.add_node(
+                kind, op, inputs, tensors, name=name, cluster=self._current, attrs=attrs
+            )
+            for value, result in zip(node.outputs, results, strict=True):
+                value.grad_tensor = result.grad
+                INFERRED.set(value, result.inferred or None)
+            node.backend = None if backend is None else str(backend)
+            self.editor.attach_bodies(node, owned)
         return node
 
     def _check_values(self, values: Sequence[Value], call: str) -> None:
@@ -225,11 +218,7 @@ class GraphBuilder(GraphStore):
                     f"Input {position} of {call!r} is a {type(value).__name__}, "
                     f"not a Value: {hint}."
                 )
-            self._node(value)
-
-    def _child_cluster(self, parent: Cluster | None, label: str) -> Cluster:
-        path = _path_under(parent, label)
-        return self._clusters.get(path) or self._add_cluster(path, label, parent)
+            self.node_for(value)
 
     @contextmanager
     def _inside(self, cluster: Cluster) -> Iterator[None]:
@@ -240,5 +229,15 @@ class GraphBuilder(GraphStore):
             self._current = outer
 
 
-def _path_under(parent: Cluster | None, label: str) -> str:
-    return label if parent is None else f"{parent.path}.{label}"
+_made: type[Graph] = Graph
+
+
+def make_graphs_as(public: type[Graph]) -> None:
+    """The public `Graph` lives above every room, and hands itself down through this."""
+    global _made
+    _made = public
+
+
+def new_graph(name: str = "graph") -> Graph:
+    """An empty graph of the public class."""
+    return _made(name)

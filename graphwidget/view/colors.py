@@ -31,10 +31,10 @@ def _from_mapping(graph: Graph, mapping: Mapping[Any, Any], strict: bool) -> dic
         if path in graph.clusters and key not in graph:
             by_cluster.append((graph.clusters[path], choice))
         elif strict or key in graph:
-            by_node[graph._node(key)] = choice
+            by_node[graph.node_for(key)] = choice
         elif isinstance(key, Node | Value) and key.name in graph:
             by_node[graph[key.name]] = choice
-    by_cluster.sort(key=lambda entry: len(entry[0]._lineage()))
+    by_cluster.sort(key=lambda entry: len(entry[0].lineage()))
     return {node: choice for cluster, choice in by_cluster for node in cluster.nodes} | by_node
 
 

@@ -65,7 +65,7 @@ class Frame:
         if side == "diff":
             return DifferenceTensor(self.tensor(row, part, "a"), self.tensor(row, part))
         value = self._value(row, side)
-        tensor = value._tensor if part == "value" else value._grad_tensor
+        tensor = value.tensor if part == "value" else value.grad_tensor
         if tensor is None:
             raise GraphWidgetError("This value has no gradient.")
         return tensor

@@ -77,7 +77,7 @@ def _first_groups(frame: Frame, settings: dict[str, Any]) -> list[list[tuple[Val
         graph.error.node if graph.error else None,
         comparison.first if comparison else None,
     ]
-    operands = [v for n in faults if n for v in n._inputs if v.producer.kind != "parameter"]
+    operands = [v for n in faults if n for v in n.inputs if v.producer.kind != "parameter"]
     groups = [
         ([*shown, *(cluster.outputs if cluster else ())], PARTS),
         ([value for node in faults if node for value in node.outputs], PARTS),

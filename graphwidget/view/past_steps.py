@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from graphwidget.analysis.copying import GraphCopy
 from graphwidget.collector import paused_collector
-from graphwidget.model import Graph
+from graphwidget.model import Graph, facts
 from graphwidget.tensors import KeptTensor, Stats, SummaryTensor, Tensor, library_of
 from graphwidget.view.wire.structure import values_in_row_order
 from graphwidget.view.wire.summaries import RECORD
@@ -26,8 +26,9 @@ def without_numbers(graph: Graph) -> Graph:
         copy.copy_cluster(cluster, copy.clusters[cluster.parent])
     copy.fill(graph.nodes, lambda node: copy.clusters[node.cluster])
     for value in copy.values.values():
-        value._tensor = Tensor(value._tensor.description)
-        value._grad_tensor = value._update_ratio = None
+        value.tensor = Tensor(value.tensor.description)
+        value.grad_tensor = None
+        facts.UPDATE_RATIO.set(value, None)
     return copy.graph
 
 
@@ -37,14 +38,14 @@ def with_summaries(structure: Graph, numbers: bytes) -> Graph:
     values = values_in_row_order(graph)
     for slot, stats, preview in _summaries(numbers):
         value = values[slot // 2]
-        description = value._tensor.description
+        description = value.tensor.description
         tensor: Tensor = SummaryTensor(description, stats, preview)
         if preview is not None and preview.shape == description.shape:
             tensor = KeptTensor(description, preview, library_of(preview))
         if slot % 2:
-            value._grad_tensor = tensor
+            value.grad_tensor = tensor
         else:
-            value._tensor = tensor
+            value.tensor = tensor
     return graph
 
 

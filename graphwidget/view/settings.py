@@ -10,7 +10,7 @@ from typing import Any
 import traitlets
 
 from graphwidget.errors import GraphWidgetError
-from graphwidget.model import Cluster, Graph, Node, Value
+from graphwidget.model import Cluster, Graph, Node, Value, facts, new_graph
 from graphwidget.view.similarity import same_nodes, similarity
 from graphwidget.view.sync import SyncedWidget
 
@@ -33,7 +33,8 @@ class _Validated(traitlets.Any):
 
 def own_direction(graph: Graph) -> str | None:
     """The direction that a DOT file's author chose."""
-    direction = graph._dot.attrs.get("rankdir", "").upper() if graph._dot else ""
+    style = facts.DOT_STYLE.of(graph)
+    direction = style.dot.get("rankdir", "").upper() if style else ""
     return direction if direction in DIRECTIONS else None
 
 
@@ -74,7 +75,7 @@ class ViewSettings(SyncedWidget):
     def toggle(self, path: str | Cluster) -> None:
         """Fold a cluster that shows open; otherwise open it together with those around it."""
         target = self._cluster(path)
-        if not all(around.path in self.open_clusters for around in target._lineage()):
+        if not all(around.path in self.open_clusters for around in target.lineage()):
             self._assign(**self._revealing(target))
             return
         self._assign(
@@ -121,17 +122,17 @@ class ViewSettings(SyncedWidget):
 
     def _node(self, key: Node | Value | int | str) -> Node:
         node = key.producer if isinstance(key, Value) else key
-        if isinstance(node, Node) and self._is_step(node._graph):
+        if isinstance(node, Node) and self._is_step(node.graph):
             key = node.name
-        return self._shown_graph()._node(key)
+        return self._shown_graph().node_for(key)
 
     def _cluster(self, key: Cluster | str) -> Cluster:
-        if isinstance(key, Cluster) and self._is_step(key._graph):
+        if isinstance(key, Cluster) and self._is_step(key.graph):
             key = key.path
-        return self._shown_graph()._cluster(key)
+        return self._shown_graph().cluster_for(key)
 
     def _revealing(self, cluster: Cluster | None) -> dict[str, Any]:
-        paths = [around.path for around in reversed(cluster._lineage())] if cluster else []
+        paths = [around.path for around in reversed(cluster.lineage())] if cluster else []
         opening = self._opening
         return {
             "open_clusters": list(dict.fromkeys([*self.open_clusters, *paths])),
@@ -154,7 +155,7 @@ class ViewSettings(SyncedWidget):
         """An edited or like graph shows the same place. Any other opens as in a new view."""
         graph: Graph = self.graph
         related, same_modules = similarity(old, graph)
-        place = self._same_selection(old, graph if related else Graph())
+        place = self._same_selection(old, graph if related else new_graph())
         place["open_clusters"] = [p for p in self.open_clusters if related and p in graph.clusters]
         if not same_modules:
             place["_opening"] = _opening([])

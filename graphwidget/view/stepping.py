@@ -70,11 +70,11 @@ class SteppedView(ViewSettings):
         """To the first NaN for its nodes, and to the latest for a node that only it has."""
         self._feed.flush_steps()
         part = target.producer if isinstance(target, Value) else target
-        if not isinstance(part, Node | Cluster) or part._graph is self._shown_graph():
+        if not isinstance(part, Node | Cluster) or part.graph is self._shown_graph():
             return
-        if (frame := self._feed.history.first_nonfinite) and part._graph is frame.graph:
+        if (frame := self._feed.history.first_nonfinite) and part.graph is frame.graph:
             self.step = frame.step
-        elif part._graph is self.graph:
+        elif part.graph is self.graph:
             shown = self._shown_graph()
             if not (part.name in shown if isinstance(part, Node) else part.path in shown.clusters):
                 self.step = None

@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from graphwidget.errors import InvalidTypeError
-from graphwidget.model import Graph
+from graphwidget.model import Graph, new_graph
 
 if TYPE_CHECKING:
     from graphwidget.analysis.compare import Comparison
@@ -20,7 +20,7 @@ DOT_OPENING = re.compile(
 
 def resolve(subject: object) -> tuple[Graph, Comparison | None]:
     if subject is None:
-        return Graph(), None
+        return new_graph(), None
     if isinstance(subject, Graph):
         return subject, None
 

@@ -19,7 +19,7 @@ def summary_text(frame: Frame) -> str:
     top_level = [path for path, cluster in graph.clusters.items() if cluster.parent is None]
     lines = {
         "inputs": [_typed(value.name, value) for value in graph.inputs],
-        "outputs": [_typed(name, value) for name, value in graph._outputs],
+        "outputs": [_typed(name, value) for name, value in graph.editor.outputs],
         "clusters": top_level,
         "ops": [f"{count} × {op}" for op, count in ops.most_common()],
         "raised": [f"{graph.error.node.name}: {graph.error.message}"] if graph.error else [],
@@ -80,13 +80,13 @@ def _more(items: Sequence[object], columns: int) -> list[Sequence[str]]:
 
 def _row(cluster: Cluster) -> Sequence[str]:
     nodes = cluster.nodes
-    read = {value.producer for node in nodes for value in node._inputs}
+    read = {value.producer for node in nodes for value in node.inputs}
     shapes = [node.output.shape for node in {*nodes, *read} if node.kind == "parameter"]
     sizes = [math.prod(s) for s in shapes if s is not None and all(type(n) is int for n in s)]  # type: ignore[arg-type]
     return (
         cluster.path,
         cluster.class_name or "",
-        next((value._type_text() for value in cluster._returned or cluster.outputs), ""),
+        next((value.type_text() for value in cluster.returned or cluster.outputs), ""),
         f"{sum(node.kind == 'op' for node in nodes):,}",
         f"{sum(sizes):,}" if len(sizes) == len(shapes) else "?",
     )
@@ -107,7 +107,7 @@ def _cut(text: str) -> str:
 
 
 def _typed(name: str, value: Value) -> str:
-    return f"{name} {value._type_text()}"
+    return f"{name} {value.type_text()}"
 
 
 def _some(items: list[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from graphwidget.capture.core.budget import DEFAULT_MAX_BYTES
 from graphwidget.capture.core.own_errors import Shield, warn
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
-from graphwidget.model import Graph
+from graphwidget.model import Graph, new_graph
 from graphwidget.view.feed import Feed
 from graphwidget.view.history import DEFAULT_STEPS
 from graphwidget.view.widget import GraphView
@@ -39,7 +39,7 @@ def watch(
     from graphwidget.capture.frameworks.torch.training.steps import sample_steps
 
     feed = Feed(history)
-    waiting = Graph(type(model).__name__)
+    waiting = new_graph(type(model).__name__)
     waiting.notes.append(WAITING)
     view = GraphView(waiting, color_by="grad", _feed=feed)
     shield = Shield()
@@ -58,7 +58,7 @@ def watch(
     def explain(reason: str) -> None:
         waiting.notes[:] = [reason]
         with shield("show", 0):
-            waiting._changed()
+            waiting.editor.changed()
             feed.flush()
 
     try:

@@ -12,7 +12,7 @@ from graphwidget.collector import patient_collector
 from graphwidget.errors import InvalidTypeError, InvalidValueError, suggestion
 from graphwidget.formats.saving import PAGE_SUFFIXES
 from graphwidget.kernel import in_kernel
-from graphwidget.model import Graph
+from graphwidget.model import Graph, new_graph
 from graphwidget.view import compat, page
 from graphwidget.view.assets import STATIC, read_asset, shared_carrier
 from graphwidget.view.feed import Feed, Packets
@@ -141,11 +141,11 @@ class GraphView(NotebookView):
 
     def _let_go(self) -> None:
         if self._frame is not None:
-            self.graph._unlisten(self._feed.redraw_soon)
+            self.graph.editor.unlisten(self._feed.redraw_soon)
             self._feed.replace(None)
             self._colouring = None
             compat.set_silently(
-                self, _numbers=b"", _structure={}, _history=None, graph=Graph(), color_by="op"
+                self, _numbers=b"", _structure={}, _history=None, graph=new_graph(), color_by="op"
             )
 
     @traitlets.validate("graph")
@@ -166,7 +166,7 @@ class GraphView(NotebookView):
     @traitlets.observe("graph")
     def _follow_graph(self, change: Any) -> None:
         old = change["old"] if isinstance(change["old"], Graph) else self.graph
-        old._unlisten(self._feed.redraw_soon)
+        old.editor.unlisten(self._feed.redraw_soon)
         if self.steps:
             # The page carries the selection over, since a busy kernel has not heard of it.
             if len(self.steps) == 1:
@@ -174,7 +174,7 @@ class GraphView(NotebookView):
                     self._feed.publish_steps()
                     self._keep_place(old)
             return
-        self.graph._listen(self._feed.redraw_soon)
+        self.graph.editor.listen(self._feed.redraw_soon)
         self._show(self._left_step or old)
 
     def _redraw(self) -> None:

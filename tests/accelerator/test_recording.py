@@ -136,7 +136,7 @@ def test_opening_a_view_waits_a_few_times(usage):
 
     _, peak, _, waits = usage(open_and_summarize)
     assert (peak <= ALLOWED_MIB, waits <= 4) == (True, True)
-    assert not graph["23.weight"].output._tensor.deferred
+    assert not graph["23.weight"].output.tensor.deferred
     assert_same_stats(graph["23.weight"].output.stats, expected)
 
 
@@ -187,7 +187,7 @@ def test_a_live_weight_on_a_failed_device_is_not_called_changed(gpu):
     model = nn.Linear(1100, 1100).to("gpu")
     weight = gw.trace(model, randn(1, 1100).to("gpu"))["weight"].output
     gpu.launches_left = 0
-    assert (weight._tensor.state, weight.data, weight.stats) == ("absent", None, None)
+    assert (weight.tensor.state, weight.data, weight.stats) == ("absent", None, None)
 
 
 def test_running_out_of_memory_leaves_a_graph(gpu, tmp_path):

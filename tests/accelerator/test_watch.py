@@ -5,6 +5,7 @@ import gc
 import pytest
 
 import graphwidget as gw
+from graphwidget.model import facts
 from tests.capture.pytorch.helpers import assert_close, mlp, nn, randn, seeded, torch
 from tests.capture.pytorch.test_step_faults import (
     POISONS,
@@ -81,7 +82,7 @@ def test_a_model_of_128_mib_borrows_little_and_holds_nothing(loop, max_bytes, ba
         assert view.steps == (0, 1)
     else:
         ratio = (after - before).double().norm() / before.double().norm()
-        assert view.graph["0.weight"].output._update_ratio == pytest.approx(ratio.item())
+        assert facts.UPDATE_RATIO.of(view.graph["0.weight"].output) == pytest.approx(ratio.item())
 
 
 @pytest.mark.parametrize("loop", [plain, with_closure, by_hand, in_backward])
@@ -140,7 +141,7 @@ def test_an_optimizer_on_autograds_thread():
         assert_close(value.data, weight)
         assert_close(value.grad, weight.grad)
         ratio = 0.1 * weight.grad.norm() / weight.norm()
-        assert value._update_ratio == pytest.approx(ratio.item(), rel=1e-3)
+        assert facts.UPDATE_RATIO.of(value) == pytest.approx(ratio.item(), rel=1e-3)
 
 
 class Fused(torch.optim.SGD):

@@ -10,7 +10,7 @@ def apply(op, *inputs, **options):
     """Add the NumPy function called `op` to the graph of its inputs."""
     with np.errstate(all="ignore"):
         data = getattr(np, op)(*(value.data for value in inputs))
-    return inputs[0].producer._graph.op(op, *inputs, data=data, **options)
+    return inputs[0].producer.graph.op(op, *inputs, data=data, **options)
 
 
 def wired(operands):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from graphwidget import Graph
-from graphwidget.model import Failure, Source
+from graphwidget.model import Failure, Source, facts
 from graphwidget.tensors import Description, LazyTensor, SummaryTensor
 from tests.analysis.graphs import apply
 
@@ -86,7 +86,7 @@ def test_a_nan_outranks_a_harmless_earlier_infinity(g):
 
 def test_statistics_suffice_and_unknown_values_are_looked_through(g):
     born = apply("log", g.input("x", [-1.0]))
-    born._tensor = SummaryTensor(born._tensor.description, born.stats, None)
+    born.tensor = SummaryTensor(born.tensor.description, born.stats, None)
     assert blamed(g, g.op("f", g.op("unrecorded", born), data=[NAN])) == ("log", "forward")
 
 
@@ -114,7 +114,7 @@ def test_a_healthy_graph_reads_no_weight(g):
         LazyTensor(Description((1,), "float32"), lambda: reads.append(1)) for _ in range(2)
     )
     y = g.op("mul", g.input("x", [1.0]), g.parameter("w", weight, grad=gradient), data=[1.0])
-    y.producer._nonfinite_grads = ()
+    facts.NONFINITE_GRADS.set(y.producer, ())
     assert blamed(g, y, g.op("without_numbers", g.parameter("v", weight))) is None
     assert not reads
 
@@ -132,7 +132,8 @@ def test_of_several_readers_the_one_with_a_pole_is_blamed(g, ops):
 
 def test_the_recorders_word_beats_any_guess(g):
     y = two_readers(g, "custom", "sqrt")
-    g["custom"]._nonfinite_grads, g["sqrt"]._nonfinite_grads = (0,), ()
+    facts.NONFINITE_GRADS.set(g["custom"], (0,))
+    facts.NONFINITE_GRADS.set(g["sqrt"], ())
     assert blamed(g, y) == ("custom", "backward")
 
 
@@ -152,5 +153,5 @@ def test_a_bad_gradient_is_followed_to_its_start_and_must_reach_a_leaf(g):
 def test_a_long_chain_of_carriers(g):
     value = apply("log", g.input("x", [-1.0]))
     for _ in range(3_000):
-        value = g.op("carry", value, data=value._tensor)
+        value = g.op("carry", value, data=value.tensor)
     assert blamed(g, value) == ("log", "forward")

@@ -7,6 +7,7 @@ import math
 import pytest
 
 import graphwidget as gw
+from graphwidget.model import facts
 from tests.libraries import need
 
 torch = need("torch")
@@ -286,11 +287,13 @@ def test_a_hook_is_not_blamed_for_what_the_gradient_held_before():
     weight.register_post_accumulate_grad_hook(lambda _: None)
     with gw.record() as g:
         (weight * 2).sum().backward()
-    assert not g._causes
+    assert not facts.CAUSES.of(g) or ()
 
 
 def test_a_probe_that_fails_neither_ends_the_backward_pass_nor_accuses_a_hook(monkeypatch):
-    monkeypatch.setattr("graphwidget.capture.frameworks.torch.autograd.nonfinite._bounds", lambda _: 1 / 0)
+    monkeypatch.setattr(
+        "graphwidget.capture.frameworks.torch.autograd.nonfinite._bounds", lambda _: 1 / 0
+    )
     x = torch.zeros(2, requires_grad=True)
     x.register_hook(lambda grad: grad)
     with gw.record() as g:

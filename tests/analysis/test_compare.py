@@ -189,8 +189,8 @@ def test_given_tolerances():
 def test_a_value_that_was_not_kept_is_not_compared():
     a, b = chain("exp"), chain("exp")
     for node in b:
-        tensor = node.output._tensor
-        node.output._tensor = SummaryTensor(tensor.description, tensor.stats, tensor.preview)
+        tensor = node.output.tensor
+        node.output.tensor = SummaryTensor(tensor.description, tensor.stats, tensor.preview)
     result = gw.compare(a, b)
     assert {(row.status, row.error) for row in result.rows} == {("not compared", None)}
     assert "nothing could be compared" in repr(result)

@@ -186,5 +186,5 @@ def test_a_result_can_be_a_graph_of_its_own(g):
     assert part["a"].inputs == ()
     assert names(part.outputs) == "b e"
     assert part["e"].cluster.path == "G"
-    assert part["b"].output._tensor is g["b"].output._tensor
+    assert part["b"].output.tensor is g["b"].output.tensor
     assert names(g["a"].output.consumers) == "b c"

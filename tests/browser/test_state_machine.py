@@ -66,7 +66,7 @@ def switch_observer():
 def state():
     graph = view._shown_graph()
     def is_shown(cluster):
-        return all(c.path in view.open_clusters for c in (cluster._lineage() if cluster else []))
+        return all(c.path in view.open_clusters for c in (cluster.lineage() if cluster else []))
     selected = None if view.selected is None else graph[view.selected]
     paths = [path for path, cluster in graph.clusters.items() if is_shown(cluster.parent)]
     return {

@@ -238,7 +238,7 @@ class RecorderContract:
         for node in g.find(op="tanh"):
             data = np.tanh(data)
             assert node.output.stats.std == pytest.approx(data.std(), rel=1e-4)
-            assert_close(node.output._tensor.preview, data[:4, :4])
+            assert_close(node.output.tensor.preview, data[:4, :4])
 
     def test_dropping_the_graph_frees_it(self, model):
         g = gw.trace(model, self.array(X), backward=self.has_gradients and (lambda y: y.sum()))

@@ -3,7 +3,8 @@
 import numpy as np
 
 from graphwidget import Cluster, Graph, Node, Value
-from graphwidget.model import DotGroup, DotStyle, Failure, Html, Source
+from graphwidget.model import DotGroup, DotStyle, EdgeLook, Failure, Html, Position, Source, facts
+from graphwidget.model.check import check
 from graphwidget.tensors import Description, SummaryTensor, Tensor, TextTensor, summarize
 
 ODD_ATTRS = {
@@ -16,17 +17,7 @@ ODD_ATTRS = {
 }
 
 # Derived from the rest, or about the session rather than the graph.
-NOT_SAVED = {
-    "__weakref__",
-    "_attr_types",
-    "_current",
-    "_graph",
-    "_listeners",
-    "_name_repeats",
-    "_node_tuple",
-    "_open_batches",
-    "_path_repeats",
-}
+NOT_SAVED = {"_current", "editor", "graph"}
 
 
 def everything():
@@ -53,23 +44,28 @@ def everything():
     g.delete(g.input("last"))
 
     g.error = Failure(failed.producer, "RuntimeError: no")
-    g._dot = DotStyle(False, True, {"rankdir": "LR"}, [DotGroup({"rank": "same"}, [0, 2])])
-    g._connect(x, w.producer, {"label": Html("<b>late</b>")})
-    g._move(x.producer, inner)
-    inner.backend, inner._returned, inner._dot_attrs = "npu", [rest], {}
+    group = DotGroup({"rank": "same"}, (x.producer, w.producer))
+    facts.DOT_STYLE.set(g, DotStyle(False, True, {"rankdir": "LR"}, (group,)))
+    g.editor.connect([(x, w.producer)])
+    facts.EDGE_LOOKS.set(w.producer, (EdgeLook(Position(0), {"label": Html("<b>late</b>")}),))
+    x.producer.cluster = inner
+    inner.backend, inner.returned = "npu", (rest,)
+    facts.CLUSTER_LOOK.set(inner, {})
     node = written.producer
     node.marked, node.source = True, Source("model.py", 12, "y += w")
-    node._nonfinite_grads, node._dot_attrs = (0,), {"shape": "box"}
+    facts.NONFINITE_GRADS.set(node, (Position(0),))
+    facts.NODE_LOOK.set(node, {"shape": "box"})
     node.attrs["label"] = "text"
     node.attrs["label"] = ""
-    w._update_ratio, rest.name = 1e-3, "rest"
+    facts.UPDATE_RATIO.set(w, 1e-3)
+    rest.name = "rest"
     for number, tensor in enumerate(tensors_of(g)):
         tensor.description = tensor.description._replace(address=0x1000 * number or None)
     return g
 
 
 def tensors_of(g):
-    held = (t for node in g for v in node.outputs for t in (v._tensor, v._grad_tensor))
+    held = (t for node in g for v in node.outputs for t in (v.tensor, v.grad_tensor))
     return list(dict.fromkeys(filter(None, held)))
 
 
@@ -98,8 +94,10 @@ def account_of(g):
         return type(item).__name__, repr(item)
 
     def fields(part):
-        names = getattr(part, "__slots__", None) or vars(part)
-        return {name: plain(getattr(part, name)) for name in names if name not in NOT_SAVED}
+        own = {**part.fields(), "annotations": sorted((part.annotations or {}).items())}
+        return {name: plain(field) for name, field in own.items() if name not in NOT_SAVED}
 
     values = [value for node in g for value in node.outputs]
-    return [fields(part) for part in (g, *g.clusters.values(), *g.nodes, *values)]
+    check(g)
+    tables = plain(g.editor.outputs), g.editor.next_id
+    return [tables, *(fields(part) for part in (g, *g.clusters.values(), *g.nodes, *values))]

@@ -31,7 +31,7 @@ def refusal(path):
     try:
         for node in gw.load(path):
             # A scrambled size may be a valid, huge constant.
-            _ = node.output._tensor.preview
+            _ = node.output.tensor.preview
     except gw.GraphWidgetError as error:
         assert path.name in str(error)
         # The reader knew the cause: `load` did not have to catch a stray exception.

@@ -52,13 +52,13 @@ def test_the_committed_file_of_format_1_opens_whole():
 def test_a_subgraph_of_all_nodes_has_every_field_too():
     g = everything()
     copy = g.subgraph(g.nodes)
-    del copy._outputs[len(g.outputs) :]
+    del copy.editor.outputs[len(g.outputs) :]
     # A copy lists readers and members by id.
     for graph in (g, copy):
         for node in graph:
-            node.output._consumers = sorted(reader.id for reader in node.output.consumers)
+            graph.editor.reorder(node.output, sorted(node.output.readers, key=lambda n: n.id))
         for cluster in graph.clusters.values():
-            cluster._members = sorted(node.id for node in cluster._members)
+            graph.editor.reorder(cluster, sorted(cluster.members, key=lambda n: n.id))
     assert account_of(copy) == account_of(g)
 
 
@@ -136,7 +136,7 @@ def test_elements_are_read_only_when_asked_for(path):
     tracemalloc.start()
     try:
         x = gw.load(path)["x"].output
-        assert (x.stats.mean, x._tensor.preview[0], x._tensor.deferred) == (2.0, 2.0, False)
+        assert (x.stats.mean, x.tensor.preview[0], x.tensor.deferred) == (2.0, 2.0, False)
         assert tracemalloc.get_traced_memory()[1] < HELD_BYTES // 2
     finally:
         tracemalloc.stop()

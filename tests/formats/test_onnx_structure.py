@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
+from graphwidget.model import facts
 from tests.formats.onnx_text import model_of, onnx
 from tests.libraries import need
 
@@ -45,7 +46,7 @@ def test_a_sample_has_its_modules_weights_and_shapes(sample_files):
     assert [(node.name, node.op) for node in ops] == [(n.name, n.op_type) for n in proto.node]
     for node, written in zip(ops, proto.node, strict=True):
         assert [value.name for value in node.inputs] == list(written.input)
-        assert node.output.shape is not None and node.output._inferred
+        assert node.output.shape is not None and facts.INFERRED.of(node.output)
         assert node.output.data is None
     for weight in proto.initializer:
         node = graph[weight.name]

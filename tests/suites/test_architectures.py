@@ -146,8 +146,8 @@ def marks(model):
 
 def assert_no_cycle_when_folded(graph, depth):
     def box(node):
-        around = node.cluster._lineage() if node.cluster else []
-        return next((c for c in around if len(c._lineage()) == depth), node)
+        around = node.cluster.lineage() if node.cluster else []
+        return next((c for c in around if len(c.lineage()) == depth), node)
 
     sorter = graphlib.TopologicalSorter()
     for node in graph:
@@ -186,7 +186,7 @@ def test_architecture(auto, name, inputs):
             assert_equals(graph[path].output.grad, weight.grad)
 
     assert graph.find_nonfinite() is None
-    for depth in range(1, max(len(c._lineage()) for c in graph.clusters.values()) + 1):
+    for depth in range(1, max(len(c.lineage()) for c in graph.clusters.values()) + 1):
         assert_no_cycle_when_folded(graph, depth)
     comparison = gw.compare(graph, again)
     assert comparison.first is None

@@ -51,7 +51,7 @@ def test_weights_are_read_after_the_first_picture(header_of):
 def test_closing_frees_the_graph_and_the_view(network):
     g = network()
     view = GraphView(g, color_by={g["h"]: 1.0})
-    references = weakref.ref(g["h"].output._tensor._array), weakref.ref(view)
+    references = weakref.ref(g["h"].output.tensor._array), weakref.ref(view)
     view.close()
     del g
     gc.collect()

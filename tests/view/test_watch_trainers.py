@@ -3,6 +3,7 @@
 import pytest
 
 import graphwidget as gw
+from graphwidget.model import facts
 from tests.capture.pytorch.helpers import assert_equals, installed, mlp, randn, seeded, torch
 from tests.capture.pytorch.processes import run_ranks
 from tests.libraries import need
@@ -66,7 +67,7 @@ def test_under_the_trainer(options, tmp_path):
     assert len(set(graph.output_names)) == len(graph.output_names)
     assert {"loss", "logits"} <= set(graph.output_names)
     assert len(graph.find(op="cross_entropy")) == 1
-    assert graph["transformer.wpe.weight"].output._update_ratio > 0
+    assert facts.UPDATE_RATIO.of(graph["transformer.wpe.weight"].output) > 0
 
 
 def test_the_trainer_stops_at_an_unrecorded_step(tmp_path):
@@ -132,7 +133,7 @@ def test_under_lightning(options, tmp_path):
     assert installed(module)[:-1] == installed(twin)[:-1]
     assert view.steps == (0, 2, 4)
     assert_equals(view.graph.inputs[0].data, randn(6, 4, seed=last_batch))
-    assert view.graph["net.2.weight"].output._update_ratio > 0
+    assert facts.UPDATE_RATIO.of(view.graph["net.2.weight"].output) > 0
 
 
 @pytest.mark.parametrize("bad", [2, 3])

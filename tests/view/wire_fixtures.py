@@ -30,7 +30,7 @@ def odd_graph(scale=1.0):
         attrs = {"fill": float("-inf"), "seed": 2**53 + 1}
         twice = g.op("add", x, x, data=x.data * 2, attrs=attrs, overwrites=0, device="cuda:1")
         _, odd = g.multi_op("split", twice, big, data=[1j, [np.nan, np.inf, -0.0]])
-    inner._returned.append(twice)
+    inner.returned += (twice,)
     with g.body("then") as body:
         g.output(g.op("neg", whole))
     g.output(g.op("if", odd, row, bodies=[body], data=np.nan), name="result")

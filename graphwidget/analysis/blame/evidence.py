@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from graphwidget.analysis.masks import Mask, find_masks
 from graphwidget.analysis.unwritten import find_unwritten
-from graphwidget.model import Value
-from graphwidget.model.store import GraphStore
+from graphwidget.model import Graph, Value
 from graphwidget.tensors import Tensor
 
 Flaw = Literal["nan", "inf"]
@@ -38,7 +37,7 @@ def is_flawed(tensor: Tensor | None) -> bool:
 class Evidence:
     """A healthy graph is never searched for masks or unwritten elements."""
 
-    def __init__(self, graph: GraphStore) -> None:
+    def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
     @cached_property
@@ -51,7 +50,7 @@ class Evidence:
 
     def holds(self, value: Value, flaw: Flaw) -> bool | None:
         """Among the elements that were written. None where that is unknown."""
-        held = holds(value._tensor, flaw)
+        held = holds(value.tensor, flaw)
         if not held or value not in self.unwritten:
             return held
         flags = self.unwritten[value]

@@ -10,8 +10,8 @@ from graphwidget.analysis.blame.evidence import Clue, Evidence
 from graphwidget.analysis.blame.forward import forward_origin
 from graphwidget.analysis.blame.symptoms import absorbed_input, symptoms
 from graphwidget.analysis.structure import is_leaf
-from graphwidget.model import Cause, Node
-from graphwidget.model.store import GraphStore
+from graphwidget.internal import HasInternals
+from graphwidget.model import Cause, Graph, Node, facts
 
 Role = Literal["made", "brought", "code", "updated", "unrecorded"]
 """
@@ -22,13 +22,15 @@ _ROLES: dict[str, Role] = {"forward": "unrecorded", "backward": "code", "update"
 
 
 @dataclass(frozen=True, repr=False)
-class Finding:
+class Finding(HasInternals):
     """The node where a NaN or Inf was born, or through which it came in."""
 
     node: Node
     phase: Literal["forward", "backward", "update"]
     message: str
-    _role: Role = field(default="made", compare=False)
+    role: Role = field(default="made", compare=False)
+
+    INTERNAL = HasInternals.INTERNAL | {"role"}
 
     def __str__(self) -> str:
         return self.message
@@ -37,7 +39,7 @@ class Finding:
         return f"<Finding at node {self.node.id}: {self.message}>"
 
 
-def find_nonfinite(graph: GraphStore) -> Finding | None:
+def find_nonfinite(graph: Graph) -> Finding | None:
     """The birth of the first NaN or Inf that reaches a result, a choice or a leaf's gradient."""
     evidence = Evidence(graph)
     born = forward_origin(symptoms(evidence), evidence)
@@ -48,7 +50,9 @@ def find_nonfinite(graph: GraphStore) -> Finding | None:
         return _backward_finding(origin, evidence)
     if born is not None:
         return _forward_finding(born, evidence)
-    if (cause := next((c for c in graph._causes if c.phase != "backward"), None)) is not None:
+    if (
+        cause := next((c for c in facts.CAUSES.of(graph) or () if c.phase != "backward"), None)
+    ) is not None:
         return _cause_finding(cause, cause.node)
     if (absorbed := absorbed_input(evidence)) is not None:
         message = wording.brought(absorbed, evidence, "No NaN or Inf is left in the results.")
@@ -65,7 +69,7 @@ def _forward_finding(clue: Clue, evidence: Evidence) -> Finding:
     # In a recording of several steps, an update hands a bad gradient on to the next forward pass.
     if earlier and (origin := backward_origin(graph, before=node.id)) is not None:
         return _backward_finding(origin, evidence, looks_back=False)
-    for cause in graph._causes:
+    for cause in facts.CAUSES.of(graph) or ():
         is_its_own = cause.node is node or cause.node in earlier
         if (is_its_own and cause.phase != "backward") or (
             cause.phase == "forward" and node.kind != "input"
@@ -81,7 +85,7 @@ def _earlier_versions(weight: Node) -> list[Node]:
         return []
     return [
         node
-        for node in weight._graph.nodes
+        for node in weight.graph.nodes
         if node.kind == "parameter"
         and node.id < weight.id
         and stem in (node.name, re.sub(r"_\d+$", "", node.name))
@@ -92,19 +96,17 @@ def _backward_finding(
     origin: BackwardOrigin, evidence: Evidence, *, looks_back: bool = True
 ) -> Finding:
     node = origin.node
-    for cause in evidence.graph._causes:
+    for cause in facts.CAUSES.of(evidence.graph) or ():
         if cause.value is origin.value:
             # The ops inside a custom function have no gradients, and one of them read the value.
-            is_inside = node.id < cause.node.id and all(
-                v._grad_tensor is None for v in node.outputs
-            )
+            is_inside = node.id < cause.node.id and all(v.grad_tensor is None for v in node.outputs)
             return _cause_finding(cause, node if is_inside else cause.node)
     # A NaN that the forward pass discarded still spoils the gradients of its fellow operands.
-    earlier = forward_origin(filter(None, map(evidence.clue, node._inputs)), evidence)
+    earlier = forward_origin(filter(None, map(evidence.clue, node.inputs)), evidence)
     if looks_back and earlier is not None and is_leaf(earlier[0].producer):
         return _forward_finding(earlier, evidence)
     message = wording.sent_back(origin, earlier and earlier[0].producer, evidence)
-    return Finding(node, "backward", message, "made" if origin.value in node._inputs else "brought")
+    return Finding(node, "backward", message, "made" if origin.value in node.inputs else "brought")
 
 
 def _cause_finding(cause: Cause, node: Node) -> Finding:

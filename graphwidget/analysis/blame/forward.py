@@ -50,25 +50,25 @@ def _operands(value: Value, flaw: Flaw, evidence: Evidence) -> list[Value]:
     body = enclosing_body(node.cluster) if node.kind == "input" else None
     if body is not None and body.owner is not None:
         # A body's argument comes from its op or, in a loop, from the turn before.
-        return [*body.owner._inputs, *body._returned]
+        return [*body.owner.inputs, *body.returned]
     if (choice := _choice_of(node)) is not None:
         return _chosen_branches(value, flaw, evidence, *choice)
     if short_name(node.op) in _OVERWRITING and node.overwrites == 0:
-        before, after = (evidence.places(v, flaw) for v in (node._inputs[0], value))
+        before, after = (evidence.places(v, flaw) for v in (node.inputs[0], value))
         if before is not None and after is not None and before.shape == after.shape:
             survivors = before & after
             if short_name(node.op) in ("copy", "fill"):
-                return node._inputs[1:]
+                return node.inputs[1:]
             if short_name(node.op) == "setitem":
                 with suppress(*MISMATCH, AttributeError):
-                    survivors[index_of(node, (v.data for v in node._inputs[1:]))] = False
-            return node._inputs[:] if survivors.any() else node._inputs[1:]
-    return [*node._inputs, *returned_by_bodies(node)]
+                    survivors[index_of(node, (v.data for v in node.inputs[1:]))] = False
+            return node.inputs[:] if survivors.any() else node.inputs[1:]
+    return [*node.inputs, *returned_by_bodies(node)]
 
 
 def _choice_of(node: Node) -> tuple[Value, Value | None, Value | None] | None:
     """The condition of an op that picks elements, and its branches. None is a plain number."""
-    op, inputs = short_name(node.op), node._inputs
+    op, inputs = short_name(node.op), node.inputs
     if op not in ("where", "maskedfill", "selectn") or len(inputs) not in (2, 3):
         return None
     third = inputs[2] if len(inputs) == 3 else None
@@ -78,9 +78,9 @@ def _choice_of(node: Node) -> tuple[Value, Value | None, Value | None] | None:
         return inputs[1], third, inputs[0]
     if inputs[0].dtype != "bool":  # As in `x.where(condition, y)`.
         return inputs[1], inputs[0], third
-    if third is not None or "other" in node._attrs:
+    if third is not None or "other" in node.attrs:
         return inputs[0], inputs[1], third
-    return (inputs[0], None, inputs[1]) if "input" in node._attrs else None
+    return (inputs[0], None, inputs[1]) if "input" in node.attrs else None
 
 
 def _chosen_branches(
@@ -89,7 +89,7 @@ def _chosen_branches(
     """The branches whose flaw was not discarded."""
     picks, flawed = condition.data, evidence.places(value, flaw)
     if picks is None or flawed is None or picks.dtype != bool or not _fits(condition, value):
-        return list(value.producer._inputs)
+        return list(value.producer.inputs)
     return [
         branch
         for branch, chosen in zip(branches, (picks, ~picks), strict=True)

@@ -21,7 +21,7 @@ def symptoms(evidence: Evidence) -> list[Clue]:
     clues += [(v, "nan") for v in _behind(results, tests=False) if evidence.holds(v, "nan")]
     for node in graph.nodes:
         if _chooses(node):
-            clues += [c for v in node._inputs if (c := evidence.clue(v)) and _sways(c, node)]
+            clues += [c for v in node.inputs if (c := evidence.clue(v)) and _sways(c, node)]
     if graph.error is not None:
         clues += [clue for v in _failed_on(graph.error.node) if (clue := evidence.clue(v))]
     return clues
@@ -31,11 +31,11 @@ def absorbed_input(evidence: Evidence) -> Value | None:
     """An input whose Inf a layer spread, though something like `tanh` later made it finite."""
 
     def onward(value: Value) -> list[Value]:
-        results = (result for reader in value._consumers for result in reader.outputs)
+        results = (result for reader in value.readers for result in reader.outputs)
         return [result for result in results if evidence.clue(result)]
 
     for value in evidence.graph.inputs:
-        if not value._tensor.deferred and evidence.holds(value, "inf"):
+        if not value.tensor.deferred and evidence.holds(value, "inf"):
             spread = breadth_first(onward(value), onward)
             if value not in evidence.masks and any(mixes_elements(v.producer) for v in spread):
                 return value
@@ -45,7 +45,7 @@ def absorbed_input(evidence: Evidence) -> Value | None:
 def _chooses(node: Node) -> bool:
     name = short_name(node.op)
     if name in ("max", "min"):
-        return len(node.outputs) == 2 and bool(node.outputs[1]._consumers)
+        return len(node.outputs) == 2 and bool(node.outputs[1].readers)
     return name in _CHOOSING
 
 
@@ -55,7 +55,7 @@ def _sways(clue: Clue, chooser: Node) -> bool:
     data = value.data if flaw == "inf" else None
     if data is None:
         return True
-    takes_least = "min" in chooser.op.lower() or chooser._attrs.get("largest") is False
+    takes_least = "min" in chooser.op.lower() or chooser.attrs.get("largest") is False
     return bool((data == (-np.inf if takes_least else np.inf)).any())
 
 
@@ -64,12 +64,12 @@ def _behind(values: Iterable[Value], *, tests: bool) -> Iterator[Value]:
 
     def sources(value: Value) -> list[Value]:
         node = value.producer
-        if can_be_flawed(value._tensor) or _reads_no_element(node):
+        if can_be_flawed(value.tensor) or _reads_no_element(node):
             return []
-        return [*node._inputs, *returned_by_bodies(node)] if tests or not _is_test(node) else []
+        return [*node.inputs, *returned_by_bodies(node)] if tests or not _is_test(node) else []
 
-    discrete = [value for value in values if not can_be_flawed(value._tensor)]
-    return (value for value in breadth_first(discrete, sources) if can_be_flawed(value._tensor))
+    discrete = [value for value in values if not can_be_flawed(value.tensor)]
+    return (value for value in breadth_first(discrete, sources) if can_be_flawed(value.tensor))
 
 
 def _reads_no_element(node: Node) -> bool:
@@ -80,22 +80,22 @@ def _reads_no_element(node: Node) -> bool:
 def _is_test(node: Node) -> bool:
     """Code that asks for NaNs expects them."""
     name = short_name(node.op)
-    return name in _TESTS or (name in ("eq", "ne") and len(node._inputs) > len(set(node._inputs)))
+    return name in _TESTS or (name in ("eq", "ne") and len(node.inputs) > len(set(node.inputs)))
 
 
 def _failed_on(failed: Node) -> list[Value]:
     """An op's operands. A `raise` has none: Python read them, so no op of the graph did."""
-    values = list(failed._inputs)
+    values = list(failed.inputs)
     if failed.kind == "statement":
         unread = [
             node.output
-            for node in failed._graph.nodes
+            for node in failed.graph.nodes
             if node is not failed
             and not is_leaf(node)
-            and not any(value._consumers for value in node.outputs)
+            and not any(value.readers for value in node.outputs)
         ]
-        conditions = [value for value in unread if not can_be_flawed(value._tensor)]
-        values += [value for value in unread if can_be_flawed(value._tensor)]
+        conditions = [value for value in unread if not can_be_flawed(value.tensor)]
+        values += [value for value in unread if can_be_flawed(value.tensor)]
         values += [
             v for v in conditions if v is conditions[-1] or v.producer.source == failed.source
         ]

@@ -37,9 +37,9 @@ def made(clue: Clue, evidence: Evidence) -> str:
     value, flaw = clue
     node = value.producer
     counts = _written_counts(value, evidence)
-    masked = [v for v in node._inputs if holds(v._tensor, "inf") and v in evidence.masks]
+    masked = [v for v in node.inputs if holds(v.tensor, "inf") and v in evidence.masks]
     if node.op == "external_write":
-        sentences = [f"Code that is no recorded op wrote {counts} into {node._inputs[0].name!r}."]
+        sentences = [f"Code that is no recorded op wrote {counts} into {node.inputs[0].name!r}."]
     elif not masked and any(not math.isfinite(number) for number in written_numbers(node)):
         sentences = [f"{_title(node)} wrote {counts} in the forward pass."]
         if flaw == "inf":
@@ -50,9 +50,9 @@ def made(clue: Clue, evidence: Evidence) -> str:
         sentences = [f"{_title(node)} made {counts} in the forward pass."]
     if masked and not overflowed_beside(masked, value):
         sentences.append(_about_masks(masked, flaw == "nan", evidence))
-    if any(holds(v._tensor, flaw) and evidence.holds(v, flaw) is False for v in node._inputs):
+    if any(holds(v.tensor, flaw) and evidence.holds(v, flaw) is False for v in node.inputs):
         sentences.append("It read elements that were allocated and never written.")
-    if any(v.shape is not None and evidence.holds(v, "nan") is None for v in node._inputs):
+    if any(v.shape is not None and evidence.holds(v, "nan") is None for v in node.inputs):
         sentences.append("Some of its inputs were not recorded, so the origin may lie before it.")
     return _with_context(node, evidence, *sentences)
 
@@ -60,7 +60,7 @@ def made(clue: Clue, evidence: Evidence) -> str:
 def sent_back(origin: BackwardOrigin, earlier: Node | None, evidence: Evidence) -> str:
     node, value, rivals = origin
     counts = _counts(value.grad_stats)
-    if value in node._inputs:
+    if value in node.inputs:
         sentences = [
             f"{_title(node)} made the gradient of {value.name!r} non-finite in the backward pass "
             f"({counts})."
@@ -70,9 +70,9 @@ def sent_back(origin: BackwardOrigin, earlier: Node | None, evidence: Evidence) 
             f"The gradient of {_title(node)} has {counts} in the backward pass, though no op sent "
             "it any: it was handed in that way, or overflowed as its parts were summed."
         ]
-    if not is_leaf(node) and all(result._grad_tensor is None for result in node.outputs):
+    if not is_leaf(node) and all(result.grad_tensor is None for result in node.outputs):
         sentences.append("If it is part of a custom function, look at that function's backward.")
-    elif value in node._inputs and has_plain_derivative(node):
+    elif value in node.inputs and has_plain_derivative(node):
         sentences.append(
             "Its derivative does not explain that: look for a hook on its autograd node, or for "
             "other code that writes this gradient."
@@ -82,7 +82,7 @@ def sent_back(origin: BackwardOrigin, earlier: Node | None, evidence: Evidence) 
         sentences.append(f"The recording does not rule out its other readers: {names}.")
     if earlier is not None:
         sentences.append(f"It read a non-finite value that {_title(earlier)} had made.")
-    elif any(is_flawed(result._tensor) for result in node.outputs):
+    elif any(is_flawed(result.tensor) for result in node.outputs):
         sentences.append("Its result was non-finite too: discarding it does not stop its gradient.")
     return _with_context(node, evidence, *sentences)
 
@@ -94,15 +94,15 @@ def _about_masks(masked: list[Value], made_nan: bool, evidence: Evidence) -> str
             return f"A row of {value.name!r} is masked throughout, which leaves nothing to weigh."
     source = _title(evidence.masks[masked[0]].origin)
     read = f"It read the infinities of a mask from {source}"
-    if made_nan and any("attention" in r.op or "softmax" in r.op for r in masked[0]._consumers):
+    if made_nan and any("attention" in r.op or "softmax" in r.op for r in masked[0].readers):
         return f"{read}. A row that is masked throughout gives NaN."
     return f"{read}, and computed with them."
 
 
 def _with_context(node: Node, evidence: Evidence, *sentences: str) -> str:
     parts = list(sentences)
-    if node._inputs:
-        operands = list(dict.fromkeys(node._inputs))
+    if node.inputs:
+        operands = list(dict.fromkeys(node.inputs))
         if len(operands) > LISTED_OPERANDS:
             operands.sort(key=lambda value: _relevance(value, evidence), reverse=True)
         ranges = [_range(value) for value in operands[:LISTED_OPERANDS]]
@@ -116,7 +116,7 @@ def _with_context(node: Node, evidence: Evidence, *sentences: str) -> str:
 def _relevance(operand: Value, evidence: Evidence) -> tuple[float, ...]:
     stats = operand.stats
     return (
-        is_flawed(operand._tensor),
+        is_flawed(operand.tensor),
         operand in evidence.masks or operand.dtype == "bool",
         max(abs(stats.min or 0), abs(stats.max or 0)) if stats else 0,
     )

@@ -41,15 +41,15 @@ class Change(NamedTuple):
         if self.before is None or self.after is None or self.name in _WITHOUT_EFFECT:
             return True
         if self.name in _AXES and type(self.before) is type(self.after) is int:
-            ranks = [len(value.shape or ()) for value in (*node._inputs[:1], node.output)]
+            ranks = [len(value.shape or ()) for value in (*node.inputs[:1], node.output)]
             return abs(self.before - self.after) in ranks
         return bool(_plain(self.before, merge=True) == _plain(self.after, merge=True))
 
 
 def changed_arguments(theirs: Node, ours: Node) -> list[Change]:
     """All but those that only follow from the dtype or the device."""
-    names = dict.fromkeys([*theirs._attrs, *ours._attrs])
-    changes = (Change(name, theirs._attrs.get(name), ours._attrs.get(name)) for name in names)
+    names = dict.fromkeys([*theirs.attrs, *ours.attrs])
+    changes = (Change(name, theirs.attrs.get(name), ours.attrs.get(name)) for name in names)
     return [
         change
         for change in changes

@@ -19,18 +19,18 @@ class BackwardPass:
     def __init__(self, forward: ForwardPass, judge: Judge) -> None:
         self._judge, self._rows = judge, forward.rows
         self._values_differ = any(not fault.is_slight for fault in forward.faults)
-        self._values_are_lost = any(value._consumers for value in forward.lost)
+        self._values_are_lost = any(value.readers for value in forward.lost)
         self.faults: list[Fault] = []
         for b in sorted(self._rows, key=lambda value: value.producer.id, reverse=True):
             row = self._rows[b]
-            if row.a is not None and (row.a._grad_tensor or b._grad_tensor):
+            if row.a is not None and (row.a.grad_tensor or b.grad_tensor):
                 status, error = self._outcome(row.a, b)
                 self._rows[b] = replace(row, grad_status=status, grad_error=error)
         self.faults.sort(key=lambda fault: fault.node.id, reverse=True)
 
     def _outcome(self, a: Value, b: Value) -> tuple[Verdict, float | None]:
         judge = self._judge
-        theirs, ours = a._grad_tensor, b._grad_tensor
+        theirs, ours = a.grad_tensor, b.grad_tensor
         gap = between(theirs, ours) if theirs and ours else None
         if gap is None:
             return "not compared", None
@@ -67,7 +67,7 @@ class BackwardPass:
 
     def _is_rounding(self, b: Value, gap: Distance, excess: float, received: list[Row]) -> bool:
         precision = self._judge.coarsest
-        operands = (self._rows.get(v) for reader in b._consumers for v in reader._inputs)
+        operands = (self._rows.get(v) for reader in b.readers for v in reader.inputs)
         errors = [row.error for row in (*received, *operands) if row and row.a]
         inherited = max(filter(None, [*errors, *(r.grad_error for r in received)]), default=0.0)
         if gap.is_rescaling and excess > HIDDEN_ROUNDINGS * (precision.added + inherited):
@@ -85,7 +85,7 @@ class BackwardPass:
         def onward(earlier: Value) -> list[Value]:
             if earlier is not value and earlier in self._rows and self._rows[earlier].a:
                 return []
-            return [result for reader in earlier._consumers for result in reader.outputs]
+            return [result for reader in earlier.readers for result in reader.outputs]
 
         found = pre_order([value], onward)
         return [self._rows[v] for v in found if v is not value and v in self._rows]

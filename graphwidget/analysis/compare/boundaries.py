@@ -9,7 +9,7 @@ from graphwidget.analysis.compare.measuring import Meter
 from graphwidget.analysis.compare.regions import is_float
 from graphwidget.analysis.structure import is_leaf
 from graphwidget.model import Cluster, Graph, Node, Value
-from graphwidget.model.value import shapes_agree
+from graphwidget.model.shapes import shapes_agree
 
 Pair = tuple[Value, Value]
 
@@ -51,7 +51,7 @@ def pair_boundaries(a: Graph, b: Graph, meter: Meter) -> list[Pair]:
         counterpart = counterparts.get(_plain_path(path))
         if counterpart is None:
             continue
-        for result in cluster._returned or leaving.get(cluster, []):
+        for result in cluster.returned or leaving.get(cluster, []):
             if cluster not in _lineage(result.producer):
                 continue
             options = [
@@ -73,7 +73,7 @@ def _is_chosen(name: str, value: Value) -> bool:
 
 
 def _count_returns(graph: Graph) -> int:
-    return sum(bool(c._returned) and not c._is_body for c in graph.clusters.values())
+    return sum(bool(c.returned) and not c.is_body for c in graph.clusters.values())
 
 
 def _plain_path(path: str) -> str:
@@ -81,7 +81,7 @@ def _plain_path(path: str) -> str:
 
 
 def _lineage(node: Node) -> list[Cluster]:
-    return node.cluster._lineage() if node.cluster else []
+    return node.cluster.lineage() if node.cluster else []
 
 
 def _leaving_values(graph: Graph) -> dict[Cluster, list[Value]]:
@@ -90,7 +90,7 @@ def _leaving_values(graph: Graph) -> dict[Cluster, list[Value]]:
     results = set(graph.outputs)
     for node in graph.nodes:
         for value in () if is_leaf(node) else node.outputs:
-            readers = [set(_lineage(reader)) for reader in value._consumers]
+            readers = [set(_lineage(reader)) for reader in value.readers]
             for cluster in _lineage(node):
                 if value in results or any(cluster not in around for around in readers):
                     leaving.setdefault(cluster, []).append(value)
@@ -103,10 +103,10 @@ def _with_folded_modules(value: Value, counterparts: dict[str, Cluster]) -> Iter
     while value not in seen:
         seen.add(value)
         yield value
-        reader = next(iter(value._consumers)) if len(value._consumers) == 1 else None
+        reader = next(iter(value.readers)) if len(value.readers) == 1 else None
         module = reader.cluster if reader else None
-        if module and module._returned and _plain_path(module.path) not in counterparts:
-            value = module._returned[0]
+        if module and module.returned and _plain_path(module.path) not in counterparts:
+            value = module.returned[0]
 
 
 def are_alike(a: Value, b: Value) -> bool:

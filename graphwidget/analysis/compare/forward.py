@@ -52,8 +52,8 @@ class ForwardPass:
         twin = self._pairing.twins.get(node)
         if twin is not None and (changes := changed_arguments(twin, node)):
             self.changes[node] = changes
-        follows_fault = not self._after_fault.isdisjoint(node._inputs)
-        origin = next((self.lost[value] for value in node._inputs if value in self.lost), None)
+        follows_fault = not self._after_fault.isdisjoint(node.inputs)
+        origin = next((self.lost[value] for value in node.inputs if value in self.lost), None)
         if not follows_fault and origin is None:
             follows_fault = self._check_removals(node)
         for value in node.outputs:
@@ -132,7 +132,7 @@ class ForwardPass:
             note = f"The ops from here to {place_of(node)} are not those of A. {note}"
             return Fault(first, note, is_slight)
         if node in self._pairing.twins and not replay.has_same_operands:
-            theirs = ", ".join(repr(value.name) for value in a.producer._inputs[:6])
+            theirs = ", ".join(repr(value.name) for value in a.producer.inputs[:6])
             note = f"It reads other operands: in A, {theirs}. {note}"
         return Fault(node, note, is_slight)
 
@@ -142,7 +142,7 @@ class ForwardPass:
             yield "It draws random numbers, which agree only from one seed, dtype and device."
         if may_be_tf32(b, self._judge.precision(a, b), gap.relative(peaks=False)):
             yield "A GPU that computes in TF32 would add about as much."
-        read = (v for position, v in enumerate(node._inputs) if position != node.overwrites)
+        read = (v for position, v in enumerate(node.inputs) if position != node.overwrites)
         if any(value in self._meter.unwritten for value in read):
             yield "One of its operands has elements that were never written."
         for value in () if is_leaf(node) else self._judge.replay(a, b).operands:
@@ -154,7 +154,7 @@ class ForwardPass:
     def _why_unknown(self, a: Value, b: Value) -> str:
         if self._meter.is_blank(a, b):
             return NEVER_WRITTEN
-        states = {a._tensor.state, b._tensor.state}
+        states = {a.tensor.state, b.tensor.state}
         return NO_NUMBERS if states & {"absent", "text"} else NOT_KEPT
 
     def _is_absorbed(self, start: Value, gap: Distance) -> bool:
@@ -170,19 +170,19 @@ class ForwardPass:
             found = gap_of(value)
             if found is not None and found.gap_norm < math.inf:
                 return []
-            return [result for reader in value._consumers for result in reader.outputs]
+            return [result for reader in value.readers for result in reader.outputs]
 
         for value in pre_order([start], onward):
             found = gap_of(value)
             if found is None or found.gap_norm == math.inf:
-                if value in self._outputs or not value._consumers:
+                if value in self._outputs or not value.readers:
                     return False
             elif self._judge.is_lost(self._pairing.in_a[value], value, found):
                 return False
         return True
 
     def _added(self, value: Value) -> Row:
-        operand = next((v for v in value.producer._inputs if are_alike(v, value)), None)
+        operand = next((v for v in value.producer.inputs if are_alike(v, value)), None)
         gap = self._meter.values(operand, value) if operand else None
         if operand is None or gap is None or gap.is_bound:
             return Row(None, value, "added")
@@ -243,10 +243,10 @@ def _is_overflow(a: Value, b: Value) -> bool:
 
 def in_order_of_use(graph: Graph) -> list[Node]:
     """Creation order, but with each weight just before its first reader."""
-    late = {n for n in graph.nodes if is_leaf(n) and n.kind != "input" and n.output._consumers}
+    late = {n for n in graph.nodes if is_leaf(n) and n.kind != "input" and n.output.readers}
     order: dict[Node, None] = {}
     for node in graph.nodes:
         if node not in late:
-            order.update((v.producer, None) for v in node._inputs if v.producer in late)
+            order.update((v.producer, None) for v in node.inputs if v.producer in late)
             order[node] = None
     return list(order)

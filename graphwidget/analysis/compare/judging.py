@@ -159,7 +159,7 @@ class Judge:
         return min(precision.added * max(roundings, 1), precision.accumulated)
 
     def _noise(self, value: Value, precision: Precision, *, of_operands: bool) -> float:
-        if any(operand in self.meter.masks for operand in value.producer._inputs):
+        if any(operand in self.meter.masks for operand in value.producer.inputs):
             return 0.0
         return tolerance.value_noise(value, precision, of_operands=of_operands)
 
@@ -189,7 +189,7 @@ def _disagreement(a: Value, b: Value, gap: Distance, error: float) -> str:
             return f"It was not kept, but its statistics put its error at {error:.2g} or more."
         return f"Its error is {error:.2g}."
     if a.shape != b.shape:
-        return f"It is {b._type_text()}, and was {a._type_text()}."
+        return f"It is {b.type_text()}, and was {a.type_text()}."
     if a.stats is None or b.stats is None:
         return "Its elements differ."
     counts = [f"{stats.nan:,} NaN and {stats.inf:,} Inf" for stats in (b.stats, a.stats)]

@@ -9,8 +9,7 @@ from graphwidget.analysis.compare.alignment import align
 from graphwidget.analysis.compare.arguments import INCIDENTAL
 from graphwidget.analysis.compare.renumbering import Renumbering
 from graphwidget.analysis.structure import is_leaf
-from graphwidget.model import Node
-from graphwidget.model.store import GraphStore
+from graphwidget.model import Graph, Node
 
 Key = Callable[[Node], Hashable]
 
@@ -18,7 +17,7 @@ Key = Callable[[Node], Hashable]
 _COUNTED = re.compile(r"(?:[_\-:%#]|op)\d+$")
 
 
-def match_nodes(a: GraphStore, b: GraphStore) -> dict[Node, Node]:
+def match_nodes(a: Graph, b: Graph) -> dict[Node, Node]:
     """Each node of `b` that has a partner in `a`, with that partner."""
     if a is b:
         return {node: node for node in b.nodes}
@@ -37,7 +36,7 @@ def match_nodes(a: GraphStore, b: GraphStore) -> dict[Node, Node]:
     return {node: matcher.twins[node] for node in b.nodes if node in matcher.twins}
 
 
-def pair_inputs(a: GraphStore, b: GraphStore) -> dict[Node, Node]:
+def pair_inputs(a: Graph, b: Graph) -> dict[Node, Node]:
     """The inputs of `b` with those of `a`, by name and then by position."""
     matcher = _Matcher(a, b)
     inputs = {value.producer for value in (*a.inputs, *b.inputs)}
@@ -47,7 +46,7 @@ def pair_inputs(a: GraphStore, b: GraphStore) -> dict[Node, Node]:
 
 
 class _Matcher:
-    def __init__(self, a: GraphStore, b: GraphStore) -> None:
+    def __init__(self, a: Graph, b: Graph) -> None:
         self._a, self._b = a, b
         # Both ways, so that one lookup serves a node of either graph.
         self.twins: dict[Node, Node] = {}
@@ -69,7 +68,7 @@ class _Matcher:
         def key(node: Node) -> Hashable:
             if is_leaf(node):
                 return None
-            operands = tuple((self._identity(v.producer), v.index) for v in node._inputs)
+            operands = tuple((self._identity(v.producer), v.index) for v in node.inputs)
             anchored = any(isinstance(identity, Node) for identity, _ in operands)
             return anchored and (place(node), self.signature(node), operands)
 
@@ -79,7 +78,7 @@ class _Matcher:
         """The same op on the same weights, where each run has just as many of them."""
 
         def key(node: Node) -> Hashable:
-            producers = (value.producer for value in node._inputs)
+            producers = (value.producer for value in node.inputs)
             weights = tuple(self._identity(p) for p in producers if is_leaf(p) and p in self.twins)
             return weights and (place(node), node.op, weights)
 
@@ -108,7 +107,7 @@ class _Matcher:
         """A constant without a name, or a renamed weight, is known by where it is read."""
         for node in self._b.nodes:
             twin = self.twins.get(node)
-            for theirs, ours in zip(twin._inputs if twin else (), node._inputs, strict=False):
+            for theirs, ours in zip(twin.inputs if twin else (), node.inputs, strict=False):
                 leaf_a, leaf_b = theirs.producer, ours.producer
                 free = leaf_a not in self.twins and leaf_b not in self.twins
                 if free and is_leaf(leaf_a) and is_leaf(leaf_b) and leaf_a.kind == leaf_b.kind:
@@ -124,33 +123,33 @@ class _Matcher:
             return node.kind, name
         if node.kind == "input":
             return node.kind, node.name, self.path(node)
-        counted = _COUNTED.search(name) or f"{node.name}_1" in node._graph._by_name
+        counted = _COUNTED.search(name) or f"{node.name}_1" in node.graph.editor.by_name
         return not counted and name != node.op and (node.op, name, self.path(node))
 
     def signature(self, node: Node) -> Hashable:
         if node not in self._signatures:
-            attrs = [item for item in node._attrs.items() if item[0] not in INCIDENTAL]
+            attrs = [item for item in node.attrs.items() if item[0] not in INCIDENTAL]
             shapes = tuple(value.shape for value in node.outputs)
-            self._signatures[node] = (node.op, len(node._inputs), repr(attrs), shapes)
+            self._signatures[node] = (node.op, len(node.inputs), repr(attrs), shapes)
         return self._signatures[node]
 
     def signature_in_context(self, node: Node) -> Hashable:
-        return self.signature(node), tuple(value.producer.op for value in node._inputs)
+        return self.signature(node), tuple(value.producer.op for value in node.inputs)
 
     @cached_property
     def _translate(self) -> Callable[[str], str]:
         return cache(Renumbering(self._a, self._b).translate)
 
     def _as_in_a(self, path: str, node: Node) -> str:
-        return path if node._graph is self._a else self._translate(path)
+        return path if node.graph is self._a else self._translate(path)
 
     def _identity(self, node: Node) -> Hashable:
         """What stands for a node in both graphs: its version in `a`, or a loose leaf's shape."""
         if node not in self.twins:
             return (node.kind, node.output.shape) if is_leaf(node) else node
-        return node if node._graph is self._a else self.twins[node]
+        return node if node.graph is self._a else self.twins[node]
 
-    def _unpaired(self, graph: GraphStore) -> Iterable[Node]:
+    def _unpaired(self, graph: Graph) -> Iterable[Node]:
         return (node for node in graph.nodes if node not in self.twins)
 
     def _pair(self, in_a: Node, in_b: Node) -> None:

@@ -17,7 +17,7 @@ from graphwidget.analysis.compare.distance import (
 from graphwidget.analysis.masks import find_masks
 from graphwidget.analysis.unwritten import find_unwritten
 from graphwidget.model import Graph, Value
-from graphwidget.model.value import shapes_agree
+from graphwidget.model.shapes import shapes_agree
 from graphwidget.tensors import Tensor
 
 
@@ -60,7 +60,7 @@ class Meter:
             return unrelated()
         if self.is_blank(a, b):
             return None
-        return between(a._tensor, b._tensor, self.skip(a, b))
+        return between(a.tensor, b.tensor, self.skip(a, b))
 
 
 def between(a: Tensor, b: Tensor, skip: Skip | None = None) -> Distance | None:

@@ -55,9 +55,9 @@ class Pairing:
     def _link_operands(self, node: Node) -> None:
         """What one op reads in both runs stands for the same thing, however it was made."""
         twin = self.twins[node]
-        shared = {self.in_a.get(value) for value in node._inputs}.intersection(twin._inputs)
-        in_b = [value for value in node._inputs if self.in_a.get(value) not in shared]
-        in_a = [value for value in twin._inputs if value not in shared]
+        shared = {self.in_a.get(value) for value in node.inputs}.intersection(twin.inputs)
+        in_b = [value for value in node.inputs if self.in_a.get(value) not in shared]
+        in_a = [value for value in twin.inputs if value not in shared]
         if not in_a or len(in_a) != len(in_b) or self._is_unaffected(node, in_a, in_b):
             return
         for ours in in_b:
@@ -104,5 +104,5 @@ class Pairing:
 
 def _module_results(a: Graph, b: Graph) -> Iterator[tuple[Value, Value]]:
     for path, cluster in b.clusters.items():
-        if path in a.clusters and len(a.clusters[path]._returned) == len(cluster._returned):
-            yield from zip(a.clusters[path]._returned, cluster._returned, strict=True)
+        if path in a.clusters and len(a.clusters[path].returned) == len(cluster.returned):
+            yield from zip(a.clusters[path].returned, cluster.returned, strict=True)

@@ -14,7 +14,7 @@ _IN_TRAINING = re.compile(r".*dropout(\dd)?|rrelu")
 
 
 def is_random(node: Node) -> bool:
-    name, attrs = plain_name(node), node._attrs
+    name, attrs = plain_name(node), node.attrs
     if _ALWAYS.fullmatch(name):
         return True
     if not attrs.get("training", attrs.get("train", True)):

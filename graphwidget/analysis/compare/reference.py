@@ -32,7 +32,7 @@ def evaluate(node: Node, operands: Sequence[Array], dtype: Any) -> list[Array] |
         operands = [x for position, x in enumerate(operands) if position != node.overwrites]
     try:
         with np.errstate(all="ignore"):
-            result = np.asarray(_OPS[name](node._attrs, *operands))
+            result = np.asarray(_OPS[name](node.attrs, *operands))
             return [result.reshape(node.output.shape)]  # type: ignore[arg-type]
     except MISMATCH:
         return None

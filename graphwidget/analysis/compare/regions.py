@@ -25,16 +25,16 @@ class Region:
 
     def __init__(self, last: Node, paired: Container[Value]) -> None:
         def earlier(node: Node) -> list[Node]:
-            return [value.producer for value in node._inputs if value not in paired]
+            return [value.producer for value in node.inputs if value not in paired]
 
         self.last = last
         nodes = sorted(islice(breadth_first([last], earlier), MOST_OPS_WALKED), key=lambda n: n.id)
-        self.operands = list(dict.fromkeys(v for n in nodes for v in n._inputs if v in paired))
+        self.operands = list(dict.fromkeys(v for n in nodes for v in n.inputs if v in paired))
         reached = set(self.operands)
         # What does not depend on the operands, such as an added weight, is a constant here.
         self.nodes: list[Node] = []
         for node in nodes:
-            if node is last or not reached.isdisjoint(node._inputs):
+            if node is last or not reached.isdisjoint(node.inputs):
                 self.nodes.append(node)
                 reached.update(node.outputs)
 
@@ -52,14 +52,14 @@ class Region:
             return []
         arrays: dict[Value, Any] = {}
         for node in steps:
-            for value in node._inputs:
+            for value in node.inputs:
                 if value not in arrays:
                     source = partners.get(value, value) if partners else value
                     fits = size_of(source) <= MOST_ELEMENTS_REPLAYED
                     arrays[value] = source.data if fits else None
                     if arrays[value] is None or arrays[value].dtype.kind not in "biuf":
                         return []
-            results = evaluate(node, [arrays[value] for value in node._inputs], dtype)
+            results = evaluate(node, [arrays[value] for value in node.inputs], dtype)
             if results is None or len(results) != len(node.outputs):
                 return []
             arrays.update(zip(node.outputs, results, strict=True))

@@ -6,8 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from graphwidget.analysis.compare.alignment import align
-from graphwidget.model import Cluster, Node
-from graphwidget.model.store import GraphStore
+from graphwidget.model import Cluster, Graph, Node
 
 Layers = dict[str, Cluster]
 
@@ -17,7 +16,7 @@ _WEIGHTS_TO_TELL = 8
 class Renumbering:
     """Translates the dotted paths and names of `b` into those of `a`."""
 
-    def __init__(self, a: GraphStore, b: GraphStore) -> None:
+    def __init__(self, a: Graph, b: Graph) -> None:
         # By the container's path in `a`, and the layer's number in `b`.
         self._numbers: dict[tuple[str, str], str] = {}
         in_a, in_b = _containers(a), _containers(b)
@@ -39,7 +38,7 @@ class Renumbering:
         return ".".join(label + call for label, call in zip(labels, calls, strict=True))
 
 
-def _containers(graph: GraphStore) -> dict[str, Layers]:
+def _containers(graph: Graph) -> dict[str, Layers]:
     found: dict[str, Layers] = defaultdict(dict)
     for path, cluster in graph.clusters.items():
         container, _, label = path.rpartition(".")
@@ -74,5 +73,5 @@ def _marks(layer: Cluster) -> tuple[Hashable, Hashable]:
 
 def _signs(weight: Node) -> bytes | None:
     """Unlike the numbers, these survive a change of dtype."""
-    corner = weight.output._tensor.preview
+    corner = weight.output.tensor.preview
     return None if corner is None or corner.dtype.kind != "f" else np.signbit(corner).tobytes()

@@ -96,7 +96,7 @@ def _not_compared(rows: list[Row]) -> Counter[tuple[str, str]]:
             gaps["value", next(whys, _LOST)] += 1
     for row in rows:
         if row.a and row.b and row.grad_status == "not compared":
-            if row.a._grad_tensor is None or row.b._grad_tensor is None:
+            if row.a.grad_tensor is None or row.b.grad_tensor is None:
                 gaps["gradient", "of one run only"] += 1
             else:
                 gaps["gradient", _REASONS[NOT_KEPT] if row.grad_error is None else _LOST] += 1

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from graphwidget.internal import HasInternals
 from graphwidget.model import Graph, Node, Value
 
 Verdict = Literal["match", "differs", "not compared"]
@@ -67,7 +68,7 @@ class Row:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison:
+class Comparison(HasInternals):
     """Two runs side by side. `GraphView` shows it."""
 
     a: Graph
@@ -76,7 +77,9 @@ class Comparison:
     """The node of `b` at which the runs part."""
     rows: tuple[Row, ...]
     """In the order in which `b` ran, then what it lacks."""
-    _report: Report = field(default_factory=Report)
+    report: Report = field(default_factory=Report)
+
+    INTERNAL = HasInternals.INTERNAL | {"report"}
 
     @property
     def removed(self) -> tuple[Node, ...]:
@@ -90,7 +93,7 @@ class Comparison:
         return sorted(differing, key=_severity, reverse=True)[:count]
 
     def __repr__(self) -> str:
-        report = self._report
+        report = self.report
         headline = report.headline[:1].lower() + report.headline[1:]
         lines = [f"Comparison of {self.a.name!r} with {self.b.name!r}: {headline}"]
         lines += [f"  {line}" for line in (report.reason, *report.notes) if line]

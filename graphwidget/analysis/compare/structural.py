@@ -36,7 +36,7 @@ def changing_op(judge: Judge, before: Value, region: Region) -> Node:
     """The last op that reads `before` as it was, and makes something else of it."""
     unchanged, found = {before}, region.last
     for node in region.nodes:
-        if unchanged.isdisjoint(node._inputs) or node.op == "view_update":
+        if unchanged.isdisjoint(node.inputs) or node.op == "view_update":
             continue
         gap = judge.meter.values(before, node.output)
         is_narrowing = precision_of(node.output.dtype) > judge.working
@@ -50,7 +50,7 @@ def changing_op(judge: Judge, before: Value, region: Region) -> Node:
 
 def _amount(before: Value, after: Value, gap: Distance) -> str:
     if before.shape != after.shape:
-        return f"from {before._type_text()} to {after._type_text()}"
+        return f"from {before.type_text()} to {after.type_text()}"
     error = gap.relative(peaks=True)
     if error == float("inf"):
         return "where it has NaNs or infinities"

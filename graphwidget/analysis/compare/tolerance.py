@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from graphwidget.analysis.rearranging import moves_elements
 from graphwidget.analysis.structure import plain_name, returned_by_bodies
-from graphwidget.model import Node, Value
-from graphwidget.model.store import GraphStore
+from graphwidget.model import Graph, Node, Value
 from graphwidget.tensors import Stats
 
 
@@ -63,14 +62,14 @@ def precision_of(dtype: str | None) -> Precision:
 
 def precision_in_force(node: Node) -> Precision:
     """What a float32 op was allowed to compute in, if its recording noted that."""
-    return precision_of(str(node._attrs.get("fp32_precision")))
+    return precision_of(str(node.attrs.get("fp32_precision")))
 
 
-def precisions(graph: GraphStore) -> dict[Value, Precision]:
+def precisions(graph: Graph) -> dict[Value, Precision]:
     """For each value, the coarsest precision behind it: an upcast brings no digit back."""
     found: dict[Value, Precision] = {}
     for node in graph.nodes:
-        operands = (*node._inputs, *returned_by_bodies(node))
+        operands = (*node.inputs, *returned_by_bodies(node))
         behind = max([precision_in_force(node), *(found.get(v, EXACT) for v in operands)])
         for value in node.outputs:
             own = precision_of(value.dtype)
@@ -78,7 +77,7 @@ def precisions(graph: GraphStore) -> dict[Value, Precision]:
     return found
 
 
-def working_precision(graph: GraphStore) -> Precision:
+def working_precision(graph: Graph) -> Precision:
     """The coarsest that a graph stores or computes in, as against one that it only casts to."""
     nodes = (node for node in graph.nodes if not moves_elements(node))
     found = (max(precision_of(n.output.dtype), precision_in_force(n)) for n in nodes)
@@ -88,7 +87,7 @@ def working_precision(graph: GraphStore) -> Precision:
 def rounds_operands(node: Node) -> bool:
     """Whether an op rounded its operands unseen before it computed, as under autocast or TF32."""
     own = max(precision_of(node.output.dtype), precision_in_force(node))
-    return any(EXACT < precision_of(value.dtype) < own for value in node._inputs)
+    return any(EXACT < precision_of(value.dtype) < own for value in node.inputs)
 
 
 def may_be_tf32(value: Value, precision: Precision, error: float) -> bool:
@@ -104,10 +103,10 @@ def value_noise(value: Value, precision: Precision, *, of_operands: bool) -> flo
     name = plain_name(node)
     epsilon = _ROUNDINGS_IN_A_SUM * precision.epsilon
     if name in _SUMS or (of_operands and name in _DIFFERENCES):
-        return epsilon * max((_typical(v, v.stats, per=value) for v in node._inputs), default=0.0)
-    if name in _PRODUCTS and len(node._inputs) > 1:
-        first, second = (v.stats for v in node._inputs[:2])
-        terms = _typical(node._inputs[0], first, per=value) * ((second and second.norm) or 0.0)
+        return epsilon * max((_typical(v, v.stats, per=value) for v in node.inputs), default=0.0)
+    if name in _PRODUCTS and len(node.inputs) > 1:
+        first, second = (v.stats for v in node.inputs[:2])
+        terms = _typical(node.inputs[0], first, per=value) * ((second and second.norm) or 0.0)
         # Products are summed in float32 at least.
         return min(epsilon, _ROUNDINGS_IN_A_SUM * FLOAT32.epsilon) * terms
     return 0.0
@@ -115,7 +114,7 @@ def value_noise(value: Value, precision: Precision, *, of_operands: bool) -> flo
 
 def gradient_noise(value: Value, precision: Precision) -> float:
     """Likewise for a gradient, which is a sum over everything that read the value."""
-    results = (result for reader in value._consumers for result in reader.outputs)
+    results = (result for reader in value.readers for result in reader.outputs)
     terms = max((_typical(v, v.grad_stats, per=value) for v in results), default=0.0)
     return _ROUNDINGS_IN_A_SUM * precision.epsilon * terms
 
@@ -124,7 +123,7 @@ def _typical(terms: Value, stats: Stats | None, per: Value) -> float:
     """The norm of the share of `terms` that goes into one element of `per`."""
     if stats is None or not stats.norm or stats.inf:
         return 0.0
-    is_mean = plain_name(per.producer) == "mean" and terms in per.producer._inputs
+    is_mean = plain_name(per.producer) == "mean" and terms in per.producer.inputs
     return stats.norm / math.sqrt(size_of(terms) if is_mean else max(size_of(per), 1))
 
 

@@ -14,7 +14,7 @@ class MissingEdges:
 
     def note_read(self, source: Source | None) -> None:
         """A value left its framework, as a Python number or a NumPy array."""
-        self._reads.setdefault(source, self._graph._next_id)
+        self._reads.setdefault(source, self._graph.editor.next_id)
 
     def note_write(self, source: Source | None) -> None:
         """This line found a tensor changed."""

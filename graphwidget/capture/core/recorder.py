@@ -106,10 +106,10 @@ class Recorder(ABC):
         if graph.error is not None and not graph.error.node.inputs:
             outputs = {*graph.outputs, graph.error.node.output}
             for node in graph.nodes:
-                is_read = any(value._consumers or value in outputs for value in node.outputs)
-                in_body = node.cluster and any(c._is_body for c in node.cluster._lineage())
+                is_read = any(value.readers or value in outputs for value in node.outputs)
+                in_body = node.cluster and any(c.is_body for c in node.cluster.lineage())
                 if node.kind == "op" and not is_read and not in_body:
-                    graph._add_output(node.output)
+                    graph.editor.add_output(node.output)
 
     def _run(self, call: Call) -> None:
         """A method of its own, so that the result is gone when a recorder asks who holds what."""

@@ -67,12 +67,12 @@ class ScopeTree:
         self._bodies: list[tuple[Node, Sequence[ScopeCall]]] = []
 
     def enter(self, name: str, class_name: str | None) -> ScopeCall:
-        self.current = ScopeCall(name, class_name, self.current, self._graph._next_id)
+        self.current = ScopeCall(name, class_name, self.current, self._graph.editor.next_id)
         self.calls.append(self.current)
         return self.current
 
     def leave(self) -> None:
-        self.current.end_id = self._graph._next_id
+        self.current.end_id = self._graph.editor.next_id
         self.current = self.current.parent or self.outside
 
     def resolve(self, where: Where) -> ScopeCall:
@@ -109,12 +109,12 @@ class ScopeTree:
                 name, cluster = container[1], clusters[container]
             if call.name:
                 cluster = self._add(call.name, call.class_name, name, cluster)
-                cluster._returned, cluster._is_body = call.returned, call.is_body
+                cluster.returned, cluster.is_body = tuple(call.returned), call.is_body
             clusters[call] = cluster
             for node in call.members:
-                self._graph._move(node, cluster)
+                self._graph.editor.move(node, cluster)
         for node, bodies in self._bodies:
-            self._graph._attach_bodies(node, [*filter(None, map(clusters.get, bodies))])
+            self._graph.editor.attach_bodies(node, [*filter(None, map(clusters.get, bodies))])
         # A scope may live on in a compiler's cache, where it must not hold the graph.
         for scope in self._entered:
             scope.call = None
@@ -123,12 +123,12 @@ class ScopeTree:
     def place_leaves_beside_readers(self) -> None:
         """Put each weight and constant in the cluster of the first op that reads it."""
         for node in self._graph.nodes:
-            if node.kind in ("parameter", "constant") and node.output._consumers:
-                cluster = next(iter(node.output._consumers)).cluster
+            if node.kind in ("parameter", "constant") and node.output.readers:
+                cluster = next(iter(node.output.readers)).cluster
                 # An op reads what its bodies read, so that belongs outside them.
-                for around in cluster._lineage() if cluster else ():
-                    cluster = around.parent if around._is_body else cluster
-                self._graph._move(node, cluster)
+                for around in cluster.lineage() if cluster else ():
+                    cluster = around.parent if around.is_body else cluster
+                self._graph.editor.move(node, cluster)
 
     def _add(
         self, name: str, class_name: str | None, outer_name: str, outer: Cluster | None
@@ -137,7 +137,7 @@ class ScopeTree:
         if outer_name and name.startswith(f"{outer_name}."):
             label = name[len(outer_name) + 1 :]
             path = join_path(outer.path if outer else outer_name, label)
-        cluster = self._graph._add_cluster(path, label, outer, class_name)
+        cluster = self._graph.editor.add_cluster(path, label, outer, class_name)
         self.cluster_names[cluster] = name
         return cluster
 
@@ -156,7 +156,7 @@ class ScopeTree:
         """Not if an op between the calls reads from them, since that could make a cycle."""
         graph = self._graph
         starts = [call.first_id for call in calls]
-        ends = [graph._next_id if call.end_id is None else call.end_id for call in calls]
+        ends = [graph.editor.next_id if call.end_id is None else call.end_id for call in calls]
 
         def is_inside(node: Node) -> bool:
             index = bisect_right(starts, node.id) - 1
@@ -164,7 +164,7 @@ class ScopeTree:
 
         gaps = (range(ends[before], starts[after]) for before, after in pairwise(range(len(calls))))
         between = (graph[node_id] for gap in gaps for node_id in gap if node_id in graph)
-        return not any(is_inside(value.producer) for node in between for value in node._inputs)
+        return not any(is_inside(value.producer) for node in between for value in node.inputs)
 
 
 def _containers_of(call: ScopeCall) -> list[Container]:

@@ -13,8 +13,8 @@ from graphwidget.capture.core.patching import Patcher
 from graphwidget.capture.core.scopes import Scope, ScopeTree
 from graphwidget.capture.core.sources import SourceFinder
 from graphwidget.collector import collect_dropped_graphs, note_graph, patient_collector
-from graphwidget.model import Failure, Graph, Kind, Node, Value
-from graphwidget.model.store import _unique
+from graphwidget.model import Failure, Kind, Node, Value, new_graph
+from graphwidget.model.naming import unique_name
 from graphwidget.tensors import ArrayLibrary, Tensor
 
 
@@ -37,7 +37,7 @@ class Session:
         self, name: str, max_bytes: int, library: ArrayLibrary, packages: Sequence[str]
     ) -> None:
         collect_dropped_graphs()
-        self.graph = Graph(name)
+        self.graph = new_graph(name)
         self.budget = Budget(max_bytes)
         self.sources = SourceFinder(*packages)
         self.scopes = ScopeTree(self.graph)
@@ -60,7 +60,7 @@ class Session:
         error, around = None, Patcher()
         self.patcher.on_close(around.close)  # In case an interrupt keeps this block from ending.
         with around:
-            around.enter(self.graph._batch())
+            around.enter(self.graph.editor.batch())
             around.enter(patient_collector())
             around.on_close(self.hooks.close)
             try:
@@ -89,13 +89,13 @@ class Session:
 
     def add_op(self, call: OpCall, tensors: Sequence[Tensor] = (), kind: Kind = "op") -> Node:
         scope = self.scopes.resolve(call.where)
-        node = self.graph._add_node(kind, call.op, call.inputs, tensors, attrs=call.attrs)
+        node = self.graph.editor.add_node(kind, call.op, call.inputs, tensors, attrs=call.attrs)
         node.source = call.source
         scope.members.append(node)
         return node
 
     def add_leaf(self, kind: Kind, name: str, array: Any) -> Value:
-        return self.graph._add_node(kind, kind, (), [self.hold(array)], name=name).output
+        return self.graph.editor.add_node(kind, kind, (), [self.hold(array)], name=name).output
 
     def hold(self, array: Any) -> Tensor:
         return self.budget.hold(array, self._library)
@@ -124,9 +124,9 @@ class Session:
 
     def add_output(self, value: Value, name: str) -> None:
         """A model that is called twice, or a loss that is scaled, would repeat a name."""
-        name = _unique(name, "_", 1, self._outputs, self._output_repeats)
+        name = unique_name(name, "_", 1, self._outputs, self._output_repeats)
         self._outputs[name] = value
-        self.graph._add_output(value, name)
+        self.graph.editor.add_output(value, name)
 
     def add_loss(self, value: Value) -> None:
         if value not in self._outputs.values():
@@ -149,7 +149,7 @@ class Session:
         recorder.attempt(self.scopes.build_clusters)
         recorder.attempt(lambda: recorder.finish(error))
         if self.graph.error is not None:
-            self.graph._add_output(self.graph.error.node.output)
+            self.graph.editor.add_output(self.graph.error.node.output)
         self._names.clear()
         note_graph(self.graph, self.budget.used)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from graphwidget.capture.core.session import Session
-from graphwidget.model import Node, Value
+from graphwidget.model import Node, Position, Value, facts
 
 
 @dataclass(eq=False, slots=True)
@@ -65,16 +65,17 @@ class Tape:
                 for slot, grad in sent:
                     self.accumulate(slot, grad)
                 if node is not None:
-                    node._nonfinite_grads = tuple(
-                        position
+                    spoiled = (
+                        Position(position)
                         for position, (_, grad) in enumerate(sent)
                         if grad is not None and grad is not UNKNOWN and not is_finite(grad)
                     )
+                    facts.NONFINITE_GRADS.set(node, tuple(spoiled))
             for slot in outputs:
                 self.store(slot)
 
     def store(self, slot: Slot) -> None:
         """Hand a finished gradient over to the graph."""
         if slot.value is not None and slot.grad is not None and not slot.incomplete:
-            slot.value._grad_tensor = self._session.hold(slot.grad)
+            slot.value.grad_tensor = self._session.hold(slot.grad)
         slot.grad = None

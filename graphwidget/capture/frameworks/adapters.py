@@ -10,8 +10,8 @@ from graphwidget.capture.core.failures import message_of
 from graphwidget.capture.core.introspection import reachable
 from graphwidget.errors import InvalidTypeError, InvalidValueError
 from graphwidget.input_limits import limits
-from graphwidget.model import Failure, Graph, Kind, Value
-from graphwidget.model.value import keep_gradient
+from graphwidget.model import Failure, Graph, Kind, Value, new_graph
+from graphwidget.model.shapes import keep_gradient
 from graphwidget.progress import Progress
 from graphwidget.tensors import Description, Tensor, keep, library_of
 
@@ -91,9 +91,9 @@ def trace(call: Call) -> Graph:
             raise
         reader.graph.notes.append("An adapter reads a graph from its result, and there is none.")
         operands = [reader.value_of(item) for _, item in inputs]
-        node = reader.graph._add_node("op", call.name, operands)
+        node = reader.graph.editor.add_node("op", call.name, operands)
         reader.graph.error = Failure(node, message_of(error))
-        reader.graph._add_output(node.output)
+        reader.graph.editor.add_output(node.output)
         return reader.graph
     outputs = outputs_of(result, is_adapted)
     if call.backward:
@@ -123,7 +123,7 @@ class _Reader:
         leaves: Mapping[int, tuple[Kind, str]],
         with_gradients: bool,
     ) -> None:
-        self.graph = Graph(name)
+        self.graph = new_graph(name)
         self._budget = Budget(max_bytes)
         self._leaves = leaves
         self._with_gradients = with_gradients
@@ -131,7 +131,7 @@ class _Reader:
 
     def read(self, outputs: Sequence[tuple[str, Any]]) -> Graph:
         for name, item in outputs:
-            self.graph._add_output(self.value_of(item), name)
+            self.graph.editor.add_output(self.value_of(item), name)
         return self.graph
 
     def value_of(self, root: Any) -> Value:
@@ -163,10 +163,12 @@ class _Reader:
         op = str(adapter.op(item) or "op") if inputs else kind
         data = adapter.data(item)
         tensor = Tensor(Description()) if data is None else self._hold(data, keep(data))
-        node = self.graph._add_node(kind, op, inputs, [tensor], name=str(own_name or name or op))
+        node = self.graph.editor.add_node(
+            kind, op, inputs, [tensor], name=str(own_name or name or op)
+        )
         grad = adapter.grad(item) if adapter.grad and self._with_gradients else None
         if (kept := keep_gradient(grad, node.output.shape, node.name)) is not None:
-            node.output._grad_tensor = self._hold(grad, kept)
+            node.output.grad_tensor = self._hold(grad, kept)
         self._values[id(item)] = node.output, item
 
     def _hold(self, data: Any, kept: Tensor) -> Tensor:

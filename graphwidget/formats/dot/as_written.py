@@ -2,29 +2,45 @@
 
 from graphwidget.formats.dot.document import Document, Subgraph
 from graphwidget.formats.dot.labels import MAX_LABEL, label_lines
-from graphwidget.model import Cluster, DotAttrs, DotGroup, DotStyle, Graph
+from graphwidget.model import (
+    Cluster,
+    DotAttrs,
+    DotGroup,
+    DotStyle,
+    EdgeLook,
+    Graph,
+    Position,
+    facts,
+    new_graph,
+)
 from graphwidget.progress import Progress
 
 MAX_TITLE = 100
 
 
 def graph_as_written(document: Document) -> Graph:
-    graph = Graph(document.root.name or "graph")
-    style = DotStyle(document.directed, document.strict, _graph_attrs(document.root))
-    graph._dot = style
+    graph = new_graph(document.root.name or "graph")
     homes = add_clusters(graph, document, styled=True)
     nodes = {}
     with Progress("Building the graph", "nodes and edges") as progress:
         for name, attrs in document.nodes.items():
             op = _title(name, attrs, r"\N") or name[:MAX_TITLE] or "node"
-            node = graph._add_node("op", op, name=name, cluster=homes.get(name), attrs=dict(attrs))
-            node._dot_attrs = attrs
+            node = graph.editor.add_node(
+                "op", op, name=name, cluster=homes.get(name), attrs=dict(attrs)
+            )
+            facts.NODE_LOOK.set(node, attrs)
             nodes[name] = node
             progress.advance()
+        graph.editor.connect((nodes[edge.tail].output, nodes[edge.head]) for edge in document.edges)
+        arriving: dict[str, list[DotAttrs]] = {}
         for edge in document.edges:
-            graph._connect(nodes[edge.tail].output, nodes[edge.head], edge.attrs)
+            arriving.setdefault(edge.head, []).append(edge.attrs)
             progress.advance()
-    style.groups = _rank_groups(graph, document.root)
+    for name, edges in arriving.items():
+        looks = tuple(EdgeLook(Position(at), attrs) for at, attrs in enumerate(edges) if attrs)
+        facts.EDGE_LOOKS.set(nodes[name], looks or None)
+    attrs, groups = _graph_attrs(document.root), _rank_groups(graph, document.root)
+    facts.DOT_STYLE.set(graph, DotStyle(document.directed, document.strict, attrs, tuple(groups)))
     return graph
 
 
@@ -54,10 +70,11 @@ def add_clusters(graph: Graph, document: Document, *, styled: bool) -> dict[str,
 def _add_cluster(graph: Graph, subgraph: Subgraph, parent: Cluster | None, styled: bool) -> Cluster:
     name = str(subgraph.name) or "cluster"
     short_name = name[7:].lstrip("_") if name.lower().startswith("cluster") else name
-    label = _title(name, subgraph.attrs, "", MAX_LABEL if styled else MAX_TITLE) or short_name or name
-    cluster = graph._add_cluster(name if styled else label, label, parent)
+    title = _title(name, subgraph.attrs, "", MAX_LABEL if styled else MAX_TITLE)
+    label = title or short_name or name
+    cluster = graph.editor.add_cluster(name if styled else label, label, parent)
     cluster.label = label
-    cluster._dot_attrs = _graph_attrs(subgraph) if styled else None
+    facts.CLUSTER_LOOK.set(cluster, _graph_attrs(subgraph) if styled else None)
     return cluster
 
 
@@ -81,5 +98,5 @@ def _rank_groups(graph: Graph, root: Subgraph) -> list[DotGroup]:
         if not rank or subgraph.is_cluster:
             pending.extend(reversed(subgraph.children))
         elif ids := sorted({graph[name].id for name in subgraph.mentions()}):
-            groups.append(DotGroup({"rank": rank}, ids))
+            groups.append(DotGroup({"rank": rank}, tuple(graph[id] for id in ids)))
     return groups

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from graphwidget.formats.dot.document import Document, Edge, Subgraph
 from graphwidget.formats.dot.looks import AuthorsLook, Look
 from graphwidget.formats.dot.quoting import Identifiers
-from graphwidget.model import Cluster, DotAttrs, DotStyle, Graph, Node, Value
+from graphwidget.model import Cluster, DotAttrs, DotStyle, Graph, Node, Value, facts
 
 Box = Node | Value | Cluster
 """A node, a value where those are drawn, or a folded cluster."""
@@ -21,7 +21,7 @@ def draw(graph: Graph, look: Look, *, depth: int | None, constants: bool) -> Doc
 class _Drawing:
     def __init__(self, graph: Graph, look: Look, depth: int | None, constants: bool) -> None:
         self._look = look
-        self._style = graph._dot if isinstance(look, AuthorsLook) else None
+        self._style = facts.DOT_STYLE.of(graph) if isinstance(look, AuthorsLook) else None
         self.document = Document(Subgraph(look.identifier(graph.name), look.root()))
         if self._style:
             self.document.directed, self.document.strict = self._style.directed, self._style.strict
@@ -58,7 +58,7 @@ class _Drawing:
                 self._folded_into[cluster] = self._folded_into.get(cluster.parent, cluster)
                 continue
             frame = Subgraph(self._look.identifier(cluster.path), self._look.cluster(cluster))
-            if cluster._dot_attrs is None or not frame.is_cluster:
+            if facts.CLUSTER_LOOK.of(cluster) is None or not frame.is_cluster:
                 frame.name = f"cluster_{frame.name}"
             frame.name = identifiers.claim(frame.name)
             self._frames[cluster] = frame
@@ -72,7 +72,7 @@ class _Drawing:
             if not self._look.draws_values:
                 self._place(node, node.name, node.cluster)
                 continue
-            is_leaf = node.kind in _LEAF_KINDS and not node._inputs
+            is_leaf = node.kind in _LEAF_KINDS and not node.inputs
             if not is_leaf:
                 self._place(node, f"{node.op}({node.id})", node.cluster)
             for value in node.outputs:
@@ -82,7 +82,7 @@ class _Drawing:
         """A cluster holds its inner values; those that leave it lie outside."""
         if value in self._look.output_names:
             return None
-        return self._common([value.producer, *value._consumers])
+        return self._common([value.producer, *value.readers])
 
     def _common(self, nodes: list[Node]) -> Cluster | None:
         common = nodes[0].cluster
@@ -110,10 +110,10 @@ class _Drawing:
 
     def _add_edges(self, node: Node) -> None:
         look = self._look
-        for position, value in enumerate(node._inputs):
+        for position, value in enumerate(node.inputs):
             self._add_edge(self._source(value), node, value, look.edge(node, position))
         for body in node.bodies:
-            for value in body._returned:
+            for value in body.returned:
                 dashed = {**look.plain_edge(), "style": "dashed"}
                 self._add_edge(self._source(value), node, value, dashed)
         if look.draws_values and node in self._boxes:
@@ -148,8 +148,8 @@ class _Drawing:
 
     def _add_rank_groups(self, graph: Graph, style: DotStyle) -> None:
         for group in style.groups:
-            nodes = [graph[id] for id in group.node_ids if id in graph]
+            nodes = group.nodes
             if nodes := [node for node in nodes if node in self._names]:
                 frame = self._frames[self._common(nodes)]
                 members = dict.fromkeys(self._names[node] for node in nodes)
-                frame.children.append(Subgraph("", {**frame.attrs, **group.attrs}, members))
+                frame.children.append(Subgraph("", {**frame.attrs, **group.dot}, members))

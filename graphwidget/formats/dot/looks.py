@@ -1,10 +1,11 @@
 """What nodes, values, edges and clusters look like in each style of picture."""
 
+import bisect
 from collections import Counter
 from collections.abc import Sequence
 
 from graphwidget.formats.dot.quoting import printable, text_label
-from graphwidget.model import Cluster, DotAttrs, Graph, Node, Value
+from graphwidget.model import Cluster, DotAttrs, Graph, Node, Value, facts
 
 FONT = {"fontname": "Helvetica", "fontsize": "11"}
 MAX_LISTED_OUTPUTS = 4
@@ -28,7 +29,7 @@ class Look:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.output_names: dict[Value, list[str]] = {}
-        for name, value in graph._outputs:
+        for name, value in graph.editor.outputs:
             self.output_names.setdefault(value, []).append(name)
         backends = [cluster.backend for cluster in graph.clusters.values()]
         backends += [node.backend for node in graph.nodes]
@@ -45,7 +46,7 @@ class Look:
 
     def node(self, node: Node) -> DotAttrs:
         listed = node.outputs[:MAX_LISTED_OUTPUTS]
-        types = [value._type_text() for value in listed if value.shape is not None or value.dtype]
+        types = [value.type_text() for value in listed if value.shape is not None or value.dtype]
         more = len(node.outputs) - len(listed)
         label = text_label(
             node.name,
@@ -63,7 +64,7 @@ class Look:
 
     def edge(self, node: Node, position: int) -> DotAttrs:
         """The edge to one input of `node`."""
-        value = node._inputs[position]
+        value = node.inputs[position]
         if len(value.producer.outputs) == 1 or self.draws_values:
             return {"color": _LINE}
         return {"color": _LINE, "taillabel": f" {value.index} ", **FONT, "fontsize": "9"}
@@ -72,7 +73,7 @@ class Look:
         return {"color": _LINE}
 
     def cluster(self, cluster: Cluster) -> DotAttrs:
-        style = "rounded,filled,dashed" if cluster._is_body else "rounded,filled"
+        style = "rounded,filled,dashed" if cluster.is_body else "rounded,filled"
         attrs = {"label": text_label(_heading(cluster)), "labeljust": "l", "style": style, **FONT}
         return {**attrs, "color": "#a9b2be", "fillcolor": self._cluster_fill(cluster, "#f7f8fa")}
 
@@ -108,19 +109,24 @@ class AuthorsLook(Look):
         return name
 
     def root(self) -> DotAttrs:
-        return self.graph._dot.attrs if self.graph._dot else {}
+        style = facts.DOT_STYLE.of(self.graph)
+        return style.dot if style else {}
 
     def node(self, node: Node) -> DotAttrs:
-        return super().node(node) if node._dot_attrs is None else node._dot_attrs
+        look = facts.NODE_LOOK.of(node)
+        return super().node(node) if look is None else look
 
     def edge(self, node: Node, position: int) -> DotAttrs:
-        return (node._edge_attrs or {}).get(position, {})
+        looks = facts.EDGE_LOOKS.of(node) or ()
+        at = bisect.bisect_left(looks, position, key=lambda look: look.position)
+        return looks[at].dot if at < len(looks) and looks[at].position == position else {}
 
     def plain_edge(self) -> DotAttrs:
         return {}
 
     def cluster(self, cluster: Cluster) -> DotAttrs:
-        return super().cluster(cluster) if cluster._dot_attrs is None else cluster._dot_attrs
+        look = facts.CLUSTER_LOOK.of(cluster)
+        return super().cluster(cluster) if look is None else look
 
     def folded(self, cluster: Cluster, kinds: Counter[str]) -> DotAttrs:
         count = kinds.total()

@@ -5,7 +5,7 @@ from typing import Any
 
 from graphwidget.formats.dot.looks import FONT, MAX_LISTED_OUTPUTS, Look
 from graphwidget.formats.dot.quoting import html_label_text
-from graphwidget.model import DotAttrs, Graph, Html, Node, Value
+from graphwidget.model import DotAttrs, Graph, Html, Node, Value, facts
 from graphwidget.tensors import Tensor
 
 NIL = "NIL"
@@ -20,8 +20,8 @@ _BACKGROUNDS = {"input": "lightyellow", "parameter": "lightyellow", "statement":
 class TableLook(Look):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
-        bodies = (cluster for cluster in graph.clusters.values() if cluster._is_body)
-        self._returned = {value for body in bodies for value in body._returned}
+        bodies = (cluster for cluster in graph.clusters.values() if cluster.is_body)
+        self._returned = {value for body in bodies for value in body.returned}
         self._buffers: dict[Hashable, int] = {}
 
     def node(self, node: Node) -> DotAttrs:
@@ -37,7 +37,7 @@ class TableLook(Look):
         if len(node.outputs) > len(listed):
             rows.append(_row("Outputs", f"{len(node.outputs) - len(listed):,} more"))
         if _has_operand_ports(node):
-            ports = "".join(f'<TD PORT="in{i}"></TD>' for i in range(len(node._inputs)))
+            ports = "".join(f'<TD PORT="in{i}"></TD>' for i in range(len(node.inputs)))
             strip = f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0"><TR>{ports}</TR></TABLE>'
             rows.insert(0, f'<TR><TD COLSPAN="2" BORDER="0" CELLPADDING="0">{strip}</TD></TR>')
         table = (
@@ -54,9 +54,9 @@ class TableLook(Look):
 
     def _border(self, node: Node) -> str:
         """Gorgonia's order: leaf, root, marked."""
-        if not node._inputs:
+        if not node.inputs:
             return "#00FF00"
-        is_read = any(value._consumers or value in self._returned for value in node.outputs)
+        is_read = any(value.readers or value in self._returned for value in node.outputs)
         if not is_read or any(value in self.output_names for value in node.outputs):
             return "#FF0000"
         return "#0000FF" if node.marked else "black"
@@ -66,11 +66,11 @@ class TableLook(Look):
         if value.shape is not None:
             sizes = ", ".join("?" if size is None else str(size) for size in value.shape)
             shape = html_label_text(f"({sizes})")
-            rows.append(_cells("Shape", f"<U>{shape}</U>" if value._inferred else shape))
+            rows.append(_cells("Shape", f"<U>{shape}</U>" if facts.INFERRED.of(value) else shape))
         overwrites = value.producer.overwrites
         position = -1 if overwrites is None else overwrites
         rows.append(_row(f"Overwrites Input {position}", f"Data On: {value.device or NIL}"))
-        tensor, gradient = value._tensor, value._grad_tensor
+        tensor, gradient = value.tensor, value.grad_tensor
         if gradient is None:
             return [*rows, _cells("Value", _numbers(tensor))]
         return [
@@ -90,12 +90,12 @@ class TableLook(Look):
 
 def _has_operand_ports(node: Node) -> bool:
     """Parallel edges need ports of their own, or their positions are printed over each other."""
-    count = len(node._inputs)
-    return count <= MAX_PORTS and len({value.producer for value in node._inputs}) < count
+    count = len(node.inputs)
+    return count <= MAX_PORTS and len({value.producer for value in node.inputs}) < count
 
 
 def _types(values: tuple[Value, ...], limit: int) -> str:
-    types = [v._type_text() if v.dtype or v.shape is not None else NIL for v in values[:limit]]
+    types = [v.type_text() if v.dtype or v.shape is not None else NIL for v in values[:limit]]
     text = ", ".join(types + ["..."] * (len(values) > limit))
     return text if len(values) == 1 else f"({text})"
 

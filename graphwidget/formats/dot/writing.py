@@ -9,7 +9,7 @@ from graphwidget.formats.dot.drawing import draw
 from graphwidget.formats.dot.looks import AuthorsLook, Look, OneLook, PaddleLook
 from graphwidget.formats.dot.printing import pydot_from, text_from
 from graphwidget.formats.dot.tables import TableLook
-from graphwidget.model import Graph
+from graphwidget.model import Graph, facts
 
 if TYPE_CHECKING:
     import pydot
@@ -41,7 +41,7 @@ def _look(graph: Graph, details: bool, style: str | None) -> Look:
     if style is None:
         if details:
             return TableLook(graph)
-        return Look(graph) if graph._dot is None else AuthorsLook(graph)
+        return Look(graph) if facts.DOT_STYLE.of(graph) is None else AuthorsLook(graph)
     if not isinstance(style, str) or style.lower() not in _STYLES:
         raise InvalidValueError(f"style must be None, 'one' or 'paddle', got {style!r}.")
     if details:

@@ -10,7 +10,7 @@ from graphwidget.formats.gw import literals
 from graphwidget.formats.gw.archive import Archive
 from graphwidget.formats.gw.arrays import ArrayWriter, array_loader
 from graphwidget.formats.gw.fields import Fields
-from graphwidget.model.value import shapes_agree
+from graphwidget.model.shapes import shapes_agree
 from graphwidget.tensors import (
     Description,
     LazyTensor,

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from graphwidget.collector import paused_collector
-from graphwidget.formats.gw import FORMAT_NAME, GRAPH_MEMBER, VERSION, literals
+from graphwidget.formats.gw import FORMAT_NAME, GRAPH_MEMBER, VERSION, annotations, literals
+from graphwidget.formats.gw.annotations import reference
 from graphwidget.formats.gw.arrays import ArrayWriter, member_info
 from graphwidget.formats.gw.tensors import TensorWriter
 from graphwidget.home_folder import without_home
 from graphwidget.input_limits import Limits
-from graphwidget.model import Cause, Cluster, DotStyle, Graph, Node, Source, Value
+from graphwidget.model import Cluster, Graph, Node, Source, Value
+from graphwidget.model.part import Part
 from graphwidget.progress import Progress
 
 Record = dict[str, Any]
@@ -47,14 +49,15 @@ class _Writer:
             version=VERSION,
             name=graph.name,
             notes=[without_home(str(note)) for note in graph.notes] or None,
-            next_id=graph._next_id,
+            next_id=graph.editor.next_id,
             clusters=[self._cluster(cluster) for cluster in graph.clusters.values()],
             nodes=nodes,
-            outputs=[{"name": name, "value": _reference(value)} for name, value in graph._outputs],
+            outputs=[
+                {"name": name, "value": reference(value)} for name, value in graph.editor.outputs
+            ],
             error=graph.error
             and {"node": graph.error.node.id, "message": without_home(graph.error.message)},
-            causes=[_cause(cause) for cause in graph._causes] or None,
-            dot=graph._dot and self._style(graph._dot, graph),
+            **self._annotations(graph, Part),
             tensors=self._tensors.records,
         )
         self._elements.flush()
@@ -62,40 +65,31 @@ class _Writer:
         return document
 
     def _node(self, node: Node) -> Record:
-        types = node._attr_types or {}
         return _without_blanks(
             id=node.id,
             name=node.name,
             op=node.op,
             kind=node.kind,
             cluster=node.cluster and node.cluster.path,
-            inputs=[_reference(value) for value in node._inputs] or None,
+            inputs=[reference(value) for value in node.inputs] or None,
             outputs=[self._value(value) for value in node.outputs],
-            attrs=self._attrs(node._attrs or None),
-            text_attrs=[name for name, kind in types.items() if kind is str] or None,
+            attrs=self._attrs(node.raw_attrs or None),
             overwrites=node.overwrites,
-            marked=node._marked or None,
+            marked=node.marked or None,
             source=_source(node.source),
             backend=node.backend,
             bodies=[body.path for body in node.bodies] or None,
-            nonfinite_grads=node._nonfinite_grads,
-            dot=self._attrs(node._dot_attrs),
-            edges=[
-                {"position": position, "dot": self._attrs(attrs)}
-                for position, attrs in (node._edge_attrs or {}).items()
-            ]
-            or None,
+            **self._annotations(node, Node),
         )
 
     def _value(self, value: Value) -> Record:
-        gradient = value._grad_tensor
+        gradient = value.grad_tensor
         return _without_blanks(
             name=value.name if value.name != value.producer.name else None,
-            tensor=self._tensors.number_of(value._tensor),
+            tensor=self._tensors.number_of(value.tensor),
             grad=None if gradient is None else self._tensors.number_of(gradient),
-            inferred=value._inferred or None,
-            update_ratio=None if value._update_ratio is None else repr(float(value._update_ratio)),
-            consumers=_unusual_order(value._consumers),
+            consumers=_unusual_order(value.readers),
+            **self._annotations(value, Value),
         )
 
     def _cluster(self, cluster: Cluster) -> Record:
@@ -105,53 +99,31 @@ class _Writer:
             parent=cluster.parent and cluster.parent.path,
             class_name=cluster.class_name,
             backend=cluster.backend,
-            is_body=cluster._is_body or None,
+            is_body=cluster.is_body or None,
             owner=cluster.owner and cluster.owner.id,
-            returned=[_reference(value) for value in cluster._returned] or None,
-            members=_unusual_order(cluster._members),
-            dot=self._attrs(cluster._dot_attrs),
+            returned=[reference(value) for value in cluster.returned] or None,
+            members=_unusual_order(cluster.members),
+            **self._annotations(cluster, Cluster),
         )
 
-    def _style(self, style: DotStyle, graph: Graph) -> Record:
-        return {
-            "directed": style.directed,
-            "strict": style.strict,
-            "dot": self._attrs(style.attrs),
-            "groups": [
-                {
-                    "dot": self._attrs(group.attrs),
-                    "nodes": [i for i in group.node_ids if i in graph],
-                }
-                for group in style.groups
-            ],
-        }
+    def _annotations(self, part: Part, on: type[Part]) -> Record:
+        return annotations.encode(part, on, self._literal) if part.annotations else {}
 
     def _attrs(self, attrs: Mapping[str, Any] | None) -> Record | None:
         if attrs is None:
             return None
-        return {name: literals.encode(value, self._small.store) for name, value in attrs.items()}
+        return {name: self._literal(value) for name, value in attrs.items()}
+
+    def _literal(self, value: Any) -> Any:
+        return literals.encode(value, self._small.store)
 
 
 def _without_blanks(**fields: Any) -> Record:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _cause(cause: Cause) -> Record:
-    return _without_blanks(
-        node=cause.node.id,
-        phase=cause.phase,
-        message=without_home(cause.message),
-        source=_source(cause.source),
-        value=cause.value and _reference(cause.value),
-    )
-
-
 def _source(source: Source | None) -> Record | None:
     return None if source is None else {**source._asdict(), "file": without_home(source.file)}
-
-
-def _reference(value: Value) -> list[int]:
-    return [value.producer.id, value.index]
 
 
 def _unusual_order(nodes: Iterable[Node]) -> list[int] | None:

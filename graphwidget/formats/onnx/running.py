@@ -12,7 +12,7 @@ from graphwidget.formats.onnx.fields import dtype_name, text
 from graphwidget.formats.onnx.translation import Operation, Translation
 from graphwidget.formats.onnx.writing import Excerpt, is_narrow, numpy_type
 from graphwidget.formats.program import Block, Slot, Task, run_nested
-from graphwidget.model.value import shapes_agree
+from graphwidget.model.shapes import shapes_agree
 from graphwidget.tensors import Description, KeptTensor, Tensor, library_of
 
 _LOOP_NOTE = "The body of a Loop or Scan shows the values of its first iteration."

@@ -6,13 +6,13 @@ from graphwidget.errors import GraphWidgetError
 from graphwidget.formats.program.clusters import Clusters, settled_scopes, shared_cluster
 from graphwidget.formats.program.parts import Block, Slot, Step, Task, run_nested
 from graphwidget.input_limits import check_limit
-from graphwidget.model import Cluster, Graph, Kind, Node, Value
+from graphwidget.model import Cluster, Graph, Kind, Node, Value, facts, new_graph
 from graphwidget.progress import Progress
 
 
 def assemble(main: Block, *, others: Iterable[Block] = (), notes: Iterable[str] = ()) -> Graph:
     """The graph of `main`. Those of `others` that no step runs become bodies without an op."""
-    graph = Graph(main.label)
+    graph = new_graph(main.label)
     graph.notes.extend(notes)
     with Progress(f"Building {main.label}", "ops") as progress:
         assembly = _Assembly(graph, progress)
@@ -58,20 +58,19 @@ class _Assembly:
     def add_body(self, block: Block, parent: Cluster | None) -> Task:
         if block not in self._bodies:
             path = f"{parent.path}.{block.label}" if parent else block.label
-            body = self._graph._add_cluster(path, block.label, parent)
-            body._is_body = True
+            body = self._graph.editor.add_cluster(path, block.label, parent)
+            body.is_body = True
             yield from self.fill(block, body)
 
     def finish(self, main: Block) -> None:
         for node, step in self._early:
-            for slot in step.inputs:
-                self._graph._connect(self._value(slot), node)
+            self._graph.editor.connect((self._value(slot), node) for slot in step.inputs)
         for block, body in self._bodies.items():
             if body is not None:
-                body._returned = [self._value(slot) for slot in block.results]
+                body.returned = tuple(self._value(slot) for slot in block.results)
         names = main.result_names or [slot.name for slot in main.results]
         for name, slot in zip(names, main.results, strict=True):
-            self._graph._add_output(self._value(slot), name)
+            self._graph.editor.add_output(self._value(slot), name)
         _put_main_results_first(self._graph)
 
     def _add_step(self, step: Step, cluster: Cluster | None) -> None:
@@ -82,10 +81,10 @@ class _Assembly:
         node = self._add("op", step.op, step.name, step.outputs, cluster, inputs)
         if not is_ready:
             self._early.append((node, step))
-        node._attrs = {**step.attrs, **node._attrs}
+        node.raw_attrs = {**step.attrs, **node.raw_attrs}
         node.overwrites, node.source = step.overwrites, step.source
         bodies = [self._bodies[block] for block in step.bodies]
-        self._graph._attach_bodies(node, [body for body in bodies if body is not None])
+        self._graph.editor.attach_bodies(node, [body for body in bodies if body is not None])
 
     def _place_stored(self, slot: Slot, reader: Cluster | None) -> None:
         """A weight sits with its first reader. A shared constant sits above all of them."""
@@ -96,7 +95,7 @@ class _Assembly:
         elif slot.kind == "constant":
             node = self._values[slot].producer
             if node.cluster is not reader:
-                self._graph._move(node, shared_cluster(node.cluster, reader))
+                self._graph.editor.move(node, shared_cluster(node.cluster, reader))
 
     def _outside_bodies(self, slot: Slot, reader: Cluster | None) -> Cluster | None:
         """A body reads the weights of the blocks around it, but does not hold them."""
@@ -104,7 +103,7 @@ class _Assembly:
             return reader
         place = around = reader
         while around is not None and around is not self._homes[slot]:
-            place = around.parent if around._is_body else place
+            place = around.parent if around.is_body else place
             around = around.parent
         return place
 
@@ -119,16 +118,19 @@ class _Assembly:
     ) -> Node:
         check_limit("nodes", len(self._graph) + len(slots[1:]) + 1)
         tensors = [slot.tensor for slot in slots]
-        node = self._graph._add_node(kind, op, inputs, tensors, name=name or None, cluster=cluster)
+        node = self._graph.editor.add_node(
+            kind, op, inputs, tensors, name=name or None, cluster=cluster
+        )
         for position, (slot, value) in enumerate(zip(slots, node.outputs, strict=False)):
             if slot in self._values:
                 raise GraphWidgetError(f"it makes the value {slot.name!r} twice.")
             self._values[slot] = value
-            value._inferred = slot.tensor.state == "absent" and value.shape is not None
+            facts.INFERRED.set(value, slot.tensor.state == "absent" and value.shape is not None)
             if slot.name and (slot.name != name or len(slots) > 1):
                 value.name = slot.name
             suffix = f":{position}" if len(slots) > 1 else ""
-            node._attrs.update({key + suffix: item for key, item in slot.attrs.items()})
+            attrs = {key + suffix: item for key, item in slot.attrs.items()}
+            self._graph.editor.update_attributes(node, attrs)
         return node
 
     def _value(self, slot: Slot) -> Value:
@@ -144,21 +146,21 @@ def _put_main_results_first(graph: Graph) -> None:
     """
     depth: dict[Node, int] = {}
     for node in graph.nodes:
-        depth[node] = 1 + max((depth.get(value.producer, 0) for value in node._inputs), default=0)
+        depth[node] = 1 + max((depth.get(value.producer, 0) for value in node.inputs), default=0)
     leaving: dict[Cluster, list[Value]] = {}
     results = set(graph.outputs)
-    results.update(value for cluster in graph.clusters.values() for value in cluster._returned)
+    results.update(value for cluster in graph.clusters.values() for value in cluster.returned)
     for node in graph.nodes:
         if node.kind != "op" or node.cluster is None:
             continue
         for value in node.outputs:
-            readers = {reader.cluster for reader in value._consumers} - {node.cluster}
+            readers = {reader.cluster for reader in value.readers} - {node.cluster}
             around = None if value in results else node.cluster
             for reader in readers:
                 around = shared_cluster(around, reader)
             left: Cluster | None = node.cluster
-            while left is not None and left is not around and not left._is_body:
+            while left is not None and left is not around and not left.is_body:
                 leaving.setdefault(left, []).append(value)
                 left = left.parent
     for cluster, values in leaving.items():
-        cluster._returned = [max(values, key=lambda value: depth[value.producer])]
+        cluster.returned = (max(values, key=lambda value: depth[value.producer]),)

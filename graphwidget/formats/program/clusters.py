@@ -51,9 +51,11 @@ class Clusters:
             cluster = self._latest.get((parent, level))
             if cluster is None or self._feeds_back(cluster, inputs):
                 path = level.path if self._root is None else f"{self._root.path}.{level.path}"
-                cluster = self._graph._add_cluster(path, level.label, parent, level.class_name)
+                cluster = self._graph.editor.add_cluster(
+                    path, level.label, parent, level.class_name
+                )
                 self._latest[parent, level] = cluster
-                self._first_id[cluster] = self._graph._next_id
+                self._first_id[cluster] = self._graph.editor.next_id
             parent = cluster
         return parent
 
@@ -71,7 +73,7 @@ class Clusters:
         pending = [node for node in recent if not _is_inside(node, cluster)]
         seen = set(pending)
         while pending:
-            for value in pending.pop()._inputs:
+            for value in pending.pop().inputs:
                 node = value.producer
                 if is_recent(node) and node not in seen:
                     if _is_inside(node, cluster) or len(seen) > _SEARCH_NODES:
@@ -92,5 +94,5 @@ def shared_cluster(first: Cluster | None, second: Cluster | None) -> Cluster | N
     """The innermost cluster around both."""
     if first is None or second is None:
         return None
-    around = set(first._lineage())
-    return next((cluster for cluster in second._lineage() if cluster in around), None)
+    around = set(first.lineage())
+    return next((cluster for cluster in second.lineage() if cluster in around), None)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def encode_comparison(comparison: Comparison, rows: Sequence[Row | None]) -> dict[str, Any]:
     """`rows` has the comparison's row for each value of B, in the order of the wire."""
-    report = comparison._report
+    report = comparison.report
     return {
         "outcome": report.outcome,
         "headline": report.headline,

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Protocol
 
 from graphwidget.home_folder import without_home
-from graphwidget.model import Value
+from graphwidget.model import Value, facts
 from graphwidget.tensors import Tensor
 from graphwidget.view.wire.comparison import encode_comparison
 from graphwidget.view.wire.packet import pack, wire_float
@@ -48,15 +48,15 @@ def encode_numbers(frame: Encodable, *, read_deferred: bool) -> tuple[bytes, lis
         "pending": len(pending),
         "summaries": own.header,
         "updateRatios": {
-            row: wire_float(value._update_ratio)
+            row: wire_float(facts.UPDATE_RATIO.of(value))
             for row, value in enumerate(frame.values)
-            if value._update_ratio is not None
+            if facts.UPDATE_RATIO.of(value) is not None
         },
         "finding": finding
         and {
             "nodeId": finding.node.id,
             "phase": finding.phase,
-            "role": finding._role,
+            "role": finding.role,
             "message": without_home(finding.message),
         },
         "exclusions": frame.excluded,
@@ -69,5 +69,5 @@ def _slots(values: Iterable[Value | None]) -> list[Tensor | None]:
     return [
         tensor
         for value in values
-        for tensor in ((None, None) if value is None else (value._tensor, value._grad_tensor))
+        for tensor in ((None, None) if value is None else (value.tensor, value.grad_tensor))
     ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphwidget.home_folder import without_home
-from graphwidget.model import Cluster, DotAttrs, Graph, Html, Node, Value
+from graphwidget.model import Cluster, DotAttrs, Graph, Html, Node, Value, facts
 from graphwidget.tensors import Shape
 from graphwidget.view.wire.packet import Table, pack
 
@@ -37,7 +37,7 @@ def encode_structure(graph: Graph) -> Structure:
     inputs: list[int] = []
     for node in nodes:
         first_row = row_of[node.outputs[0]]
-        inputs.extend([first_row - row_of[value] for value in node._inputs])
+        inputs.extend([first_row - row_of[value] for value in node.inputs])
 
     header = {
         "name": graph.name,
@@ -54,10 +54,10 @@ def encode_structure(graph: Graph) -> Structure:
         "extras": {
             position: _extras(node, cluster_numbers)
             for position, node in enumerate(nodes)
-            if node.bodies or node._dot_attrs is not None or node._edge_attrs
+            if node.bodies or facts.NODE_LOOK.of(node) is not None or facts.EDGE_LOOKS.of(node)
         },
         "clusters": [_cluster(c, cluster_numbers, row_of) for c in graph.clusters.values()],
-        "outputs": [[name, row_of[value]] for name, value in graph._outputs],
+        "outputs": [[name, row_of[value]] for name, value in graph.editor.outputs],
         "error": graph.error and [graph.error.node.id, without_home(graph.error.message)],
         "dot": _dot_style(graph),
     }
@@ -84,9 +84,9 @@ def _steps(numbers: list[int]) -> list[int]:
 
 def _form(node: Node) -> tuple[Any, ...]:
     """All that nodes at the same place of like blocks have in common."""
-    attrs = tuple([(name, _attribute_text(value)) for name, value in node._attrs.items()])
-    counts = len(node._inputs), len(node.outputs)
-    marks = node.overwrites, node._marked, node.backend
+    attrs = tuple([(name, _attribute_text(value)) for name, value in node.raw_attrs.items()])
+    counts = len(node.inputs), len(node.outputs)
+    marks = node.overwrites, node.marked, node.backend
     return node.op, node.kind, *counts, *marks, node.source, attrs
 
 
@@ -101,8 +101,8 @@ def _attribute_text(value: object) -> str:
 
 
 def _type(value: Value) -> tuple[Any, ...]:
-    shape, dtype, device, _, _, placement = value._tensor.description[:6]
-    return wire_shape(shape), dtype, device, placement, value._inferred
+    shape, dtype, device, _, _, placement = value.tensor.description[:6]
+    return wire_shape(shape), dtype, device, placement, bool(facts.INFERRED.of(value))
 
 
 def _usual_name(value: Value) -> str:
@@ -111,11 +111,11 @@ def _usual_name(value: Value) -> str:
 
 
 def _extras(node: Node, cluster_numbers: dict[Cluster | None, int]) -> dict[str, Any]:
-    edges = node._edge_attrs
+    edges = facts.EDGE_LOOKS.of(node)
     return {
         "bodies": [cluster_numbers[body] for body in node.bodies],
-        "dot": _dot_attrs(node._dot_attrs),
-        "edgeAttrs": {at: _dot_attrs(attrs) for at, attrs in edges.items()} if edges else None,
+        "dot": _dot_attrs(facts.NODE_LOOK.of(node)),
+        "edgeAttrs": {at: _dot_attrs(attrs) for at, attrs in edges} if edges else None,
     }
 
 
@@ -128,21 +128,22 @@ def _cluster(
         cluster.class_name,
         cluster.backend,
         numbers[cluster.parent],
-        [row_of[value] for value in cluster._returned],
-        cluster._is_body,
-        _dot_attrs(cluster._dot_attrs),
+        [row_of[value] for value in cluster.returned],
+        cluster.is_body,
+        _dot_attrs(facts.CLUSTER_LOOK.of(cluster)),
     ]
 
 
 def _dot_style(graph: Graph) -> dict[str, Any] | None:
-    style = graph._dot
+    style = facts.DOT_STYLE.of(graph)
     if style is None:
         return None
     groups = [
-        [_dot_attrs(group.attrs), [node_id for node_id in group.node_ids if node_id in graph]]
+        [_dot_attrs(group.dot), [node.id for node in group.nodes]]
         for group in style.groups
+        if group.nodes
     ]
-    return {"directed": style.directed, "attrs": _dot_attrs(style.attrs), "groups": groups}
+    return {"directed": style.directed, "attrs": _dot_attrs(style.dot), "groups": groups}
 
 
 def _dot_attrs(attrs: DotAttrs | None) -> dict[str, Any] | None:

@@ -3,6 +3,7 @@
 import pytest
 
 import graphwidget as gw
+from graphwidget.model import facts
 from tests.capture.pytorch.helpers import (
     ancestors,
     assert_close,
@@ -252,6 +253,6 @@ def test_a_loss_without_a_history_is_refused():
 def test_ops_say_where_they_sent_a_gradient_that_is_not_finite(function, op, positions):
     x = torch.tensor([0.0, 1.0], requires_grad=True)
     graph = gw.trace(function, x, backward=lambda y: y.sum())
-    assert graph["exp"]._nonfinite_grads in ((), None)
-    assert (graph[op]._nonfinite_grads or ()) == positions
+    assert facts.NONFINITE_GRADS.of(graph["exp"]) in ((), None)
+    assert (facts.NONFINITE_GRADS.of(graph[op]) or ()) == positions
     assert graph.find_nonfinite().node.op == (op if positions else "sqrt")

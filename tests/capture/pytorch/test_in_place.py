@@ -129,7 +129,7 @@ def test_values_that_share_memory_say_so():
     graph = gw.trace(
         lambda x: [x.exp().t().neg().neg() for _ in range(20)], randn(2, 2), max_bytes=0
     )
-    storages = [node.output._tensor.description.storage for node in graph]
+    storages = [node.output.tensor.description.storage for node in graph]
     assert storages[1] == storages[2]
     assert len(set(storages)) == len(storages) - 20
 
@@ -240,4 +240,4 @@ def test_views_that_lead_to_a_write_get_its_gradient():
     for max_bytes in (0, 1 << 20):
         graph = gw.trace(function, (x, True), backward=lambda y: y[0], max_bytes=max_bytes)
         for name, view in zip(("t", "getitem"), views, strict=True):
-            assert_close(graph[name].output._grad_tensor.preview, view.grad)
+            assert_close(graph[name].output.grad_tensor.preview, view.grad)

@@ -271,13 +271,13 @@ def test_a_new_weight_is_never_shown_as_the_one_that_ran(change, summarized):
     weight = model.weight.detach().clone()
     graph = gw.trace(lambda x: x @ model.weight.t(), randn(1, 1100))
     value, view = graph["t"].inputs[0], graph["t"].output
-    assert (value._tensor.state, value._tensor.deferred) == ("live", True)
+    assert (value.tensor.state, value.tensor.deferred) == ("live", True)
     earlier = value.data
     if summarized:
         assert value.stats is not None
-        assert not value._tensor.deferred
+        assert not value.tensor.deferred
     change(model.weight)
-    assert (value._tensor.state, value.data, view.data) == ("changed", None, None)
+    assert (value.tensor.state, value.data, view.data) == ("changed", None, None)
     assert_equals(earlier, weight)
     assert (value.stats and value.stats.max) == (weight.max().item() if summarized else None)
 
@@ -298,7 +298,7 @@ def test_reads_and_other_threads_are_not_recorded():
         thread.start()
         thread.join()
         for node in earlier:
-            assert node.output.data.size and node.output.stats and node.output._tensor.preview.size
+            assert node.output.data.size and node.output.stats and node.output.tensor.preview.size
         gw.Graph().input("x", x)
     assert (graph.nodes, dict(graph.clusters)) == ((), {})
 
@@ -317,7 +317,7 @@ def test_memory_stays_within_the_budget_and_statistics_are_whole():
     assert max(sizes) - sizes[0] < 100 << 20
     assert sum(n.output.data.nbytes for n in graph if n.output.data is not None) <= 16 << 20
     assert [node.output.stats.mean for node in graph] == list(range(41))
-    assert graph[20].output._tensor.preview.tolist() == [20] * 16
+    assert graph[20].output.tensor.preview.tolist() == [20] * 16
 
 
 @pytest.mark.parametrize("capture", ["trace", "record"])
@@ -379,7 +379,7 @@ def test_numbers_read_during_a_recording_survive_writes_and_pin_nothing():
     with gw.record() as g:
         y = x * 2
         value = g.find(op="mul")[0].output
-        early, backwards = value.data, value._tensor.read((slice(None, None, -1),))
+        early, backwards = value.data, value.tensor.read((slice(None, None, -1),))
         y.add_(1)
         assert y.untyped_storage().resizable()
     for numbers in (early, backwards[::-1], value.data):

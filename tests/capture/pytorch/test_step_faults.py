@@ -5,6 +5,7 @@ import contextlib
 import pytest
 
 import graphwidget as gw
+from graphwidget.model import facts
 from tests.capture.pytorch.helpers import assert_equals, installed, mlp, nn, randn, seeded, torch
 
 POISONS = {
@@ -103,7 +104,7 @@ def test_every_step_counts_and_training_is_unchanged(loop, stop):
     assert view.steps == (0, 3, 6)
     assert view.first_nonfinite is None
     assert_equals(value.data, twin[2].weight)
-    assert value._update_ratio == pytest.approx(ratio.item(), rel=1e-4)
+    assert facts.UPDATE_RATIO.of(value) == pytest.approx(ratio.item(), rel=1e-4)
     assert value.grad_stats.norm > 0
 
 

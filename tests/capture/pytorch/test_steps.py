@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
+from graphwidget.model import facts
 from tests.capture.pytorch.helpers import (
     assert_equals,
     installed,
@@ -86,10 +87,10 @@ def test_a_step_holds_the_weights_that_ran_and_their_update(max_bytes):
             expected.append((weight, model[1].weight.grad.clone(), moved / weight.double().norm()))
     for graph, (weight, grad, ratio) in zip(graphs.values(), expected, strict=True):
         value = graph["1.weight"].output
-        assert value._update_ratio == pytest.approx(ratio.item())
+        assert facts.UPDATE_RATIO.of(value) == pytest.approx(ratio.item())
         assert value.stats.norm == pytest.approx(weight.double().norm().item())
         assert value.grad_stats.norm == pytest.approx(grad.double().norm().item())
-        assert all(node.output._tensor.state != "live" for node in graph)
+        assert all(node.output.tensor.state != "live" for node in graph)
         assert ops(graph) == ["linear", "linear", "square", "mean"]
         if max_bytes:
             assert_equals(value.data, weight)
@@ -199,7 +200,7 @@ def test_a_loop_without_an_optimizer(rate):
         value = graph["0.weight"].output
         assert_equals(graph.inputs[0].data, randn(6, 4, seed=step))
         expected = pytest.approx(rate * value.grad_stats.norm / value.stats.norm, rel=1e-4)
-        assert value._update_ratio == (expected if rate else None)
+        assert facts.UPDATE_RATIO.of(value) == (expected if rate else None)
 
 
 def test_two_optimizers_make_one_step():
@@ -212,7 +213,7 @@ def test_two_optimizers_make_one_step():
             for optimizer in optimizers:
                 optimizer.step()
     assert list(graphs) == [0, 1, 2]
-    assert all(g["2.weight"].output._update_ratio > 0 for g in graphs.values())
+    assert all(facts.UPDATE_RATIO.of(g["2.weight"].output) > 0 for g in graphs.values())
 
 
 def test_a_closure_is_recorded():
@@ -222,7 +223,9 @@ def test_a_closure_is_recorded():
     with watching:
         for _ in range(2):
             optimizer.step(lambda: loss_at(model, 0).backward())
-    assert [graph["0.weight"].output._update_ratio > 0 for graph in graphs.values()] == [True] * 2
+    assert [facts.UPDATE_RATIO.of(graph["0.weight"].output) > 0 for graph in graphs.values()] == [
+        True
+    ] * 2
 
 
 def test_the_many_passes_of_lbfgs_are_one_step():
@@ -240,7 +243,7 @@ def test_the_many_passes_of_lbfgs_are_one_step():
         optimizer.step(closure)
     assert list(graphs) == [0]
     ratio = ((model[0].weight - weight).norm() / weight.norm()).item()
-    assert graphs[0]["0.weight"].output._update_ratio == pytest.approx(ratio)
+    assert facts.UPDATE_RATIO.of(graphs[0]["0.weight"].output) == pytest.approx(ratio)
 
 
 def test_gradients_that_the_loop_assigns_make_a_step():

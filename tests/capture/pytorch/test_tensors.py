@@ -65,7 +65,7 @@ def test_odd_tensors_show_correctly(kind, max_bytes):
     for value in (graph.inputs[0], graph.outputs[0], gw.Graph().input("x", tensor)):
         assert (value.dtype, value.shape, value.device) == (kind.split()[0], expected.shape, "cpu")
         assert list(dataclasses.astuple(value.stats)) == numpy_stats(expected)
-        preview = value._tensor.preview
+        preview = value.tensor.preview
         np.testing.assert_array_equal(preview, expected[tuple(map(slice, preview.shape))])
         if max_bytes:
             assert value.data.tobytes() == expected.tobytes()
@@ -127,7 +127,7 @@ def test_statistics_equal_numpys_in_chunks_on_either_path(array, layout):
 )
 def test_windows(convert, index):
     dense = randn(5, 6).relu()
-    window = gw.Graph().input("x", convert(dense))._tensor.read(index)
+    window = gw.Graph().input("x", convert(dense)).tensor.read(index)
     np.testing.assert_array_equal(window, dense.numpy()[index], strict=True)
 
 

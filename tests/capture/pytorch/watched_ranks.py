@@ -12,6 +12,7 @@ from torch import nn
 from torch.distributed.fsdp import fully_shard
 
 import graphwidget as gw
+from graphwidget.model import facts
 
 
 def main(rank):
@@ -48,7 +49,7 @@ def main(rank):
         np.testing.assert_allclose(mean, expected.grad, rtol=1e-3, atol=1e-6)
         weight, grad = (np.split(array, 2)[rank] for array in (expected.data, expected.grad))
         ratio = 0.1 * np.linalg.norm(grad) / np.linalg.norm(weight)
-        np.testing.assert_allclose(value._update_ratio, ratio, rtol=1e-3)
+        np.testing.assert_allclose(facts.UPDATE_RATIO.of(value), ratio, rtol=1e-3)
 
 
 if __name__ == "__main__":

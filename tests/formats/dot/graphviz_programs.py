@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import pytest
 
+from graphwidget.model import facts
+
 needs_graphviz = pytest.mark.skipif(
     not (shutil.which("dot") and shutil.which("gvpr"))
     and not os.environ.get("GRAPHWIDGET_REQUIRE_LIBRARIES"),
@@ -83,15 +85,23 @@ def read_by_graphviz(source, encoding="utf-8"):
 def reading_of(graph):
     """The same facts, of a graph that was read as written."""
     return Reading(
-        pairs(graph._dot.attrs),
-        [(node.name, pairs(node._dot_attrs)) for node in graph.nodes],
+        pairs(facts.DOT_STYLE.of(graph).dot),
+        [(node.name, pairs(facts.NODE_LOOK.of(node))) for node in graph.nodes],
         sorted(
-            (value.producer.name, node.name, pairs((node._edge_attrs or {}).get(position)))
+            (
+                value.producer.name,
+                node.name,
+                pairs(dict(facts.EDGE_LOOKS.of(node) or ()).get(position)),
+            )
             for node in graph.nodes
             for position, value in enumerate(node.inputs)
         ),
         sorted(
-            (path, pairs(cluster._dot_attrs), sorted(node.name for node in cluster.nodes))
+            (
+                path,
+                pairs(facts.CLUSTER_LOOK.of(cluster)),
+                sorted(node.name for node in cluster.nodes),
+            )
             for path, cluster in graph.clusters.items()
         ),
     )

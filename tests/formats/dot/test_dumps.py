@@ -3,6 +3,7 @@ import io
 import pytest
 
 import graphwidget as gw
+from graphwidget.model import facts
 
 MLX = """digraph {
 { rank=source; "A"; }
@@ -49,8 +50,10 @@ def names(values):
 def test_only_dumps_are_recognized_and_only_unless_asked(sample_files):
     for path in [*sample_files.rglob("*.dot"), *sample_files.rglob("*.gv")]:
         is_dump = path.parent.name in ("gorgonia", "mlx", "one", "paddle") or path.stem == "fx_mlp"
-        assert (gw.load(path)._dot is None) == (is_dump and path.stem != "name_collision"), path
-        assert gw.load(path, as_written=True)._dot is not None
+        assert (facts.DOT_STYLE.of(gw.load(path)) is None) == (
+            is_dump and path.stem != "name_collision"
+        ), path
+        assert facts.DOT_STYLE.of(gw.load(path, as_written=True)) is not None
 
 
 def test_no_edge_into_an_op_is_lost(sample_files):

@@ -1,6 +1,7 @@
 import pytest
 
 import graphwidget as gw
+from graphwidget.model import facts
 
 LEAF = 'COLOR="#00FF00;" BGCOLOR="lightyellow"'
 NIL = [("Value", "%!s(NIL)")]
@@ -66,13 +67,13 @@ def test_tables_give_types_devices_and_text():
     graph = gw.from_dot(DUMP)
     x, difference = graph["x"].output, graph["a<b"]
     assert (x.shape, x.dtype, x.device, x.data, x.grad) == ((2,), "float32", "cpu", None, None)
-    assert x._tensor.text == "Vector (2) [1]\n[1  2]"
-    assert x._grad_tensor.text == "Vector (2) [1]\n[0.5  -1]"
-    assert x._tensor.description.address == 824635586560
-    assert x._grad_tensor.description.address == 0xC0001D8010
+    assert x.tensor.text == "Vector (2) [1]\n[1  2]"
+    assert x.grad_tensor.text == "Vector (2) [1]\n[0.5  -1]"
+    assert x.tensor.description.address == 824635586560
+    assert x.grad_tensor.description.address == 0xC0001D8010
     assert (difference.op, difference.overwrites, difference.marked) == ("-", 1, True)
-    assert (difference.output._inferred, x._inferred) == (True, False)
-    assert (difference.output._tensor.state, difference.output._grad_tensor) == ("absent", None)
+    assert (facts.INFERRED.of(difference.output), facts.INFERRED.of(x)) == (True, None)
+    assert (difference.output.tensor.state, difference.output.grad_tensor) == ("absent", None)
     assert graph["square"].output.device == "cuda:1"
 
 
@@ -110,7 +111,7 @@ def test_real_dumps(sample_files):
     assert [value.producer.id for value in graph.outputs] == [21]
     assert (graph[14].kind, graph[14].op) == ("statement", "read")
     assert graph["w0"].output.shape == (784, 128)
-    assert graph["w0"].output._tensor.text.split("\n")[1].split()[1:3] == ["0.0303", "0.0774"]
+    assert graph["w0"].output.tensor.text.split("\n")[1].split()[1:3] == ["0.0303", "0.0774"]
 
     forward = gw.load(sample_files / "gorgonia/gae_simple_graph_2.dot")
     assert [value.name for value in forward.outputs] == ["sigmoid(%c)"]

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 
 import graphwidget as gw
 from graphwidget.formats.dot import graph_of
-from graphwidget.model import Html
+from graphwidget.model import Html, facts
 from tests.formats.dot.generated_dot import dot_texts
 from tests.formats.dot.graphviz_programs import (
     drawn_by_graphviz,
@@ -79,15 +79,17 @@ def test_ports_html_direction_and_rank_groups_are_kept():
         a:p:n -- b:s [color=red]; b -- a [style=bold]
         { rank=same; b; { c } }
     }""")
-    assert (graph._dot.directed, graph._dot.strict) == (False, True)
-    assert graph._dot.attrs == {"rankdir": "LR"}
-    assert isinstance(graph["a"]._dot_attrs["label"], Html)
-    assert not isinstance(graph["b"]._dot_attrs["label"], Html)
-    assert graph["b"]._edge_attrs == {
+    assert (facts.DOT_STYLE.of(graph).directed, facts.DOT_STYLE.of(graph).strict) == (False, True)
+    assert facts.DOT_STYLE.of(graph).dot == {"rankdir": "LR"}
+    assert isinstance(facts.NODE_LOOK.of(graph["a"])["label"], Html)
+    assert not isinstance(facts.NODE_LOOK.of(graph["b"])["label"], Html)
+    assert dict(facts.EDGE_LOOKS.of(graph["b"])) == {
         0: {"tailport": "p:n", "headport": "s", "color": "red", "style": "bold"}
     }
     for found in (graph, gw.from_dot(graph.to_dot()), gw.from_pydot(graph.to_pydot())):
-        assert [(g.attrs, g.node_ids) for g in found._dot.groups] == [({"rank": "same"}, [1, 2])]
+        assert [(g.dot, [n.id for n in g.nodes]) for g in facts.DOT_STYLE.of(found).groups] == [
+            ({"rank": "same"}, [1, 2])
+        ]
         assert [node.op for node in found.nodes] == ["x", "<b>x</b>", "c"]
 
 
@@ -178,7 +180,7 @@ def test_pydot_objects():
     for graph in (gw.from_pydot(dot), graph_of(dot), graph_of(cluster)):
         assert edges(graph) == [("a", "b c")]
         assert graph.clusters["cluster_c"].label == "two words"
-        assert not graph._dot.directed
+        assert not facts.DOT_STYLE.of(graph).directed
     with pytest.raises(gw.GraphWidgetError, match="Pass one of its items"):
         gw.from_pydot([dot])
 

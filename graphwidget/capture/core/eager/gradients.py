@@ -57,4 +57,4 @@ class Gradients:
 
     def _store(self, value: Value, grad: Any) -> None:
         if self._framework.is_tensor(grad) and self._framework.library.has_numbers(grad):
-            value._grad_tensor = self._hold(grad)
+            value.grad_tensor = self._hold(grad)

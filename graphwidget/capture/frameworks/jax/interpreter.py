@@ -17,7 +17,7 @@ from graphwidget.capture.frameworks.jax import equations
 from graphwidget.capture.frameworks.jax.gradients import pull_back
 from graphwidget.capture.frameworks.jax.leaves import Leaves
 from graphwidget.errors import GraphWidgetError
-from graphwidget.model import Node, Source
+from graphwidget.model import Node, Source, facts
 from graphwidget.tensors.jax_arrays import LIBRARY
 
 _CASTS = ("convert_element_type", "stage")
@@ -173,7 +173,7 @@ class Interpreter:
         call.attrs = {**(call.attrs or {}), **(attrs or {})}
         node = self.session.add_op(call, [self.session.hold(result) for result in results])
         for value in node.outputs:
-            value._inferred = not op.place.runs
+            facts.INFERRED.set(value, not op.place.runs)
         self.session.scopes.attach_bodies(node, bodies)
         return node
 
@@ -214,7 +214,7 @@ class Interpreter:
         arguments = []
         for name, array in own:
             value = self.session.add_leaf("input", name, array)
-            value._inferred = not place.runs
+            facts.INFERRED.set(value, not place.runs)
             body.members.append(value.producer)
             arguments.append(Slot(value, array, equations.is_floating(array)))
         returned = self.evaluate(jaxpr, [*outer, *arguments], place)

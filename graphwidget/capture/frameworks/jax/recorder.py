@@ -116,9 +116,8 @@ class JaxRecorder(Recorder):
     def finish(self, error: Exception | None) -> None:
         graph = self.session.graph
         results = set(graph.outputs)
-        for node in graph.nodes:
-            if node.kind == "constant" and not node.output.consumers and node.output not in results:
-                graph._remove_node(node)
+        unread = (n for n in graph.nodes if n.kind == "constant" and not n.output.consumers)
+        graph.editor.remove_nodes(node for node in unread if node.output not in results)
         super().finish(error)
 
     def _follow_outer_variables(self) -> None:

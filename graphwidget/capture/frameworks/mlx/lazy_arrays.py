@@ -7,7 +7,7 @@ import mlx.core as mx
 
 from graphwidget.capture.core.plain_values import plain
 from graphwidget.capture.frameworks.mlx.pending import pending_primitives
-from graphwidget.model import Graph, Kind, Value
+from graphwidget.model import Graph, Kind, Value, facts, new_graph
 from graphwidget.tensors import Description, Tensor, keep
 from graphwidget.tensors.mlx_arrays import LIBRARY, description_of
 
@@ -26,16 +26,16 @@ def lazy_graph(outputs: Sequence[tuple[str, Any]]) -> Graph:
         mx.export_function(records.append, lambda: [array for _, array in outputs])
     except (ValueError, RuntimeError):
         return _without_types(outputs)
-    graph, values = Graph("mlx"), {}
+    graph, values = new_graph("mlx"), {}
     for record in records:
         for name, array in record.get("constants", ()):
             kind: Kind = "input" if array.ndim else "constant"
-            values[name] = graph._add_node(kind, kind, (), [keep(array)]).output
+            values[name] = graph.editor.add_node(kind, kind, (), [keep(array)]).output
         if record["type"] == "primitive":
             op, arguments = record["name"], record["arguments"]
             if op in _VARIANTS:
                 op, arguments = _VARIANTS[op][int(arguments[0])], arguments[1:]
-            node = graph._add_node(
+            node = graph.editor.add_node(
                 "op",
                 op,
                 [values[name] for name, *_ in record["inputs"]],
@@ -43,10 +43,11 @@ def lazy_graph(outputs: Sequence[tuple[str, Any]]) -> Graph:
                 attrs={"arguments": plain(arguments)} if arguments else None,
             )
             for (name, *_), value in zip(record["outputs"], node.outputs, strict=True):
-                values[name], value._inferred = value, True
+                values[name] = value
+                facts.INFERRED.set(value, True)
     [results] = (record["outputs"] for record in records if record["type"] == "outputs")
     for (label, _), (name, *_) in zip(outputs, results, strict=True):
-        graph._add_output(values[name], label)
+        graph.editor.add_output(values[name], label)
     graph.notes.append(
         "These arrays have not been evaluated. For values and gradients, use trace."
         if any(node.kind == "op" for node in graph.nodes)
@@ -57,7 +58,7 @@ def lazy_graph(outputs: Sequence[tuple[str, Any]]) -> Graph:
 
 def _without_types(outputs: Sequence[tuple[str, Any]]) -> Graph:
     """For primitives that MLX cannot export, such as a compiled function's or a file's."""
-    graph = Graph("mlx")
+    graph = new_graph("mlx")
     # Of several names for one array, MLX prints one.
     named = {f"result{id(array)}": array for _, array in outputs}
     values: dict[str, Value] = {}
@@ -67,13 +68,13 @@ def _without_types(outputs: Sequence[tuple[str, Any]]) -> Graph:
 
     def value_of(name: str) -> Value:
         if name not in values:
-            values[name] = graph._add_node("input", "input", (), [type_of(name)]).output
+            values[name] = graph.editor.add_node("input", "input", (), [type_of(name)]).output
         return values[name]
 
     for op, inputs, results in pending_primitives(named):
-        node = graph._add_node("op", op, [*map(value_of, inputs)], [*map(type_of, results)])
+        node = graph.editor.add_node("op", op, [*map(value_of, inputs)], [*map(type_of, results)])
         values.update(zip(results, node.outputs, strict=False))
     for label, array in outputs:
-        graph._add_output(value_of(f"result{id(array)}"), label)
+        graph.editor.add_output(value_of(f"result{id(array)}"), label)
     graph.notes.append("MLX tells no shapes inside this graph. For those and values, use trace.")
     return graph

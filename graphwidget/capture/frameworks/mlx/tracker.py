@@ -186,7 +186,7 @@ class Tracker:
     def _forget(self, key: int) -> None:
         if key in self._slots:
             _, slot = self._slots.pop(key)
-            is_read = slot.value is not None and slot.value._consumers
+            is_read = slot.value is not None and slot.value.readers
             (self._recent if is_read else self._unread).append(slot)
 
     def _save(self, array: Any) -> None:

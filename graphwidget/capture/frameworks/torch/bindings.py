@@ -157,7 +157,7 @@ class Bindings:
         node = _history(tensor)
         if isinstance(node, BackwardCFunction) and not self._gradients.is_tagged(tensor):
             value = binding.value
-            opaque = _was_written_unseen(tensor, binding) or not value.producer._inputs
+            opaque = _was_written_unseen(tensor, binding) or not value.producer.inputs
             if opaque or value.producer.kind != "op":
                 return self._derive(tensor, _function_name(node), self._sources_of(node))
         elif node is not None and not torch.is_grad_enabled():
@@ -202,7 +202,7 @@ class Bindings:
         if is_disposable and not is_followed and name in self._transient:
             return self._bind_transient(tensor, self._transient[name], memory)
         kept = self._keeper.keep(tensor, memory)
-        leaf = self._session.graph._add_node(
+        leaf = self._session.graph.editor.add_node(
             kind, kind, (), [kept], name=name or variable_name(tensor)
         )
         if kind != "input":
@@ -268,7 +268,7 @@ class Bindings:
 def _in_same_place(alias: Any, values: list[Value]) -> Value | None:
     """The latest of the values in one storage that has the address and shape of `alias`."""
     place = (alias.data_ptr(), tuple(alias.shape))
-    alike = (v for v in reversed(values) if (v._tensor.description.address, v.shape) == place)
+    alike = (v for v in reversed(values) if (v.tensor.description.address, v.shape) == place)
     return next(alike, None)
 
 
@@ -292,7 +292,7 @@ def _was_written_unseen(tensor: Any, binding: Binding) -> bool:
         return True
     if binding.memory is None or not binding.memory.exposed:
         return False
-    kept = whole_array(binding.value._tensor)
+    kept = whole_array(binding.value.tensor)
     return kept is not None and not same_bits(kept, local_part(tensor).detach())
 
 

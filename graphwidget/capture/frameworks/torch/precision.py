@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from graphwidget.model import Node
+from graphwidget.model import Node, graph_of
 
 _KINDS = {
     op: kind
@@ -30,13 +30,13 @@ def note_precision(node: Node, result: Any) -> None:
         return
     precision = precision_in_force(kind, result.device)
     if precision in _NAMES:
-        node._attrs["fp32_precision"] = precision
+        node.editor.update_attributes(node, {"fp32_precision": precision})
         note = (
             f"PyTorch was allowed to compute float32 {_PLURALS[kind]} on {result.device.type} "
             f"in {_NAMES[precision]}."
         )
-        if note not in node._graph.notes:
-            node._graph.notes.append(note)
+        if note not in graph_of(node).notes:
+            graph_of(node).notes.append(note)
 
 
 def precision_in_force(kind: str, device: torch.device) -> str | None:

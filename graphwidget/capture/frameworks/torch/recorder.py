@@ -110,9 +110,9 @@ class TorchRecorder(Recorder):
         try:
             if not graph.outputs and graph.error is None:
                 for node in graph.nodes:
-                    if node.kind == "op" and not any(value._consumers for value in node.outputs):
+                    if node.kind == "op" and not any(value.readers for value in node.outputs):
                         for value in node.outputs:
-                            graph._add_output(value)
+                            graph.editor.add_output(value)
             note_device_errors(graph, self.state.keeper, error)
             place_weights(graph, self.state.modules)
             self.state.updates.prune()

@@ -12,7 +12,7 @@ def place_weights(graph: Graph, tracker: ModuleTracker) -> None:
             continue
         while name and name not in first_by_name:
             name = name.rpartition(".")[0]
-        graph._move(node, first_by_name.get(name))
+        graph.editor.move(node, first_by_name.get(name))
     _lift_early_reads(graph)
 
 
@@ -22,22 +22,22 @@ def _lift_early_reads(graph: Graph) -> None:
     That op may feed the cluster, which would fold into a cycle.
     """
     last_ops = {node.cluster: node.id for node in graph.nodes if node.kind == "op"}
-    for cluster in reversed(graph._clusters.values()):
+    for cluster in reversed(graph.editor.by_path.values()):
         last = max(last_ops.get(cluster, -1), last_ops.get(cluster.parent, -1))
         last_ops[cluster.parent] = last
     for node in graph.nodes:
         if node.kind == "op" or node.cluster is None:
             continue
-        readers = [r for r in node.output._consumers if r.cluster is not node.cluster]
-        for cluster in sorted(node.cluster._lineage() if readers else (), key=_depth):
+        readers = [r for r in node.output.readers if r.cluster is not node.cluster]
+        for cluster in sorted(node.cluster.lineage() if readers else (), key=_depth):
             early = (r for r in readers if r.id < last_ops.get(cluster, -1))
-            if any(r.cluster is None or cluster not in r.cluster._lineage() for r in early):
-                graph._move(node, cluster.parent)
+            if any(r.cluster is None or cluster not in r.cluster.lineage() for r in early):
+                graph.editor.move(node, cluster.parent)
                 break
 
 
 def _depth(cluster: Cluster) -> int:
-    return len(cluster._lineage())
+    return len(cluster.lineage())
 
 
 def name_after_only_model(graph: Graph, tracker: ModuleTracker) -> None:
@@ -55,6 +55,5 @@ def name_after_only_model(graph: Graph, tracker: ModuleTracker) -> None:
     tracker.owned_nodes = [(node, shorten(name)) for node, name in tracker.owned_nodes]
     for node, _ in tracker.owned_nodes:
         name = shorten(node.name)
-        if name and name not in graph._by_name:
-            graph._by_name[name] = graph._by_name.pop(node.name)
+        if name and name not in graph.editor.by_name:
             node.name = node.output.name = name

@@ -32,7 +32,7 @@ class WeightUpdates:
     def start(self) -> None:
         """Call once there are gradients to update with."""
         if self._first_id is None:
-            self._first_id = self._graph._next_id
+            self._first_id = self._graph.editor.next_id
 
     def note_grad(self, grad: Any, *, is_update: bool) -> None:
         """Writing any `.grad` is an update. `is_update` says that reading this one is too."""
@@ -68,10 +68,10 @@ class WeightUpdates:
                 break
             if node in results or (node.kind == "op" and node not in outside):
                 continue
-            unread = all(reader in removed for value in node.outputs for reader in value._consumers)
+            unread = all(reader in removed for value in node.outputs for reader in value.readers)
             if unread and (node in self._read_by_updates or _is_handle_on_a_leaf(node)):
                 removed[node] = None
-                self._read_by_updates.update(value.producer for value in node._inputs)
+                self._read_by_updates.update(value.producer for value in node.inputs)
         if removed:
             self._graph.delete(*removed)
 
@@ -89,4 +89,4 @@ class WeightUpdates:
 
 
 def _is_handle_on_a_leaf(node: Node) -> bool:
-    return node.op in _HANDLES and node._inputs[0].producer.kind != "op"
+    return node.op in _HANDLES and node.inputs[0].producer.kind != "op"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from graphwidget.formats.dot.as_written import add_clusters
 from graphwidget.formats.dot.document import Document, Edge
-from graphwidget.model import Cluster, Graph, Kind, Node, Value
+from graphwidget.model import Cluster, Kind, Node, Value, new_graph
 from graphwidget.tensors import Description, Shape, Tensor
 
 UNORDERED_NOTE = (
@@ -48,17 +48,17 @@ class Flow:
     """A graph of the steps, each after its inputs and otherwise in the order given."""
 
     def __init__(self, document: Document, steps: Sequence[Step], outputs: Iterable[Any]) -> None:
-        self.graph = Graph(document.root.name or "graph")
+        self.graph = new_graph(document.root.name or "graph")
         self.nodes: dict[Step, Node] = {}
         self.values: dict[Hashable, Value] = {}
         homes = add_clusters(self.graph, document, styled=False)
         for step in _sorted(steps):
             self._add(step, homes.get(step.dot_name))
         for key in outputs:
-            self.graph._add_output(self.values[key])
+            self.graph.editor.add_output(self.values[key])
 
     def _add(self, step: Step, cluster: Cluster | None) -> None:
-        node = self.nodes[step] = self.graph._add_node(
+        node = self.nodes[step] = self.graph.editor.add_node(
             step.kind,
             step.op,
             [self.values[key] for key in step.inputs],

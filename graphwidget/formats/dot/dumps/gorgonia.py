@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from graphwidget.formats.dot.document import Document
 from graphwidget.formats.dot.dumps.flow import Doubt, Flow, Result, Step, require, shape_of
 from graphwidget.formats.dot.labels import html_text
-from graphwidget.model import Graph, Html, Kind, Node
+from graphwidget.model import Graph, Html, Kind, Node, facts
 from graphwidget.tensors import Description, Tensor, TextTensor
 
 _NAME = re.compile(r"Node_0x[0-9a-f]+")
@@ -61,7 +61,7 @@ def read(document: Document) -> Graph | None:
         _fill(node, tables[step.dot_name])
     for gradient, originals in differentiated.items():
         of = [flow.nodes[steps[name]].name for name in originals]
-        flow.nodes[steps[gradient]]._attrs["gradient_of"] = of
+        flow.graph.editor.update_attributes(flow.nodes[steps[gradient]], {"gradient_of": of})
     return flow.graph
 
 
@@ -152,10 +152,11 @@ def _fill(node: Node, table: _Table) -> None:
         for text, pointer in zip(table.texts, table.pointers, strict=True)
     )
     value = node.output
-    value._tensor, value._inferred = tensor, table.inferred
-    value._grad_tensor = None if gradient.text is None else gradient
-    node.overwrites = table.overwrites if 0 <= table.overwrites < len(node._inputs) else None
-    node._marked = "#0000FF" in table.style
+    value.tensor = tensor
+    facts.INFERRED.set(value, table.inferred)
+    value.grad_tensor = None if gradient.text is None else gradient
+    node.overwrites = table.overwrites if 0 <= table.overwrites < len(node.inputs) else None
+    node.marked = "#0000FF" in table.style
 
 
 def _tensor(description: Description, text: str) -> Tensor:

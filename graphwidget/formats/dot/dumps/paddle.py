@@ -113,5 +113,5 @@ def _move_into_scope(graph: Graph, node: Node, scope: list[str]) -> None:
     cluster = None
     for label in scope:
         path = f"{cluster.path}.{label}" if cluster else label
-        cluster = graph.clusters.get(path) or graph._add_cluster(path, label, cluster)
-    graph._move(node, cluster)
+        cluster = graph.clusters.get(path) or graph.editor.add_cluster(path, label, cluster)
+    graph.editor.move(node, cluster)

@@ -95,7 +95,7 @@ class Gradients:
             if base is None or not base.requires_grad:
                 leaf = self.leaves.get(id(tensor))
                 # What the leaf held during an earlier backward pass has no part in later ones.
-                if leaf is None or leaf.values[-1]._grad_tensor is not None:
+                if leaf is None or leaf.values[-1].grad_tensor is not None:
                     leaf = self.leaves[id(tensor)] = Leaf(tensor, [], tensor.grad is not None)
                 leaf.values.append(value)
         elif base is None or storage_of(tensor) is None:
@@ -220,11 +220,11 @@ class Gradients:
             self._add(*self._partial.popitem())
 
     def assign(self, value: Value, grad: Any) -> None:
-        if value._grad_tensor is not None:
-            self._keeper.discard(value._grad_tensor)
-            value._grad_tensor = None
+        if value.grad_tensor is not None:
+            self._keeper.discard(value.grad_tensor)
+            value.grad_tensor = None
         if grad is not None:
-            value._grad_tensor = self._keeper.keep(grad, self._keeper.memory_of(grad, False))
+            value.grad_tensor = self._keeper.keep(grad, self._keeper.memory_of(grad, False))
 
     def take_from_leaves(self) -> None:
         """Show each leaf's `.grad`: accumulated and, under DDP, averaged."""
@@ -302,14 +302,14 @@ class Gradients:
             self._keeper.expose(grad, foreign=False)
             earlier = leaf.tensor.grad
             for value in leaf.values:
-                if earlier is None or value._grad_tensor is None:
+                if earlier is None or value.grad_tensor is None:
                     self.assign(value, grad)
-                elif leaf.had_grad or not (grad.is_cpu or whole_array(value._grad_tensor) is None):
+                elif leaf.had_grad or not (grad.is_cpu or whole_array(value.grad_tensor) is None):
                     self._add(value, grad)
                 elif grad.is_cpu:
                     self.assign(value, earlier.detach() + grad.detach())
                 else:
-                    value._grad_tensor = self._keeper.summarize_sum(earlier, grad)
+                    value.grad_tensor = self._keeper.summarize_sum(earlier, grad)
 
     def _receive(self, value: Value, grad: Any) -> None:
         """Waits for all parts of a gradient, since statistics cannot be added up."""
@@ -322,10 +322,10 @@ class Gradients:
             self._add(value, grad)
 
     def _add(self, value: Value, grad: Any) -> None:
-        if value._grad_tensor is None and value not in self._unsummed:
+        if value.grad_tensor is None and value not in self._unsummed:
             self.assign(value, grad)
-        elif value._grad_tensor and (total := self._keeper.keep_sum(value._grad_tensor, grad)):
-            value._grad_tensor = total
+        elif value.grad_tensor and (total := self._keeper.keep_sum(value.grad_tensor, grad)):
+            value.grad_tensor = total
         else:
             self._unsummed.add(value)
             self.assign(value, None)

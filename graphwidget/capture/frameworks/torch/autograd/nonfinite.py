@@ -15,7 +15,7 @@ from graphwidget.capture.frameworks.torch.autograd.backward_code import (
     name_hooks,
     users_hooks,
 )
-from graphwidget.model import Cause, Graph, Node, Value
+from graphwidget.model import Cause, Graph, Node, Position, Value, add_cause, facts
 from graphwidget.tensors.torch.arrays import has_numbers, local_part
 from graphwidget.tensors.torch.compat import is_zero_stand_in, stored_values, unobserved
 
@@ -61,7 +61,7 @@ class NonfiniteProbes:
         self._ranges.clear()
 
     def is_needed(self, node: Any, op: Node) -> bool:
-        return _spans_ops(node) or any(map(self._is_ambiguous, op._inputs))
+        return _spans_ops(node) or any(map(self._is_ambiguous, op.inputs))
 
     def attach(self, node: Any, op: Node, edges: Iterable[list[Value]]) -> list[Any]:
         """Probe an autograd node of `op`. `edges` has the values that each of its edges feeds."""
@@ -77,7 +77,7 @@ class NonfiniteProbes:
             (position, Probe(op, value, custom))
             for position, values in enumerate(edges)
             for value in values
-            if custom or (self._is_ambiguous(value) and (spans or op in value._consumers))
+            if custom or (self._is_ambiguous(value) and (spans or op in value.readers))
         ]
         if targets:
             handles.append(node.register_hook(partial(self._on_sent, targets)))
@@ -104,13 +104,14 @@ class NonfiniteProbes:
         # In a healthy pass nobody asks, and reading every weight's gradient would be wasted.
         for op in graph.nodes if bad else ():
             if op in self._probed:
-                op._nonfinite_grads = tuple(
-                    position
-                    for position, value in enumerate(op._inputs)
+                spoiled = (
+                    Position(position)
+                    for position, value in enumerate(op.inputs)
                     if (op, value) in bad
-                    or (op in functions and value._grad_tensor is None)
+                    or (op in functions and value.grad_tensor is None)
                     or (not self._is_ambiguous(value) and _has_bad_grad(value))
                 )
+                facts.NONFINITE_GRADS.set(op, tuple(spoiled))
 
     def add_causes(self, graph: Graph, calls: Sequence[ScopeCall]) -> None:
         """Call after `finish`: note the user's code that turned finite gradients into others."""
@@ -121,7 +122,7 @@ class NonfiniteProbes:
                 _add_cause(graph, sender, value, code, "returned NaN or Inf for")
         sent_bad = {probe.receiver for probe in self._bad}
         for value, tables in self._hooks.items():
-            hooks, readers = users_hooks(*tables), value._consumers
+            hooks, readers = users_hooks(*tables), value.readers
             # A root has no readers. With readers that were not probed, nothing is known.
             is_known = not readers or not self._probed.isdisjoint(readers)
             if hooks and is_known and value not in sent_bad and _has_bad_grad(value):
@@ -136,7 +137,7 @@ class NonfiniteProbes:
                 _add_old_hook_causes(graph, call)
 
     def _is_ambiguous(self, value: Value) -> bool:
-        return len(value._consumers) > 1 or value in self._hooks
+        return len(value.readers) > 1 or value in self._hooks
 
     def _on_given(self, probe: Probe, grads: Sequence[Any]) -> None:
         self._on_sent([(position, probe) for position in range(len(grads))], grads, None)
@@ -161,7 +162,7 @@ def _add_cause(graph: Graph, node: Node, value: Value, code: BackwardCode, deed:
         message = (
             f"{code.title} {deed} the gradient of {value.name!r}. It was given finite numbers."
         )
-        graph._causes.append(Cause(node, "backward", message, code.source, value))
+        add_cause(graph, Cause(node, "backward", message, code.source, value))
 
 
 def _add_old_hook_causes(graph: Graph, call: ScopeCall) -> None:
@@ -170,8 +171,8 @@ def _add_old_hook_causes(graph: Graph, call: ScopeCall) -> None:
     if not hooks or any(map(_has_bad_grad, op.outputs)):
         return
     code = name_hooks(hooks, "backward hook", f" on {_module_name(call)}, or {op.op} before it,")
-    for position, value in enumerate(op._inputs):
-        is_sender = len(value._consumers) == 1 or position in (op._nonfinite_grads or ())
+    for position, value in enumerate(op.inputs):
+        is_sender = len(value.readers) == 1 or position in (facts.NONFINITE_GRADS.of(op) or ())
         if is_sender and _has_bad_grad(value):
             _add_cause(graph, op, value, code, "returned NaN or Inf for")
 

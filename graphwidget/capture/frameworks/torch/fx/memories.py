@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from graphwidget.capture.core.scopes import ScopeCall
 from graphwidget.capture.core.write_log import WriteLog
-from graphwidget.model import Graph, Value
+from graphwidget.model import Graph, Value, facts
 from graphwidget.tensors import Tensor
 
 
@@ -31,10 +31,11 @@ class Memories:
         writes, included = self._writes.get(value, (WriteLog(), 0))
         if included == writes.count:
             return value
-        inputs, tensor = [value, *writes.since(included)], Tensor(value._tensor.description)
-        node = self._graph._add_node("op", "view_update", inputs, [tensor])
+        inputs, tensor = [value, *writes.since(included)], Tensor(value.tensor.description)
+        node = self._graph.editor.add_node("op", "view_update", inputs, [tensor])
         scope.members.append(node)
-        node.overwrites, node.output._inferred = 0, value.shape is not None
+        node.overwrites = 0
+        facts.INFERRED.set(node.output, value.shape is not None)
         self._replace(value, node.output, writes)
         return node.output
 

@@ -23,7 +23,7 @@ from graphwidget.capture.frameworks.torch.fx.nodes import (
     views_first_operand,
     writes_first_operand,
 )
-from graphwidget.model import Graph, Kind, Value
+from graphwidget.model import Graph, Kind, Value, facts, new_graph
 from graphwidget.tensors import library_of
 
 _CHECKS = ("_assert", "sym_constrain", "_guards_fn")
@@ -44,7 +44,9 @@ def read_program(program: Any) -> Graph:
         names = [*_result_names(program)]
     outputs = reader.read(fx_graph, module, ())
     for position, (name, value) in enumerate(outputs):
-        reader.graph._add_output(value, names[position] if len(names) == len(outputs) else name)
+        reader.graph.editor.add_output(
+            value, names[position] if len(names) == len(outputs) else name
+        )
     reader.scopes.build_clusters()
     reader.graph.notes.append("This program has not run. For values, use trace with its inputs.")
     return reader.graph
@@ -60,7 +62,7 @@ def _result_names(program: Any) -> Iterator[str]:
 
 class _Reader:
     def __init__(self, name: str) -> None:
-        self.graph = Graph(name)
+        self.graph = new_graph(name)
         self.scopes = ScopeTree(self.graph)
         # The placeholders of an exported program that stand for weights.
         self.lifted: dict[str, tuple[str, Any]] = {}
@@ -81,7 +83,9 @@ class _Reader:
                     ]
             elif node.op == "placeholder" and (outer or node.name not in self.lifted):
                 scope = self.scopes.resolve(outer)
-                added = self.graph._add_node("input", "input", (), types_of(node), name=node.name)
+                added = self.graph.editor.add_node(
+                    "input", "input", (), types_of(node), name=node.name
+                )
                 scope.members.append(added)
                 self._bind(node, added.outputs)
             elif node.op.startswith("call") and not self._is_plumbing(node):
@@ -117,7 +121,9 @@ class _Reader:
             names = (argument.name for argument in compat.declared_arguments(node.target))
             args, kwargs = (), {**dict(zip(names, args, strict=False)), **kwargs}
         attrs = attributes(node.target, args, kwargs, is_node)
-        added = self.graph._add_node("op", op, inputs, types_of(node), name=node.name, attrs=attrs)
+        added = self.graph.editor.add_node(
+            "op", op, inputs, types_of(node), name=node.name, attrs=attrs
+        )
         scope.members.append(added)
         added.source = source_of(node)
         if inputs and writes_first_operand(node, called):
@@ -131,7 +137,7 @@ class _Reader:
     def _bind(self, node: Any, values: tuple[Value, ...]) -> None:
         self._values[node] = values
         for value in values:
-            value._inferred = value.shape is not None
+            facts.INFERRED.set(value, value.shape is not None)
 
     def _add_body(self, label: str, program: Any, scopes: tuple[Scope, ...]) -> ScopeCall:
         inside = (*scopes, Scope(label))
@@ -155,7 +161,7 @@ class _Reader:
         kind: Kind = "parameter" if isinstance(held, torch.nn.Parameter) else "constant"
         has_numbers = type(held) in (torch.Tensor, torch.nn.Parameter) and not held.is_meta
         tensor = self._budget.hold(held, library_of(held)) if has_numbers else type_of(held)
-        node = self.graph._add_node(kind, kind, (), [tensor], name=name)
+        node = self.graph.editor.add_node(kind, kind, (), [tensor], name=name)
         scope.members.append(node)
         self._weights[id(held)] = node.output
         return node.output

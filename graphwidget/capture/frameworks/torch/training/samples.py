@@ -17,7 +17,7 @@ from graphwidget.capture.frameworks.torch.settings import usual_fast_paths
 from graphwidget.capture.frameworks.torch.sharding import is_sharded
 from graphwidget.capture.frameworks.torch.training.finite_checks import all_finite
 from graphwidget.capture.frameworks.torch.training.update_sizes import update_norms
-from graphwidget.model import Node, Value
+from graphwidget.model import Node, Value, facts
 from graphwidget.tensors import Stats
 from graphwidget.tensors.torch.arrays import LIBRARY, has_numbers, local_part
 from graphwidget.tensors.torch.compat import unobserved, version_of
@@ -131,7 +131,7 @@ class Sample:
             if id(weight.tensor) not in updated and not is_finite_summary(weight.value.grad_stats)
         ]
         for value in stale:
-            value._grad_tensor = None
+            value.grad_tensor = None
         if stale:
             self.graph.notes.append(OVERFLOW_NOTE)
 
@@ -149,7 +149,7 @@ class Sample:
         for (_, value, before), norm in zip(self.weights, norms, strict=True):
             stats = value.stats if value.shape == before.shape else LIBRARY.summarize(before)
             if stats and stats.norm:
-                value._update_ratio = norm / stats.norm
+                facts.UPDATE_RATIO.set(value, norm / stats.norm)
 
     def _end_at_nonfinite_loss(self) -> None:
         """A loop may give up at such a loss, before any backward pass says which value it is."""
@@ -159,9 +159,12 @@ class Sample:
 
     def _nonfinite_loss(self) -> Value | None:
         """The latest scalar that is not finite and depends on a weight."""
-        ids, self._next_unread = range(self._next_unread, self.graph._next_id), self.graph._next_id
-        for node in filter(None, map(self.graph._nodes.get, ids)):
-            if node.kind == "parameter" or any(v.producer in self._trained for v in node._inputs):
+        ids, self._next_unread = (
+            range(self._next_unread, self.graph.editor.next_id),
+            self.graph.editor.next_id,
+        )
+        for node in filter(None, map(self.graph.editor.by_id.get, ids)):
+            if node.kind == "parameter" or any(v.producer in self._trained for v in node.inputs):
                 self._trained.add(node)
                 if node.kind == "op" and node.output.shape == () and not is_finite(node.output):
                     self._loss = node.output
@@ -188,7 +191,7 @@ class Sample:
             leaves = self._with_gradients(self._model_weights)
             # The pass may have been another model's, as a discriminator's is.
             ops = (n for call in state.session.scopes.calls for n in call.members if n.kind == "op")
-            if not leaves or not any(value._grad_tensor for op in ops for value in op.outputs):
+            if not leaves or not any(value.grad_tensor for op in ops for value in op.outputs):
                 return
             state.keeper.settle_weights()
             state.gradients.take_from_leaves()
@@ -214,7 +217,7 @@ class Sample:
         leaves = [
             dataclasses.replace(leaf, tensor=named[name])
             for leaf in self.state.gradients.leaves.values()
-            if (name := leaf.values[0].producer.name) in named and leaf.values[0]._grad_tensor
+            if (name := leaf.values[0].producer.name) in named and leaf.values[0].grad_tensor
         ]
         if leaves and not self.is_complete:
             self.graph.notes.append(SHARDS_NOTE)
@@ -251,13 +254,13 @@ def _is_scaling(node: Node) -> bool:
     """A `GradScaler` multiplies by a tensor, and a hand-written scaler by a large number."""
     if node.op != "mul":
         return False
-    numbers = [factor for factor in node._attrs.values() if isinstance(factor, int | float)]
+    numbers = [factor for factor in node.attrs.values() if isinstance(factor, int | float)]
     return any(factor >= SMALLEST_LOSS_SCALE for factor in numbers) or any(
-        factor.shape == () and factor._grad_tensor is None for factor in node._inputs
+        factor.shape == () and factor.grad_tensor is None for factor in node.inputs
     )
 
 
 def _as_it_ran(weight: Any, value: Value) -> Any:
-    kept = whole_array(value._tensor)
+    kept = whole_array(value.tensor)
     is_same = kept is not None and kept.shape == local_part(weight).shape
     return kept if is_same else LIBRARY.snapshot(weight)

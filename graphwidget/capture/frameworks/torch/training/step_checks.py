@@ -11,7 +11,7 @@ from graphwidget.capture.frameworks.torch.storage import Keeper
 from graphwidget.capture.frameworks.torch.training.finite_checks import FiniteChecks
 from graphwidget.capture.frameworks.torch.training.samples import is_finite, is_finite_summary
 from graphwidget.capture.frameworks.torch.training.update_blame import Writer, listed
-from graphwidget.model import Cause, Graph, Node
+from graphwidget.model import Cause, Graph, Node, add_cause, new_graph
 from graphwidget.tensors import Tensor
 from graphwidget.tensors.torch.arrays import describe, has_numbers, local_part
 from graphwidget.tensors.torch.compat import unobserved
@@ -87,13 +87,13 @@ class StepChecks:
         if ruined and earlier:
             self._explain_weights(graph, ruined)
         elif faults and faults[0].kind == "update":
-            graph._causes.append(Cause(_node_for(graph, faults[0]), "update", faults[0].message))
+            add_cause(graph, Cause(_node_for(graph, faults[0]), "update", faults[0].message))
         elif faults and not graph.find_nonfinite():
             message = (
                 f"{faults[0].message} The recorded pass had none, so look at what else the step "
                 "ran: another pass, or code between backward and the update."
             )
-            graph._causes.append(Cause(_node_for(graph, faults[0]), "forward", message))
+            add_cause(graph, Cause(_node_for(graph, faults[0]), "forward", message))
         elif earlier and not faults and not graph.find_nonfinite():
             self._faults.clear()
 
@@ -118,11 +118,12 @@ class StepChecks:
         if fault.kind == "update":
             node = _node_for(graph, fault)
         else:  # Any weight would be an innocent one.
-            node = graph._add_node("statement", "unrecorded", name=f"step {fault.step}")
+            node = graph.editor.add_node("statement", "unrecorded", name=f"step {fault.step}")
         # It also stands for each bad gradient, which no op of this graph explains.
         bad = [n.output for n in graph if not is_finite_summary(n.output.grad_stats)]
         causes = [Cause(node, phase, message, value=value) for value in bad]
-        graph._causes += causes or [Cause(node, phase, message)]
+        for cause in causes or [Cause(node, phase, message)]:
+            add_cause(graph, cause)
         return graph
 
     def _check(
@@ -155,8 +156,8 @@ class StepChecks:
             story += f" Step {origin.step} was not recorded. To find the op, watch with every=1."
         for node in ruined:
             message = f"{node.name!r} was not finite when this step began. {story}"
-            graph._causes.append(
-                Cause(node, "update" if origin.kind == "update" else "forward", message)
+            add_cause(
+                graph, Cause(node, "update" if origin.kind == "update" else "forward", message)
             )
 
     def _advice(self, step: int) -> str:
@@ -181,7 +182,7 @@ def _node_for(graph: Graph, fault: Fault) -> Node:
 
 
 def _weights_graph(model: Any, max_bytes: int | None) -> Graph:
-    graph = Graph(type(model).__name__)
+    graph = new_graph(type(model).__name__)
     keeper = Keeper(Budget(max_bytes or 0))
     with unobserved():
         for name, weight in model.named_parameters():
@@ -189,11 +190,13 @@ def _weights_graph(model: Any, max_bytes: int | None) -> Graph:
                 continue
             cluster = None
             for label in name.split(".")[:-1]:
-                cluster = graph._child_cluster(cluster, label)
+                cluster = graph.editor.child_cluster(cluster, label)
                 cluster.class_name = type(model.get_submodule(cluster.path)).__name__
             kept = Tensor(describe(weight)) if max_bytes is None else keeper.keep(weight, None)
-            node = graph._add_node("parameter", "parameter", (), [kept], name=name, cluster=cluster)
+            node = graph.editor.add_node(
+                "parameter", "parameter", (), [kept], name=name, cluster=cluster
+            )
             if max_bytes is not None and weight.grad is not None:
-                node.output._grad_tensor = keeper.keep(weight.grad, None)
+                node.output.grad_tensor = keeper.keep(weight.grad, None)
         keeper.finish()
     return graph

@@ -7,7 +7,7 @@ import torch
 
 from graphwidget.capture.frameworks.torch.state import RecordingState
 from graphwidget.capture.frameworks.torch.training.finite_checks import FiniteChecks
-from graphwidget.model import Cause, Node
+from graphwidget.model import Cause, Node, add_cause
 from graphwidget.tensors.torch.compat import unobserved
 
 _MOST_NAMED = 3
@@ -94,4 +94,4 @@ class RecordedUpdates:
             ]
             for index, node in enumerate(nodes):
                 message = writer.blamed_for([*names[index:], *names[:index]], weights[index])
-                self._state.graph._causes.append(Cause(node, "update", message))
+                add_cause(self._state.graph, Cause(node, "update", message))

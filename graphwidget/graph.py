@@ -1,23 +1,20 @@
-"""`Graph`: the builder, plus one-line forwards to the other rooms.
-
-This is the only file of the model that imports upwards, and it does so on first use.
-"""
+"""The public `Graph`: the model's, with forwards to the rooms, which load on first use."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from graphwidget.model.builder import GraphBuilder
+from graphwidget import model
+from graphwidget.model import Node, Value
+from graphwidget.model.builder import make_graphs_as
 
 if TYPE_CHECKING:
     import pydot
 
     from graphwidget.analysis.blame import Finding
     from graphwidget.analysis.blocks import PartitionKey
-    from graphwidget.model.node import Node
-    from graphwidget.model.value import Value
 
 
 def _page_writer() -> Callable[..., object]:
@@ -26,7 +23,7 @@ def _page_writer() -> Callable[..., object]:
     return save_graph_page
 
 
-class Graph(GraphBuilder):
+class Graph(model.Graph):
     """A tensor computation: nodes, the values between them, and the clusters around them."""
 
     def find_nonfinite(self) -> Finding | None:
@@ -39,19 +36,19 @@ class Graph(GraphBuilder):
         """A new graph of just these nodes. What they read from elsewhere becomes an input."""
         from graphwidget.analysis.copying import subgraph
 
-        return subgraph(self, nodes)
+        return cast(Graph, subgraph(self, nodes))
 
     def fuse(self, predicate: Callable[[Node], object]) -> Graph:
         """A new graph whose clusters are blocks of adjacent ops for which `predicate` holds."""
         from graphwidget.analysis.blocks import fuse
 
-        return fuse(self, predicate)
+        return cast(Graph, fuse(self, predicate))
 
     def partition(self, *, by: PartitionKey = None, constants: bool = True) -> Graph:
         """A new graph whose clusters are runs of ops on one backend or, lacking that, device."""
         from graphwidget.analysis.blocks import partition
 
-        return partition(self, by, constants)
+        return cast(Graph, partition(self, by, constants))
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Write a .gw, .html, .dot, .svg or .txt file. A failure leaves the old file whole."""
@@ -84,3 +81,6 @@ class Graph(GraphBuilder):
         from graphwidget.formats.dot.writing import to_pydot
 
         return to_pydot(self, depth, details, style, constants)
+
+
+make_graphs_as(Graph)

@@ -1,0 +1,333 @@
+"""Nodes, values and clusters. They refer to each other, so they share a file.
+
+For pickle and `deepcopy`, each saves only the way to its graph, which saves the fields of all in
+one flat list. Following edges would overflow the stack.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from graphwidget.errors import InvalidValueError
+from graphwidget.home_folder import without_home
+from graphwidget.model.attributes import Attributes
+from graphwidget.model.part import Part, write
+from graphwidget.model.shapes import keep_gradient
+from graphwidget.tensors import Shape, Stats, Tensor
+
+Kind = Literal["input", "parameter", "constant", "op", "statement"]
+
+
+class Owner(Protocol):
+    """What a part asks of its graph."""
+
+    name: str
+
+    @property
+    def editor(self) -> Any: ...
+    @property
+    def outputs(self) -> tuple[Value, ...]: ...
+    @property
+    def clusters(self) -> Mapping[str, Cluster]: ...
+    def __contains__(self, item: object) -> bool: ...
+
+
+class Analyses(Protocol):
+    """What a part asks of the public `Graph`, since the answers are worked out in rooms above."""
+
+
+def analyses(part: Part) -> Analyses:
+    graph: Analyses = part.editor.graph
+    return graph
+
+
+class Source(NamedTuple):
+    """The line of the user's code that made a node."""
+
+    file: str
+    line: int
+    text: str = ""
+
+    def __str__(self) -> str:
+        return f"{without_home(self.file)}:{self.line}" + (f": {self.text}" if self.text else "")
+
+
+class Node(Part):
+    """A box in the picture. It has at least one output, if only a placeholder."""
+
+    __slots__ = (
+        "backend",
+        "bodies",
+        "cluster",
+        "graph",
+        "id",
+        "inputs",
+        "kind",
+        "marked",
+        "name",
+        "op",
+        "outputs",
+        "overwrites",
+        "raw_attrs",
+        "source",
+    )
+    INTERNAL = Part.INTERNAL | {"graph", "raw_attrs"}
+
+    graph: Owner
+    id: int
+    name: str
+    op: str
+    kind: Kind
+    cluster: Cluster | None
+    inputs: tuple[Value, ...]
+    outputs: tuple[Value, ...]
+    bodies: tuple[Cluster, ...]
+    overwrites: int | None
+    source: Source | None
+    backend: str | None
+    marked: bool
+    raw_attrs: dict[str, Any]
+    """What `attrs` wraps, for loops over every node."""
+
+    def __init__(
+        self,
+        graph: Owner,
+        id: int,
+        name: str,
+        op: str,
+        kind: Kind,
+        inputs: tuple[Value, ...],
+        cluster: Cluster | None,
+        attrs: dict[str, Any],
+    ) -> None:
+        write(self, "graph", graph)
+        write(self, "id", id)
+        write(self, "name", name)
+        write(self, "op", op)
+        write(self, "kind", kind)
+        write(self, "inputs", inputs)
+        write(self, "cluster", cluster)
+        write(self, "raw_attrs", attrs)
+        write(self, "bodies", ())
+        write(self, "marked", False)
+        for field in ("annotations", "backend", "overwrites", "source"):
+            write(self, field, None)
+
+    @property
+    def editor(self) -> Any:
+        return self.graph.editor
+
+    @property
+    def output(self) -> Value:
+        return self.outputs[0]
+
+    @property
+    def attrs(self) -> Attributes:
+        return Attributes(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"graph": self.graph} if self in self.graph else self.fields()
+
+    def __repr__(self) -> str:
+        operands = [value.name for value in self.inputs[:6]] + ["..."] * (len(self.inputs) > 6)
+        call = f"{self.op}({', '.join(operands)})" if operands or self.kind == "op" else self.kind
+        types = [value.type_text() for value in self.outputs[:3]]
+        types += ["..."] * (len(self.outputs) > 3)
+        return f"<Node {self.id} {self.name!r}: {call} -> {', '.join(types)}>"
+
+
+class Value(Part):
+    """A tensor with its gradient. It has one producer, and an in-place op makes a new one."""
+
+    __slots__ = ("grad_tensor", "index", "name", "producer", "readers", "tensor")
+    INTERNAL = Part.INTERNAL | {"grad_tensor", "readers", "tensor", "type_text"}
+
+    producer: Node
+    index: int
+    name: str
+    tensor: Tensor
+    grad_tensor: Tensor | None
+    readers: dict[Node, None]
+    """The consumers, as an ordered set."""
+
+    def __init__(self, producer: Node, index: int, name: str, tensor: Tensor) -> None:
+        write(self, "producer", producer)
+        write(self, "index", index)
+        write(self, "name", name)
+        write(self, "tensor", tensor)
+        write(self, "grad_tensor", None)
+        write(self, "readers", {})
+        write(self, "annotations", None)
+
+    @property
+    def editor(self) -> Any:
+        return self.producer.graph.editor
+
+    @property
+    def shape(self) -> Shape | None:
+        """None where even the rank is unknown."""
+        return self.tensor.description.shape
+
+    @property
+    def dtype(self) -> str | None:
+        return self.tensor.description.dtype
+
+    @property
+    def device(self) -> str | None:
+        return self.tensor.description.device
+
+    @property
+    def placement(self) -> str | None:
+        """How a sharded value is spread over devices."""
+        return self.tensor.description.placement
+
+    @property
+    def consumers(self) -> tuple[Node, ...]:
+        return tuple(self.readers)
+
+    @property
+    def data(self) -> NDArray[Any] | None:
+        """A read-only dense array, or None if the numbers were not kept."""
+        return _read_only(self.tensor)
+
+    @property
+    def grad(self) -> NDArray[Any] | None:
+        return _read_only(self.grad_tensor)
+
+    @grad.setter
+    def grad(self, grad: Any) -> None:
+        self.grad_tensor = keep_gradient(grad, self.shape, self.name)
+
+    @property
+    def stats(self) -> Stats | None:
+        return self.tensor.stats
+
+    @property
+    def grad_stats(self) -> Stats | None:
+        return None if self.grad_tensor is None else self.grad_tensor.stats
+
+    def type_text(self) -> str:
+        if self.shape is None:
+            return self.dtype or "?"
+        sizes = ", ".join("?" if size is None else str(size) for size in self.shape)
+        return f"{self.dtype or ''}[{sizes}]"
+
+    def __getstate__(self) -> dict[str, Any]:
+        node = self.producer
+        is_listed = node in node.graph and node.outputs[self.index] is self
+        return {"producer": node} if is_listed else self.fields()
+
+    def __repr__(self) -> str:
+        device = f" on {self.device}" if self.device else ""
+        grad = ", with grad" if self.grad_tensor is not None else ""
+        return f"<Value {self.name!r}: {self.type_text()}{device}{grad}>"
+
+
+class Cluster(Part):
+    """One call of a module, a scope, or the body of an op such as `If` or `scan`."""
+
+    INTERNAL = Part.INTERNAL | {"graph", "is_body", "lineage", "members", "nested", "returned"}
+
+    graph: Owner
+    path: str
+    label: str
+    parent: Cluster | None
+    class_name: str | None
+    backend: str | None
+    owner: Node | None
+    """The first op outside this body that runs it."""
+    is_body: bool
+    nested: list[Cluster]
+    members: dict[Node, None]
+    """The nodes directly inside, as an ordered set."""
+    returned: tuple[Value, ...]
+
+    def __init__(
+        self, graph: Owner, path: str, label: str, parent: Cluster | None, class_name: str | None
+    ) -> None:
+        write(self, "annotations", None)
+        vars(self).update(graph=graph, path=path, label=label, parent=parent, class_name=class_name)
+        vars(self).update(backend=None, owner=None, is_body=False)
+        vars(self).update(nested=[], members={}, returned=())
+
+    @property
+    def editor(self) -> Any:
+        return self.graph.editor
+
+    @property
+    def children(self) -> tuple[Cluster, ...]:
+        return tuple(self.nested)
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        """The nodes at any depth, in creation order."""
+        found: list[Node] = []
+        pending = [self]
+        while pending:
+            cluster = pending.pop()
+            found.extend(cluster.members)
+            pending.extend(cluster.nested)
+        return tuple(sorted(found, key=lambda node: node.id))
+
+    @property
+    def inputs(self) -> tuple[Value, ...]:
+        """A body's own arguments, then the values read inside but made outside."""
+        inside = dict.fromkeys(self.nodes)
+        arguments = [n.output for n in self.members if self.is_body and n.kind == "input"]
+        read = (v for node in inside for v in node.inputs if v.producer not in inside)
+        return tuple(dict.fromkeys([*arguments, *read]))
+
+    @property
+    def outputs(self) -> tuple[Value, ...]:
+        """What the module or body returned, then any other value that leaves the cluster."""
+        inside = dict.fromkeys(self.nodes)
+        results = set(self.graph.outputs)
+        leaving = (
+            value
+            for node in inside
+            if node.kind != "parameter"
+            for value in node.outputs
+            if value in results or any(reader not in inside for reader in value.readers)
+        )
+        return tuple(dict.fromkeys([*self.returned, *leaving]))
+
+    @property
+    def output(self) -> Value:
+        """The first of `outputs`."""
+        if not (outputs := self.returned or self.outputs):
+            raise InvalidValueError(f"No value leaves the cluster {self.path!r}.")
+        return outputs[0]
+
+    def lineage(self) -> list[Cluster]:
+        """This cluster, then its ancestors outwards."""
+        lineage = [self]
+        while (parent := lineage[-1].parent) is not None:
+            lineage.append(parent)
+        return lineage
+
+    def __getstate__(self) -> dict[str, Any]:
+        is_listed = self.graph.clusters.get(self.path) is self
+        return {"graph": self.graph} if is_listed else self.fields()
+
+    def __repr__(self) -> str:
+        class_name = f" ({self.class_name})" if self.class_name else ""
+        return f"<Cluster {self.path!r}{class_name}: {len(self.nodes)} nodes>"
+
+
+class Failure(NamedTuple):
+    """The op that raised, and what it said."""
+
+    node: Node
+    message: str
+
+
+def _read_only(tensor: Tensor | None) -> NDArray[Any] | None:
+    array = None if tensor is None else tensor.read()
+    if array is None:
+        return None
+    view = array.view()
+    view.flags.writeable = False
+    return view
