@@ -25,7 +25,7 @@ _garbage_waits = False
 def hold_weakly(widget: Any) -> None:
     """Where that cannot be done, the widget lives until it is closed, as any other does."""
     table, method = widget_table(), message_handler(widget)
-    if table.get(widget.model_id) is not widget or method is None:
+    if method is None or widget.model_id not in table:
         return
     try:
         _loops[widget.model_id] = asyncio.get_running_loop()

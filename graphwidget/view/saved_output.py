@@ -65,4 +65,4 @@ class SavedOutput:
     def _publish(self, bundle: dict[str, str], update: bool) -> None:
         from IPython.display import display
 
-        display(bundle, raw=True, display_id=self._id, update=update)  # type: ignore[no-untyped-call]
+        display(bundle, raw=True, display_id=self._id, update=update)
