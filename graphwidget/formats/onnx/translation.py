@@ -173,7 +173,7 @@ class Translation:
         _name_weights(step, scope)
         if node.domain not in ("", "ai.onnx"):
             step.attrs["domain"] = text(node.domain)
-        if gaps := tuple(i for i, slot in enumerate(inputs[: len(step.inputs)]) if slot is None):
+        if gaps := tuple(i for i, slot in enumerate(inputs) if not slot and any(inputs[i:])):
             step.attrs["absent_inputs"] = gaps
 
         attributes = _attributes(node, context)
