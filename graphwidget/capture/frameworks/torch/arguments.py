@@ -59,6 +59,11 @@ def attributes_of(func: Any, name: str, args: Arguments, kwargs: Keywords) -> di
             attrs[key] = arg
         elif _is_shown(arg):
             attrs[key] = plain(arg, _convert)
+    if name == "multi_head_attention_forward":
+        # Its two masks may have one shape, so an edge does not tell which of them was given.
+        masks = [key for key in ("key_padding_mask", "attn_mask") if kwargs.get(key) is not None]
+        if len(masks) == 1:
+            attrs["mask"] = masks[0]
     return attrs
 
 
