@@ -12,6 +12,7 @@ from graphwidget.model.builder import make_graphs_as
 
 if TYPE_CHECKING:
     import pydot
+    from numpy.typing import NDArray
 
     from graphwidget.analysis.blame import Finding
     from graphwidget.analysis.blocks import PartitionKey
@@ -25,6 +26,13 @@ def _page_writer() -> Callable[..., object]:
 
 class Graph(model.Graph):
     """A tensor computation: nodes, the values between them, and the clusters around them."""
+
+    INTERNAL = model.Graph.INTERNAL | {"attention_of"}
+
+    def attention_of(self, node: Node) -> NDArray[Any] | None:
+        from graphwidget.analysis.attention import attention_weights
+
+        return attention_weights(node)
 
     def find_nonfinite(self) -> Finding | None:
         """Where the first NaN or Inf that reaches an output or a leaf's gradient was born."""

@@ -38,6 +38,8 @@ class Owner(Protocol):
 class Analyses(Protocol):
     """What a part asks of the public `Graph`, since the answers are worked out in rooms above."""
 
+    def attention_of(self, node: Node) -> NDArray[Any] | None: ...
+
 
 def analyses(part: Part) -> Analyses:
     graph: Analyses = part.editor.graph
@@ -127,6 +129,13 @@ class Node(Part):
     @property
     def attrs(self) -> Attributes:
         return Attributes(self)
+
+    def attention(self) -> NDArray[Any] | None:
+        """A fused attention op's weights as (batch, head, query, key), before dropout; else None.
+
+        They are worked out from the op's operands on each call.
+        """
+        return analyses(self).attention_of(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"graph": self.graph} if self in self.graph else self.fields()

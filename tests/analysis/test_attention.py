@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
-from graphwidget.analysis.attention import attention_maps, attention_weights
+from graphwidget.analysis.attention import attention_maps
 from tests.libraries import need
 
 torch = need("torch")
@@ -21,7 +21,7 @@ def fused(g):
 
 def weights_of(g):
     (node,) = fused(g)
-    return attention_weights(node)
+    return node.attention()
 
 
 def assert_close(ours, theirs, atol=2e-6):
@@ -126,7 +126,7 @@ def test_the_fast_paths_of_inference(masks, norm_first):
     ops = [node.op.lstrip("_") for node in fused(g)]
     assert ops == ["transformer_encoder_layer_fwd", "native_multi_head_attention"]
     for node in fused(g):
-        assert_close(attention_weights(node), expected)
+        assert_close(node.attention(), expected)
 
 
 def test_a_padded_llama_with_grouped_heads_has_the_eager_maps(tmp_path):
@@ -149,13 +149,13 @@ def test_a_padded_llama_with_grouped_heads_has_the_eager_maps(tmp_path):
     model.set_attn_implementation("eager")
     eager = model(**batch, output_attentions=True).attentions
     for node, expected in zip(fused(gw.load(tmp_path / "llama.gw")), eager, strict=True):
-        assert_close(attention_weights(node), expected, atol=1e-4)
+        assert_close(node.attention(), expected, atol=1e-4)
 
 
 def test_other_ops_have_none_and_unknown_weights_are_refused():
     x = random(1, 2, 30, 8)
     g = gw.trace(lambda x: sdpa(x, x, x).relu(), x, max_bytes=0)
-    assert attention_weights(g["relu"]) is attention_weights(g["x"]) is None
+    assert g["relu"].attention() is g["x"].attention() is None
     with pytest.raises(gw.GraphWidgetError, match=r"numbers of 'x'.*max_bytes"):
         weights_of(g)
 

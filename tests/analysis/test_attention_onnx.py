@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
-from graphwidget.analysis.attention import attention_weights
 from tests.libraries import need
 
 onnx, runtime = need("onnx"), need("onnxruntime")
@@ -46,7 +45,7 @@ def check(op, operands, outputs=1, **attributes):
     result = g.outputs[0].data
     if result.ndim == 3:
         result = result.reshape(BATCH, -1, HEADS, SIZE).swapaxes(1, 2)
-    ours = attention_weights(g.outputs[0].producer)
+    ours = g.outputs[0].producer.attention()
     np.testing.assert_allclose(ours, result[..., :KEYS], atol=1e-5)
 
 

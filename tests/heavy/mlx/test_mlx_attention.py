@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
-from graphwidget.analysis.attention import attention_weights
 from tests.libraries import need
 
 mx = need("mlx.core")
@@ -32,4 +31,4 @@ def test_grouped_heads(options):
     query, key = random(2, 4, 3, 8), random(2, 2, 4, 8)
     g = gw.trace(attend, (query, key, key))
     expected = attend(query, key, mx.broadcast_to(mx.eye(4), (2, 2, 4, 4)))
-    np.testing.assert_allclose(attention_weights(g.outputs[0].producer), expected, atol=1e-5)
+    np.testing.assert_allclose(g.outputs[0].producer.attention(), expected, atol=1e-5)
