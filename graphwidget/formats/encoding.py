@@ -1,18 +1,10 @@
 """Text files as people save them: any common encoding, any line ends."""
 
-import codecs
+import json
 import re
 
 from graphwidget.errors import GraphWidgetError
 
-# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 _DECLARES_BIG5 = re.compile(rb'charset"?\s{0,9}=\s{0,9}"?big-?5', re.IGNORECASE)
 # Editors on Windows put quotes, dashes and the euro where Latin-1 has control characters.
 _WINDOWS_1252 = {
@@ -29,30 +21,21 @@ def text_of(source: str | bytes) -> str:
 def start_of(source: str | bytes) -> str:
     """Good enough to tell a format by, even if the bytes end in the middle of a character."""
     if isinstance(source, bytes):
-        source = source.decode(_evident_encoding(source) or "utf-8", "replace")
+        source = source.decode(json.detect_encoding(source), "replace")
     return text_of(source).lstrip()
 
 
-def _evident_encoding(data: bytes) -> str | None:
-    """The encoding that a byte order mark, or the zero byte of a first ASCII letter, reveals."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if data[:2].count(0) == 1:
-        return "utf-16-le" if data[0] else "utf-16-be"
-    return None
-
-
 def _decode(data: bytes) -> str:
-    encoding = _evident_encoding(data)
+    encoding = json.detect_encoding(data)
     try:
-        return data.decode(encoding or "utf-8")
+        return data.decode(encoding)
     except UnicodeDecodeError as error:
-        if encoding:
+        if encoding != "utf-8":
+            name = encoding.upper().removesuffix("-SIG")
             raise GraphWidgetError(
-                f"it starts as {encoding.upper()} text, but byte {error.start:,} is not: "
-                f"{error.reason}."
+                f"it starts as {name} text, but byte {error.start:,} is not: {error.reason}."
             ) from None
+    # DOT's own rule: what is not UTF-8 is Latin-1, unless its `charset` says Big-5.
     if _DECLARES_BIG5.search(data):
         return data.decode("big5", "replace")
     return data.decode("latin-1").translate(_WINDOWS_1252)

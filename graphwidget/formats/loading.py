@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from graphwidget.errors import GraphWidgetError, InvalidTypeError
-from graphwidget.formats import registry, sniffing
+from graphwidget.formats import onnx, registry, sniffing
 from graphwidget.input_limits import check_limit
 from graphwidget.model import Graph
 
@@ -40,6 +40,19 @@ def load(path: str | os.PathLike[str], **options: Any) -> Graph:
         what = "a folder" if stat.S_ISDIR(mode) else "a device or a socket"
         raise GraphWidgetError(f"Cannot read {label}: it is {what}, not a file.")
     return _load_file(Path(name), label, options)
+
+
+def from_onnx(model: Any, inputs: Any = None) -> Graph:
+    """The graph of an ONNX model.
+
+    Args:
+        model: A `ModelProto`, its bytes, a file's path, or what `torch.onnx.export` returned.
+        inputs: Arrays by input name, a tuple of them in order, or one array. With them the model
+            runs in onnxruntime, and every value is kept.
+    """
+    if isinstance(model, str | os.PathLike):
+        return load(model, inputs=inputs)
+    return onnx.read_in_memory(model, inputs)
 
 
 def load_stream(stream: IO[bytes], name: str, label: str, options: Mapping[str, Any]) -> Graph:

@@ -1,28 +1,17 @@
 """ONNX models. The other modules here import `onnx`, so they load once it is known to be there."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from graphwidget.errors import GraphWidgetError, InvalidTypeError
 from graphwidget.extras import require
-from graphwidget.formats.loading import load
 from graphwidget.formats.program import assemble
 from graphwidget.model import Graph
 
 _IN_MEMORY = "the ONNX model"
 
 
-def from_onnx(model: Any, inputs: Any = None) -> Graph:
-    """The graph of an ONNX model.
-
-    Args:
-        model: A `ModelProto`, its bytes, a file's path, or what `torch.onnx.export` returned.
-        inputs: Arrays by input name, a tuple of them in order, or one array. With them the model
-            runs in onnxruntime, and every value is kept.
-    """
-    if isinstance(model, str | os.PathLike):
-        return load(model, inputs=inputs)
+def read_in_memory(model: Any, inputs: Any = None) -> Graph:
     onnx = _require_onnx()
     model = getattr(model, "model_proto", model)
     if not isinstance(model, onnx.ModelProto | bytes | bytearray | memoryview):

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Protocol
 
 from graphwidget.home_folder import without_home
-from graphwidget.model import Value, facts
+from graphwidget.model import Graph, Value
 from graphwidget.tensors import Tensor
+from graphwidget.view.wire.annotations import encode_annotations
 from graphwidget.view.wire.comparison import encode_comparison
-from graphwidget.view.wire.packet import pack, wire_float
+from graphwidget.view.wire.packet import pack
 from graphwidget.view.wire.structure import Structure
 from graphwidget.view.wire.summaries import encode_summaries
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 class Encodable(Protocol):
     """What the encoder reads of a frame."""
 
+    graph: Graph
     step: int | None
     structure: Structure
     values: list[Value]
@@ -47,11 +49,7 @@ def encode_numbers(frame: Encodable, *, read_deferred: bool) -> tuple[bytes, lis
         "rows": len(frame.values),
         "pending": len(pending),
         "summaries": own.header,
-        "updateRatios": {
-            row: wire_float(facts.UPDATE_RATIO.of(value))
-            for row, value in enumerate(frame.values)
-            if facts.UPDATE_RATIO.of(value) is not None
-        },
+        "annotations": encode_annotations(frame.graph, frame.values),
         "finding": finding
         and {
             "nodeId": finding.node.id,

@@ -1,5 +1,6 @@
 /** The mirror of graphwidget/view/wire/numbers.py. */
 
+import { type AnnotationsHeader, readAnnotations } from "./annotations";
 import { type ComparisonHeader, readComparison } from "./comparison";
 import { Summaries, type SummariesHeader } from "./decode-summaries";
 import type { Exclusion, Finding, Numbers } from "./numbers";
@@ -11,7 +12,7 @@ interface Header {
   rows: number;
   pending: number;
   summaries: SummariesHeader;
-  updateRatios: Record<number, WireFloat>;
+  annotations: AnnotationsHeader;
   exclusions: Record<number, Exclusion>;
   finding: Finding | null;
   comparison: ComparisonHeader | null;
@@ -28,6 +29,7 @@ export interface DecodedNumbers extends Numbers {
 export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
   const { header, body } = await unpack<Header>(bytes);
   const summaries = new Summaries(header.summaries, body, header.rows);
+  const annotations = readAnnotations(header.annotations);
   return {
     structure: header.structure,
     step: header.step,
@@ -38,7 +40,8 @@ export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
     hasNaN: summaries.hasNaN,
     hasInf: summaries.hasInf,
     exclusion: (row) => header.exclusions[row] ?? null,
-    updateRatio: (row) => readFloat(header.updateRatios[row] ?? null),
+    annotations,
+    updateRatio: (row) => readFloat(annotations.ofValue<WireFloat>("update_ratio", row)),
     finding: header.finding,
     comparison: header.comparison && readComparison(header.comparison, body, header.rows),
   };

@@ -1,5 +1,6 @@
 /** What is known about each value's numbers. New numbers never change the structure. */
 
+import type { Annotations } from "./annotations";
 import type { Comparison } from "./comparison";
 import type { Keeping, Part, Stats, Summary } from "./summary";
 
@@ -30,6 +31,7 @@ export interface Numbers {
   hasInf: boolean;
   /** Never about the gradient. */
   exclusion(row: number): Exclusion | null;
+  annotations: Annotations;
   /** For a watched parameter: the norm of the optimizer's step over the norm of the weight. */
   updateRatio(row: number): number | null;
   /** Where the first NaN or Inf was born. */
