@@ -7,13 +7,13 @@ import tempfile
 import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from graphwidget.errors import GraphWidgetError
 from graphwidget.formats.dot.quoting import printable
 from graphwidget.formats.loading import load, load_stream
 from graphwidget.formats.mlx_style import listing_of
-from graphwidget.model import Graph
+from graphwidget.graph import Graph
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
@@ -66,9 +66,10 @@ def _parser() -> argparse.ArgumentParser:
 def _run(arguments: argparse.Namespace) -> None:
     options = {"as_written": True} if arguments.as_written else {}
     if arguments.file == "-":
-        graph = load_stream(sys.stdin.buffer, "graph", "standard input", options)
+        loaded = load_stream(sys.stdin.buffer, "graph", "standard input", options)
     else:
-        graph = load(arguments.file, **options)
+        loaded = load(arguments.file, **options)
+    graph = cast(Graph, loaded)
     if arguments.output is not None:
         graph.save(arguments.output)
     if arguments.print:

@@ -6,7 +6,6 @@ A root is a node, a value, or a graph or cluster, which stands for its outputs.
 import enum
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import cast
 
 from graphwidget.analysis import walks
 from graphwidget.analysis.structure import (
@@ -19,7 +18,7 @@ from graphwidget.analysis.structure import (
     root_values,
 )
 from graphwidget.errors import InvalidTypeError
-from graphwidget.model import Cluster, Graph, Node
+from graphwidget.model import Cluster, Graph, Node, graph_of
 
 __all__ = [
     "EXCLUDE",
@@ -134,7 +133,7 @@ def deep_scoped(*roots: Root, include: Include | None = None) -> list[Node]:
 
     def successors(node: Node) -> Iterator[Node]:
         if node.kind != "constant":
-            yield from outputs_of(enclosing_body(node.cluster) or cast(Graph, node.graph))
+            yield from outputs_of(enclosing_body(node.cluster) or graph_of(node))
         yield from producers(reversed(node.inputs))
         for body in reversed(node.bodies):
             yield from outputs_of(body)
@@ -167,7 +166,7 @@ def bodies_used(
 
     A scope that runs itself is among those, and so is listed twice.
     """
-    graph = scope.graph if isinstance(scope, Cluster) else scope
+    graph = graph_of(scope) if isinstance(scope, Cluster) else scope
     inside = set(scope.nodes)
     own_level = enclosing_body(scope) if isinstance(scope, Cluster) else None
     used: dict[object, list[Graph | Cluster]] = {}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from graphwidget.analysis.walks import pre_order
 from graphwidget.errors import InvalidTypeError
-from graphwidget.model import Cluster, Graph, Node, Value
+from graphwidget.model import Cluster, Graph, Node, Value, graph_of
 
 Root = Node | Value | Cluster | Graph | None
 
@@ -45,7 +45,7 @@ def root_values(roots: Iterable[Root]) -> list[Value]:
     for root in roots:
         if isinstance(root, Value | Node):
             node = root.producer if isinstance(root, Value) else root
-            node.graph.node_for(node)  # Raises for a deleted one.
+            graph_of(node).node_for(node)  # Raises for a deleted one.
             values.extend([root] if isinstance(root, Value) else node.outputs)
         elif isinstance(root, Cluster):
             values.extend(root.returned if root.is_body else root.outputs)

@@ -74,7 +74,7 @@ def listing_of(graph: Graph) -> str:
     namer = NodeNamer()
     for value in (value for node in graph.nodes for value in node.outputs):
         namer.set_name(value, value.name or " ")
-    nodes = {node: node.inputs for node in graph.nodes}
+    nodes = {node: list(node.inputs) for node in graph.nodes}
     return _listing(nodes, root_values([graph]), _DistinctNames(namer))
 
 

@@ -2,11 +2,11 @@
 
 from graphwidget.model import facts
 from graphwidget.model.annotations import Annotation, Position
-from graphwidget.model.builder import Graph, new_graph
+from graphwidget.model.builder import Graph, graph_of, new_graph
 from graphwidget.model.facts.dot import DotAttrs, DotGroup, DotStyle, EdgeLook, Html
 from graphwidget.model.facts.gradients import Cause, add_cause
-from graphwidget.model.parts import Cluster, Failure, Kind, Node, Source, Value
-from graphwidget.model.store import Target, graph_of
+from graphwidget.model.parts import Cluster, Failure, Kind, Node, Source, Value, analyses
+from graphwidget.model.store import Target
 
 __all__ = [
     "Annotation",
@@ -26,6 +26,7 @@ __all__ = [
     "Target",
     "Value",
     "add_cause",
+    "analyses",
     "facts",
     "graph_of",
     "new_graph",

@@ -238,6 +238,11 @@ def make_graphs_as(public: type[Graph]) -> None:
     _made = public
 
 
+def graph_of(part: Node | Value | Cluster) -> Graph:
+    graph: Graph = part.editor.graph
+    return graph
+
+
 def new_graph(name: str = "graph") -> Graph:
     """An empty graph of the public class."""
     return _made(name)

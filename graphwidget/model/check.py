@@ -64,7 +64,7 @@ def _node_rules(graph: GraphStore, node: Node) -> Iterator[tuple[str, bool]]:
 
 
 def _value_rules(graph: GraphStore, value: Value) -> Iterator[tuple[str, bool]]:
-    gradient = value.grad_tensor and value.grad_tensor.description.shape
+    gradient = None if value.grad_tensor is None else value.grad_tensor.description.shape
     yield "is its producer's", value.producer.outputs[value.index] is value
     yield "is read by its readers", all(r in graph and value in r.inputs for r in value.readers)
     yield "has its gradient's shape", shapes_agree(value.shape, gradient)

@@ -197,9 +197,9 @@ class Editor(Changes):
                 self._referring[part] = None
         elif field == "marked":
             write(part, field, bool(value))
-        elif part is self.graph and field == "notes":
+        elif field == "notes" and not isinstance(part, Cluster):
             write(part, field, Notes(value, self))
-        elif part is self.graph and field == "error" and value is not None:
+        elif field == "error" and value is not None and not isinstance(part, Cluster):
             write(part, field, Failure(self._own(value[0], Node), str(value[1])))
         else:
             write(part, field, value)

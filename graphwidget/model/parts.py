@@ -36,8 +36,9 @@ class Owner(Protocol):
 
 
 class Analyses(Protocol):
-    """What a part asks of the public `Graph`, since the answers are worked out in rooms above."""
+    """What parts and recorders ask of the public `Graph`: the answers come from rooms above."""
 
+    def find_nonfinite(self) -> Any: ...
     def attention_of(self, node: Node) -> NDArray[Any] | None: ...
 
 

@@ -164,11 +164,6 @@ class GraphStore(Part):
         return target if isinstance(target, Value) else node.output
 
 
-def graph_of(part: Node | Value | Cluster) -> GraphStore:
-    graph: GraphStore = part.editor.graph
-    return graph
-
-
 class ClustersByPath(Mapping[str, Cluster]):
     """A read-only view of a graph's clusters, which answers a typo with the nearest paths."""
 

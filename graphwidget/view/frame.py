@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from graphwidget.analysis.masks import Mask
 from graphwidget.collector import paused_collector
 from graphwidget.errors import GraphWidgetError
-from graphwidget.model import Graph, Value
+from graphwidget.model import Graph, Value, analyses
 from graphwidget.tensors import Tensor, read_together
 from graphwidget.view.difference import DifferenceTensor
 from graphwidget.view.exclusions import Exclusions
@@ -35,7 +35,7 @@ class Frame:
         self.step = step
         self.values = values_in_row_order(graph)
         self.structure = encode_structure(graph)
-        self.finding = graph.find_nonfinite()
+        self.finding = analyses(graph).find_nonfinite()
         self._exclusions = {graph: Exclusions(graph)}
         self.excluded = self._exclusions[graph].by_row(self.values)
         row_of = {row.b: row for row in comparison.rows} if comparison else {}

@@ -7,7 +7,7 @@ from typing import Any
 from graphwidget.capture.core.budget import DEFAULT_MAX_BYTES
 from graphwidget.capture.core.own_errors import Shield, warn
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
-from graphwidget.model import Graph, new_graph
+from graphwidget.model import Graph, analyses, new_graph
 from graphwidget.view.feed import Feed
 from graphwidget.view.history import DEFAULT_STEPS
 from graphwidget.view.widget import GraphView
@@ -51,7 +51,7 @@ def watch(
                 view.push(graph, step)
         if stop_on_nonfinite:
             with shield("check", step):
-                finding = graph.find_nonfinite()
+                finding = analyses(graph).find_nonfinite()
         if finding:
             raise GraphWidgetError(f"Stopped at step {step}. {finding.message}") from None
 

@@ -72,7 +72,7 @@ PLACES = [
             "training.step_checks.is_tensor",
         )
     ),
-    "model.graph.Graph.find_nonfinite",
+    "graph.Graph.find_nonfinite",
     "view.frame.encode_numbers",
     "view.history.History.add",
     "view.history.History.delta",

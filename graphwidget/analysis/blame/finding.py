@@ -11,7 +11,7 @@ from graphwidget.analysis.blame.forward import forward_origin
 from graphwidget.analysis.blame.symptoms import absorbed_input, symptoms
 from graphwidget.analysis.structure import is_leaf
 from graphwidget.internal import HasInternals
-from graphwidget.model import Cause, Graph, Node, facts
+from graphwidget.model import Cause, Graph, Node, facts, graph_of
 
 Role = Literal["made", "brought", "code", "updated", "unrecorded"]
 """
@@ -85,7 +85,7 @@ def _earlier_versions(weight: Node) -> list[Node]:
         return []
     return [
         node
-        for node in weight.graph.nodes
+        for node in graph_of(weight).nodes
         if node.kind == "parameter"
         and node.id < weight.id
         and stem in (node.name, re.sub(r"_\d+$", "", node.name))

@@ -58,11 +58,11 @@ def _operands(value: Value, flaw: Flaw, evidence: Evidence) -> list[Value]:
         if before is not None and after is not None and before.shape == after.shape:
             survivors = before & after
             if short_name(node.op) in ("copy", "fill"):
-                return node.inputs[1:]
+                return [*node.inputs[1:]]
             if short_name(node.op) == "setitem":
                 with suppress(*MISMATCH, AttributeError):
                     survivors[index_of(node, (v.data for v in node.inputs[1:]))] = False
-            return node.inputs[:] if survivors.any() else node.inputs[1:]
+            return list(node.inputs if survivors.any() else node.inputs[1:])
     return [*node.inputs, *returned_by_bodies(node)]
 
 

@@ -8,7 +8,7 @@ from graphwidget.analysis.blame.evidence import Clue, Evidence, can_be_flawed
 from graphwidget.analysis.fills import mixes_elements, short_name
 from graphwidget.analysis.structure import is_leaf, results_of, returned_by_bodies
 from graphwidget.analysis.walks import breadth_first
-from graphwidget.model import Node, Value
+from graphwidget.model import Node, Value, graph_of
 
 _CHOOSING = frozenset(("argmax", "argmin", "topk", "topkv2", "multinomial", "categorical"))
 _TESTS = frozenset(("isnan", "isinf", "isfinite", "isposinf", "isneginf", "isreal"))
@@ -89,7 +89,7 @@ def _failed_on(failed: Node) -> list[Value]:
     if failed.kind == "statement":
         unread = [
             node.output
-            for node in failed.graph.nodes
+            for node in graph_of(failed).nodes
             if node is not failed
             and not is_leaf(node)
             and not any(value.readers for value in node.outputs)

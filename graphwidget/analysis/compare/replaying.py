@@ -26,7 +26,7 @@ class Replay:
     @cached_property
     def has_same_operands(self) -> bool:
         theirs, ours = self.nodes
-        return [self._pairing.in_a.get(value) for value in ours.inputs] == theirs.inputs
+        return tuple(map(self._pairing.in_a.get, ours.inputs)) == theirs.inputs
 
     @property
     def operands(self) -> list[Value]:

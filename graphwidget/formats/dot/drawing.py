@@ -40,7 +40,7 @@ class _Drawing:
         for node in shown:
             self._add_edges(node)
         if self._style:
-            self._add_rank_groups(graph, self._style)
+            self._add_rank_groups(self._style)
         else:
             # Only an author's order of nodes is worth declaring each of them twice.
             nodes = self.document.nodes
@@ -146,10 +146,9 @@ class _Drawing:
         gone = (f"{side}port", f"{side}label", f"l{side}")
         return {key: value for key, value in attrs.items() if key not in gone}
 
-    def _add_rank_groups(self, graph: Graph, style: DotStyle) -> None:
+    def _add_rank_groups(self, style: DotStyle) -> None:
         for group in style.groups:
-            nodes = group.nodes
-            if nodes := [node for node in nodes if node in self._names]:
+            if nodes := [node for node in group.nodes if node in self._names]:
                 frame = self._frames[self._common(nodes)]
                 members = dict.fromkeys(self._names[node] for node in nodes)
                 frame.children.append(Subgraph("", {**frame.attrs, **group.dot}, members))

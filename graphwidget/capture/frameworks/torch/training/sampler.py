@@ -227,7 +227,7 @@ class Sampler:
             sample.drop_unused_overflows(
                 share | self._count.updated if sample.was_updated else share
             )
-        if guards and (self._reports.faults or sample.graph.find_nonfinite()):
+        if guards and (self._reports.faults or analyses(sample.graph).find_nonfinite()):
             self._deliver()
 
     def _before_step_in_backward(self, optimizer: Any, share: frozenset[int]) -> None:
@@ -303,7 +303,7 @@ class Sampler:
         # scaler made the loop try again.
         if sample.is_complete:
             self._waiting = sample
-        elif not sample.has_finite_loss() and sample.graph.find_nonfinite():
+        elif not sample.has_finite_loss() and analyses(sample.graph).find_nonfinite():
             self._deliver_skipped(sample)
 
     def _deliver(self) -> None:

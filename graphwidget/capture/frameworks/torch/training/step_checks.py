@@ -11,7 +11,7 @@ from graphwidget.capture.frameworks.torch.storage import Keeper
 from graphwidget.capture.frameworks.torch.training.finite_checks import FiniteChecks
 from graphwidget.capture.frameworks.torch.training.samples import is_finite, is_finite_summary
 from graphwidget.capture.frameworks.torch.training.update_blame import Writer, listed
-from graphwidget.model import Cause, Graph, Node, add_cause, new_graph
+from graphwidget.model import Cause, Graph, Node, add_cause, analyses, new_graph
 from graphwidget.tensors import Tensor
 from graphwidget.tensors.torch.arrays import describe, has_numbers, local_part
 from graphwidget.tensors.torch.compat import unobserved
@@ -88,13 +88,13 @@ class StepChecks:
             self._explain_weights(graph, ruined)
         elif faults and faults[0].kind == "update":
             add_cause(graph, Cause(_node_for(graph, faults[0]), "update", faults[0].message))
-        elif faults and not graph.find_nonfinite():
+        elif faults and not analyses(graph).find_nonfinite():
             message = (
                 f"{faults[0].message} The recorded pass had none, so look at what else the step "
                 "ran: another pass, or code between backward and the update."
             )
             add_cause(graph, Cause(_node_for(graph, faults[0]), "forward", message))
-        elif earlier and not faults and not graph.find_nonfinite():
+        elif earlier and not faults and not analyses(graph).find_nonfinite():
             self._faults.clear()
 
     def unrecorded_step(self, fault: Fault, max_bytes: int | None) -> Graph:
