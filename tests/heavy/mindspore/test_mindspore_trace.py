@@ -52,7 +52,7 @@ class TestMindSpore(EagerContract):
         return Mlp(*weights)
 
     def noise(self):
-        return ms.mint.randn(5, 3)
+        return ms.mint.rand(5, 3)
 
     def seed(self, number):
         ms.manual_seed(number)

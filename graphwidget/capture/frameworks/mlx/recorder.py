@@ -12,6 +12,7 @@ from graphwidget.capture.core.introspection import reachable
 from graphwidget.capture.core.module_calls import ModuleCalls
 from graphwidget.capture.core.recorder import WEIGHT_ARGUMENTS, Recorder
 from graphwidget.capture.core.tape import Tape
+from graphwidget.capture.frameworks.mlx.compat import seed_of
 from graphwidget.capture.frameworks.mlx.interception import intercept, stand_in
 from graphwidget.capture.frameworks.mlx.tracker import Tracker, is_array, is_floating
 from graphwidget.model import Kind, Value
@@ -26,7 +27,7 @@ class MlxRecorder(Recorder):
         call, session = super().prepare(call), self.session
         self._tape = Tape(session, mx.add)
         self._tracker = Tracker(session, self._tape if call.backward else None)
-        session.patcher.on_close(mx.random.seed(mx.random.state[0]))
+        session.patcher.on_close(mx.random.seed, seed_of(mx.random.state[0]))
         session.patcher.on_close(self._tracker.close)
         return dataclasses.replace(call, backward=stand_in(self._tracker, call.backward))
 
