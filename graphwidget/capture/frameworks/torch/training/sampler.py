@@ -24,6 +24,7 @@ from graphwidget.capture.frameworks.torch.training.samples import Sample
 from graphwidget.capture.frameworks.torch.training.step_count import StepCount
 from graphwidget.capture.frameworks.torch.training.step_reports import StepReports
 from graphwidget.capture.frameworks.torch.training.weight_hooks import WeightHooks
+from graphwidget.model import analyses
 from graphwidget.tensors.torch.arrays import local_part
 from graphwidget.tensors.torch.compat import unobserved
 
