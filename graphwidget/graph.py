@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from graphwidget import model
@@ -27,12 +27,36 @@ def _page_writer() -> Callable[..., object]:
 class Graph(model.Graph):
     """A tensor computation: nodes, the values between them, and the clusters around them."""
 
-    INTERNAL = model.Graph.INTERNAL | {"attention_of"}
+    INTERNAL = model.Graph.INTERNAL | {"attention_of", "axes_of", "labels_of"}
 
     def attention_of(self, node: Node) -> NDArray[Any] | None:
         from graphwidget.analysis.attention import attention_weights
 
         return attention_weights(node)
+
+    def axes_of(self, value: Value) -> tuple[str | None, ...]:
+        from graphwidget.analysis.axes import axes_of_graph
+
+        return axes_of_graph(self).names(value)
+
+    def labels_of(self, value: Value, axis: int | str, sample: int | None) -> list[str] | None:
+        from graphwidget.analysis.axes import labels_of
+
+        return labels_of(value, axis, sample)
+
+    def name_axes(
+        self,
+        target: model.Target,
+        *names: str | None,
+        labels: Mapping[str, Iterable[object]] | None = None,
+    ) -> None:
+        """Name a value's axes, and so all that line up with them. None leaves one unnamed.
+
+        `labels` maps a name to a string for each position on that axis.
+        """
+        from graphwidget.analysis.axes import name_axes
+
+        name_axes(self.value_for(target), names, labels)
 
     def find_nonfinite(self) -> Finding | None:
         """Where the first NaN or Inf that reaches an output or a leaf's gradient was born."""

@@ -10,6 +10,7 @@ from typing import Any, Literal, ParamSpec
 from graphwidget.capture.core.budget import DEFAULT_MAX_BYTES, checked_max_bytes
 from graphwidget.capture.core.call import Call, parameters_of
 from graphwidget.capture.core.failures import add_keep_hint
+from graphwidget.capture.core.labels import Labels
 from graphwidget.capture.objects import runnable
 from graphwidget.capture.registry import recorder_for
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError, suggestion
@@ -50,6 +51,7 @@ def trace(
     backward: bool | Callable[[Any], Any] = False,
     max_bytes: float = DEFAULT_MAX_BYTES,
     errors: Literal["raise", "keep"] = "raise",
+    tokenizer: Any = None,
 ) -> Graph:
     """Run `fn(*args, **kwargs)` and return its graph, leaving no mark on the model.
 
@@ -62,6 +64,7 @@ def trace(
         max_bytes: How much of the values and gradients to keep. The rest keep their statistics
             and a preview.
         errors: "keep" returns the graph up to the op that raised.
+        tokenizer: Its `decode` labels the `token` and `vocab` axes.
     """
     fn = runnable(fn)
     if not callable(fn):
@@ -73,6 +76,7 @@ def trace(
         )
     if errors not in ("raise", "keep"):
         raise InvalidValueError(f"errors must be 'raise' or 'keep', got {errors!r}.")
+    labels = Labels(fn, tokenizer)
     positional, keywords = _arguments(fn, args, kwargs)
     call = Call(fn, positional, keywords, backward, checked_max_bytes(max_bytes), errors == "keep")
     module, _, name = recorder_for(call).partition(":")
@@ -83,11 +87,12 @@ def trace(
         if not call.keep_errors and not isinstance(error, GraphWidgetError):
             add_keep_hint(error)
         raise
+    labels.note(graph, (args, kwargs, tuple(keywords.values())))
     return graph
 
 
 def record(
-    model: Any = None, *, max_bytes: float = DEFAULT_MAX_BYTES
+    model: Any = None, *, max_bytes: float = DEFAULT_MAX_BYTES, tokenizer: Any = None
 ) -> AbstractContextManager[Graph]:
     """Record the PyTorch code in a `with` block, which has its usual effects and results.
 
@@ -98,6 +103,7 @@ def record(
         model: The module whose names the clusters and weights take.
         max_bytes: How much of the values and gradients to keep. The rest keep their statistics
             and a preview.
+        tokenizer: Its `decode` labels the `token` and `vocab` axes.
     """
     torch = require("torch", extra="torch", purpose="record")
     if model is not None and not isinstance(model, torch.nn.Module):
@@ -105,7 +111,18 @@ def record(
             f"record needs a torch.nn.Module or None, got {type(model).__name__}. "
             "For a function or another framework, use trace."
         )
-    return _recording(model, checked_max_bytes(max_bytes))
+    return _labelled(_recording(model, checked_max_bytes(max_bytes)), Labels(model, tokenizer))
+
+
+@contextmanager
+def _labelled(recording: AbstractContextManager[Graph], labels: Labels) -> Iterator[Graph]:
+    graph = None
+    try:
+        with recording as graph:
+            yield graph
+    finally:
+        if graph is not None:
+            labels.note(graph)
 
 
 @contextmanager

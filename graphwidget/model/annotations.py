@@ -5,7 +5,8 @@ named tuples. It may refer to nodes, values, clusters and a node's input `Positi
 changed in place: copies of a graph share it.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar, get_args, get_type_hints
 
 from graphwidget.model.part import Part
@@ -24,6 +25,23 @@ class Position(int):
     """One of the annotated node's inputs. It follows its edge when a copy leaves others out."""
 
     __slots__ = ()
+
+
+class LazyTuple(Sequence[T]):
+    """Stands for a long tuple whose entries are made when read. It is saved as that tuple."""
+
+    def __init__(self, length: int, entry: Callable[[int], T]) -> None:
+        self._places, self._entry = range(length), functools.cache(entry)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, index: Any) -> Any:
+        at = self._places[index]
+        return tuple(map(self._entry, at)) if isinstance(at, range) else self._entry(at)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self[:],)
 
 
 class Annotation(Generic[P, T]):
@@ -85,7 +103,7 @@ def as_json(fact: Any, leaf: Callable[[Any], Any]) -> Any:
         fact = {name: field for name, field in fact._asdict().items() if field is not None}
     if isinstance(fact, dict):
         return {name: as_json(field, leaf) for name, field in fact.items()}
-    if isinstance(fact, list | tuple):
+    if isinstance(fact, list | tuple | LazyTuple):
         return [as_json(entry, leaf) for entry in fact]
     return leaf(fact)
 

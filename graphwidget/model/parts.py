@@ -40,6 +40,8 @@ class Analyses(Protocol):
 
     def find_nonfinite(self) -> Any: ...
     def attention_of(self, node: Node) -> NDArray[Any] | None: ...
+    def axes_of(self, value: Value) -> tuple[str | None, ...]: ...
+    def labels_of(self, value: Value, axis: int | str, sample: int | None) -> list[str] | None: ...
 
 
 def analyses(part: Part) -> Analyses:
@@ -218,6 +220,18 @@ class Value(Part):
     @property
     def grad_stats(self) -> Stats | None:
         return None if self.grad_tensor is None else self.grad_tensor.stats
+
+    @property
+    def axes(self) -> tuple[str | None, ...]:
+        """A name or None for each dimension. Merged axes read `batch*token`."""
+        return analyses(self).axes_of(self)
+
+    def labels(self, axis: int | str, *, sample: int | None = None) -> list[str] | None:
+        """A string for each position on an axis, which is given by its number or its name.
+
+        None if it has no labels, or if they differ between samples and `sample` picks none.
+        """
+        return analyses(self).labels_of(self, axis, sample)
 
     def type_text(self) -> str:
         if self.shape is None:

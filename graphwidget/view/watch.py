@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from graphwidget.capture.core.budget import DEFAULT_MAX_BYTES
+from graphwidget.capture.core.labels import Labels
 from graphwidget.capture.core.own_errors import Shield, warn
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
 from graphwidget.model import Graph, analyses, new_graph
@@ -23,11 +24,13 @@ def watch(
     history: int = DEFAULT_STEPS,
     max_bytes: int = DEFAULT_MAX_BYTES,
     stop_on_nonfinite: bool = False,
+    tokenizer: Any = None,
 ) -> Iterator[GraphView]:
     """Record every `every`-th training step of `model` into the view that this yields.
 
     `history` is the most steps to keep. `stop_on_nonfinite` ends the loop, with a
     GraphWidgetError, at the first step with a NaN or Inf, recorded or not, before its update.
+    The `decode` of `tokenizer` labels the `token` and `vocab` axes.
     """
     if not any(cls.__module__ == "torch.nn.modules.module" for cls in type(model).__mro__):
         raise InvalidTypeError(
@@ -38,6 +41,7 @@ def watch(
         raise InvalidValueError(f"every must be a whole number, at least 1; got {every!r}.")
     from graphwidget.capture.frameworks.torch.training.steps import sample_steps
 
+    labels = Labels(model, tokenizer)
     feed = Feed(history)
     waiting = new_graph(type(model).__name__)
     waiting.notes.append(WAITING)
@@ -47,6 +51,7 @@ def watch(
     def show(step: int, graph: Graph) -> None:
         finding = None
         with shield("show", step):
+            labels.note(graph)
             if view.comm is not None:
                 view.push(graph, step)
         if stop_on_nonfinite:

@@ -9,10 +9,11 @@ from graphwidget.analysis.ops.arguments import (
     argument,
     axes_of,
     data_operands,
+    from_front,
     operand,
     permutation,
 )
-from graphwidget.analysis.ops.indexing import padding, selection
+from graphwidget.analysis.ops.indexing import padding, selection, subscript
 from graphwidget.analysis.ops.layers import (
     Attention,
     Convolution,
@@ -50,6 +51,7 @@ __all__ = [
     "category",
     "convolution",
     "data_operands",
+    "from_front",
     "image_layout",
     "meaning",
     "moves_elements",
@@ -62,4 +64,5 @@ __all__ = [
     "selection",
     "short_name",
     "spellings",
+    "subscript",
 ]

@@ -111,7 +111,9 @@ def axes_of(node: Node) -> tuple[int, ...] | None:
     kind, name = meaning(node)
     if kind is Category.REDUCTION:
         return _reduced(node, name)
-    count = rank(node.output if name in ("stack", "unsqueeze") else data_operands(node)[0])
+    # PyTorch joins an empty vector to an array of any rank.
+    counts_result = name in ("concat", "stack", "unsqueeze")
+    count = rank(node.output if counts_result else data_operands(node)[0])
     given: Any
     if kind is Category.SOFTMAX:
         given = argument(node, *_AXIS, position=1, default=-1)

@@ -1,6 +1,6 @@
 """Every kind of indexing, slicing and padding, in NumPy's notation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from graphwidget.analysis.ops.arguments import (
@@ -41,7 +41,7 @@ def selection(node: Node) -> tuple[Value, tuple[Any, ...]] | None:
     if kind is not Category.INDEX:
         return None
     if name == "getitem":
-        return x, _subscript(node, iter(others))
+        return x, subscript(node)
     if name == "stridedslice":
         return x, _strided(node)
     if name == "dynamicslice":
@@ -83,7 +83,11 @@ def _at(axes: Any, items: Sequence[Any], count: int) -> tuple[Any, ...]:
     return tuple(placed.get(axis, _ALL) for axis in range(count))
 
 
-def _subscript(node: Node, arrays: Iterator[Value]) -> tuple[Any, ...]:
+def subscript(node: Node) -> tuple[Any, ...]:
+    """The index of a `getitem` or `setitem`. Raises one of `MISMATCH` if it makes no sense."""
+    writes_array = meaning(node).name == "setitem" and not {"value", "arg2"} & {*node.attrs}
+    arrays = iter(node.inputs[1 : len(node.inputs) - writes_array])
+
     def restored(item: Any) -> Any:
         if isinstance(item, slice):
             return slice(restored(item.start), restored(item.stop), restored(item.step))
@@ -123,8 +127,9 @@ def _slice(node: Node) -> tuple[Any, ...]:
         if "arg1" in attrs or (len(node.inputs) > 1 and "dim" not in attrs):
             raise ValueError("Not ATen's slice.")
         computed = ... if len(node.inputs) > 1 else None
-        ends = (argument(node, key, default=computed) for key in ("start", "end"))
-        return _at(argument(node, "dim", default=0), [slice(*ends, argument(node, "step"))], count)
+        start, stop = (argument(node, key, default=computed) for key in ("start", "end"))
+        part = slice(start, stop, argument(node, "step"))
+        return _at(argument(node, "dim", default=0), [part], count)
     axes = argument(node, "axes", position=3)
     if axes is None:
         axes = list(range(len(argument(node, "starts", position=1))))
