@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from graphwidget.analysis.attention import attention_maps
 from graphwidget.analysis.masks import Mask
 from graphwidget.collector import paused_collector
 from graphwidget.errors import GraphWidgetError
@@ -28,11 +29,17 @@ class Frame:
 
     @paused_collector()
     def __init__(
-        self, graph: Graph, comparison: Comparison | None = None, step: int | None = None
+        self,
+        graph: Graph,
+        comparison: Comparison | None = None,
+        step: int | None = None,
+        edition: int = 0,
     ) -> None:
         self.graph = graph
         self.comparison = comparison
         self.step = step
+        # Counts edits, so that the page asks again after one that changes only labels.
+        self.edition = edition
         self.values = values_in_row_order(graph)
         self.structure = encode_structure(graph)
         self.finding = analyses(graph).find_nonfinite()
@@ -61,25 +68,30 @@ class Frame:
         self.numbers, self._pending = encode_numbers(self, read_deferred=self.complete)
 
     def tensor(self, row: int, part: str, side: str = "b") -> Tensor:
-        """The value or gradient of a row: in this graph, in the compared one, or B − A."""
+        """A row's value, gradient or attention maps: in this graph, the compared one, or B − A."""
         if side == "diff":
             return DifferenceTensor(self.tensor(row, part, "a"), self.tensor(row, part))
-        value = self._value(row, side)
+        value = self.value(row, side)
+        if part == "attention":
+            maps = attention_maps(value.producer)
+            if maps is None:
+                raise GraphWidgetError(f"{value.producer.name!r} is no fused attention op.")
+            return maps
         tensor = value.tensor if part == "value" else value.grad_tensor
         if tensor is None:
             raise GraphWidgetError("This value has no gradient.")
         return tensor
 
     def mask(self, row: int, part: str, side: str = "b") -> Mask | None:
-        if part == "grad" or side == "diff":
+        if part != "value" or side == "diff":
             return None
-        value = self._value(row, side)
+        value = self.value(row, side)
         graph = self.comparison.a if self.comparison and side == "a" else self.graph
         if graph not in self._exclusions:
             self._exclusions[graph] = Exclusions(graph)
         return self._exclusions[graph].masks.get(value)
 
-    def _value(self, row: int, side: str) -> Value:
+    def value(self, row: int, side: str) -> Value:
         if side != "a":
             return self.values[row]
         compared = self.compared_rows[row] if self.comparison else None

@@ -15,7 +15,8 @@ from graphwidget.model import Graph
 from graphwidget.view.assets import read_asset
 from graphwidget.view.frame import Frame
 from graphwidget.view.history import History
-from graphwidget.view.page_tensors import tensors_packet
+from graphwidget.view.inspector.meanings import encode_meanings
+from graphwidget.view.page_tensors import tensors_packets
 from graphwidget.view.settings import ViewSettings, own_direction
 from graphwidget.view.variable_names import name_of
 
@@ -94,12 +95,14 @@ def page_html(latest: Frame, history: History, settings: dict[str, Any], max_byt
     names = {"" if frame.step is None else frame.step: name_of(frame.graph) for frame in whole}
     if latest.step is None and latest.comparison is None:
         names[""] = names[""] or "g"
+    tensors = tensors_packets(list(whole), settings, max_bytes)
     data = {
         "settings": settings,
         "numbers": _base64(latest.numbers),
         "steps": [kept.key for kept in history.steps],
         "packets": {key: _base64(packet) for key, packet in packets.items()},
-        "tensors": _base64(tensors_packet(list(whole), settings, max_bytes)),
+        **{name: _base64(packet) for name, packet in tensors.items()},
+        "meanings": {frame.structure.key: _base64(encode_meanings(frame)) for frame in whole},
         "graphNames": names,
         "engine": _base64(read_asset("engine.js.gz")),
     }

@@ -1,19 +1,28 @@
-"""Answers the page's requests for windows, profiles and names. Nothing in a request is trusted."""
+"""Answers the page's requests about tensors. Nothing in a request is trusted."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 from numpy.typing import NDArray
 
 from graphwidget.errors import GraphWidgetError
 from graphwidget.tensors import Index, Tensor
 from graphwidget.view.frame import Frame
+from graphwidget.view.inspector import slices
+from graphwidget.view.inspector.labels import Labels, token_texts
+from graphwidget.view.inspector.meanings import encode_meanings
 from graphwidget.view.profile import profile
 from graphwidget.view.variable_names import name_of
-from graphwidget.view.wire.packet import wire_array
+from graphwidget.view.wire.packet import wire_array, wire_float
 
 MAX_WINDOW_ELEMENTS = 1 << 18
+MAX_LABELS = 1024
+# A profile holds the whole tensor at once, and attention maps grow with the square of the text.
+MAX_PROFILED_WEIGHTS = 1 << 25
 
+Request = dict[str, Any]
 Reply = tuple[dict[str, Any], list[bytes]]
 
 
@@ -21,26 +30,31 @@ class ChangedSinceError(GraphWidgetError):
     """A live weight was written to, which the page's summary may not say yet."""
 
 
-def answer(frame: Frame | None, request: dict[str, Any]) -> Reply:
+class _Address(NamedTuple):
+    row: int
+    part: str
+    side: str
+
+
+def answer(frame: Frame | None, request: Request) -> Reply:
     """`frame` is the step that the request names, if it is still whole."""
-    if request.get("type") not in ("window", "profile", "name"):
+    kind = request.get("type")
+    if kind not in ("name", "meanings", *_ABOUT_A_TENSOR):
         raise GraphWidgetError("The request is of an unknown type.")
     if frame is None:
         raise GraphWidgetError("Only statistics and a preview of this step were kept.")
     if request.get("structure") != frame.structure.key:
         raise GraphWidgetError("The graph has changed since this was drawn.")
-    if request["type"] == "name":
+    if kind == "name":
         return {"name": name_of(frame.graph)}, []
+    if kind == "meanings":
+        return {}, [encode_meanings(frame)]
     row, part, side = request.get("row"), request.get("part"), request.get("side") or "b"
     if type(row) is not int or not 0 <= row < len(frame.values):
         raise GraphWidgetError("The request names no value of this graph.")
-    if part not in ("value", "grad") or side not in ("a", "b", "diff"):
+    if part not in ("value", "grad", "attention") or side not in ("a", "b", "diff"):
         raise GraphWidgetError("The request names no part of a value.")
-    tensor = frame.tensor(row, part, side)
-    if request["type"] == "profile":
-        return {"profile": profile(read_numbers(tensor), frame.mask(row, part, side))}, []
-    array = read_numbers(tensor, _checked_window(request.get("window"), tensor))
-    return {"dtype": array.dtype.name, "shape": list(array.shape)}, [array.tobytes()]
+    return _ABOUT_A_TENSOR[kind](frame, _Address(row, part, side), request)
 
 
 def read_numbers(tensor: Tensor, index: Index = ()) -> NDArray[Any]:
@@ -55,19 +69,109 @@ def read_numbers(tensor: Tensor, index: Index = ()) -> NDArray[Any]:
     raise GraphWidgetError("This value holds no numbers.")
 
 
-def _checked_window(window: object, tensor: Tensor) -> Index:
+def _window(frame: Frame, address: _Address, request: Request) -> Reply:
+    tensor = frame.tensor(*address)
+    window = _checked_window(request, tensor)
+    _check_size(math.prod(map(len, window)))
+    return _array_reply(read_numbers(tensor, slices.index_of(window)))
+
+
+def _pooled(frame: Frame, address: _Address, request: Request) -> Reply:
+    tensor = frame.tensor(*address)
+    window = _checked_window(request, tensor)
+    blocks = _checked_integers(request.get("blocks"), range(1, 2**53))
+    if len(blocks) != len(window):
+        raise GraphWidgetError(f"Pooling needs one size for each of {len(window)} axes.")
+    _check_size(math.prod(slices.cell_counts(window, blocks)))
+    read = partial(read_numbers, tensor)
+    return _array_reply(slices.pooled(read, window, blocks, frame.mask(*address)))
+
+
+def _largest(frame: Frame, address: _Address, request: Request) -> Reply:
+    tensor = frame.tensor(*address)
+    window = _checked_window(request, tensor)
+    ranking = slices.largest(partial(read_numbers, tensor), window, frame.mask(*address))
+    fields = {"indices": ranking.indices, "logSumExp": wire_float(ranking.log_sum_exp)}
+    return _array_reply(ranking.elements, **fields)
+
+
+def _profile(frame: Frame, address: _Address, _: Request) -> Reply:
+    tensor = frame.tensor(*address)
+    if address.part == "attention" and math.prod(_shape(tensor)) > MAX_PROFILED_WEIGHTS:
+        raise GraphWidgetError("These maps are too large to work out all at once.")
+    return {"profile": profile(read_numbers(tensor), frame.mask(*address))}, []
+
+
+def _outline(frame: Frame, address: _Address, _: Request) -> Reply:
+    shape, dtype = frame.tensor(*address).description[:2]
+    outline = {"shape": shape, "dtype": dtype, "labelled": Labels(frame, *address).labelled}
+    return {"outline": outline}, []
+
+
+def _labels(frame: Frame, address: _Address, request: Request) -> Reply:
+    shape, axis, sample = _shape(frame.tensor(*address)), request.get("axis"), request.get("sample")
+    if type(axis) is not int or not 0 <= axis < len(shape):
+        raise GraphWidgetError(f"The request names no axis of the shape {shape}.")
+    positions = _checked_integers(request.get("positions"), range(shape[axis]))
+    labels = Labels(frame, *address)
+    samples = range(0 if labels.batch_axis is None else shape[labels.batch_axis])
+    if sample is not None and (type(sample) is not int or sample not in samples):
+        raise GraphWidgetError(f"The request names no sample of the shape {shape}.")
+    return {"texts": labels.at(axis, sample, positions)}, []
+
+
+def _tokens(frame: Frame, address: _Address, request: Request) -> Reply:
+    ids = _checked_integers(request.get("positions"), range(-(2**53), 2**53))
+    return {"texts": token_texts(frame.value(address.row, address.side), ids)}, []
+
+
+_ABOUT_A_TENSOR: dict[Any, Callable[[Frame, _Address, Request], Reply]] = {
+    "window": _window,
+    "pooled": _pooled,
+    "largest": _largest,
+    "profile": _profile,
+    "outline": _outline,
+    "labels": _labels,
+    "tokens": _tokens,
+}
+
+
+def _array_reply(array: NDArray[Any], **fields: object) -> Reply:
+    return {"dtype": array.dtype.name, "shape": list(array.shape), **fields}, [array.tobytes()]
+
+
+def _shape(tensor: Tensor) -> tuple[int, ...]:
     shape = tensor.description.shape or ()
+    if not all(isinstance(size, int) for size in shape):
+        raise GraphWidgetError(f"The window does not fit the shape {shape}.")
+    return cast("tuple[int, ...]", shape)
+
+
+def _checked_window(request: Request, tensor: Tensor) -> slices.Window:
+    shape, window = _shape(tensor), request.get("window")
     if not isinstance(window, list) or len(window) != len(shape):
         raise GraphWidgetError(f"A window needs one range for each of {len(shape)} axes.")
     for bounds, size in zip(window, shape, strict=True):
         if not (
             isinstance(bounds, list)
             and [type(bound) for bound in bounds] == [int] * 3
-            and isinstance(size, int)
             and 0 <= bounds[0] <= bounds[1] <= size
             and 1 <= bounds[2] < 2**53
         ):
             raise GraphWidgetError(f"The window does not fit the shape {shape}.")
-    if math.prod(len(range(*bounds)) for bounds in window) > MAX_WINDOW_ELEMENTS:
+    return tuple(range(*bounds) for bounds in window)
+
+
+def _checked_integers(numbers: object, within: range) -> list[int]:
+    if not isinstance(numbers, list) or len(numbers) > MAX_LABELS:
+        raise GraphWidgetError(f"The request needs a list of at most {MAX_LABELS:,} integers.")
+    if not all(type(number) is int and number in within for number in numbers):
+        raise GraphWidgetError(
+            f"The request needs integers from {within.start} to {within.stop - 1}."
+        )
+    return numbers
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_WINDOW_ELEMENTS:
         raise GraphWidgetError(f"A window holds at most {MAX_WINDOW_ELEMENTS:,} elements.")
-    return tuple(slice(*bounds) for bounds in window)

@@ -179,7 +179,8 @@ class GraphView(NotebookView):
 
     def _redraw(self) -> None:
         if self._frame is not None and not self.steps:
-            self._feed.replace(Frame(self.graph, self._frame.comparison))
+            edition = self._frame.edition + 1
+            self._feed.replace(Frame(self.graph, self._frame.comparison, edition=edition))
             self._show(self.graph)
 
     def _show(self, old: Graph) -> None:

@@ -70,6 +70,13 @@ def assert_grid_shows(inspector, array):
     return indices
 
 
+def assert_ranked(scope, labels, shares):
+    """The likeliest words or classes, or the keys that a query attends to."""
+    expect(scope.locator(".gw-ranking li [data-axis-label]")).to_have_text(labels)
+    shown = scope.locator("[data-share]").evaluate_all("all => all.map(b => +b.dataset.share)")
+    assert shown == pytest.approx(list(map(float, shares)), rel=1e-3)
+
+
 def pixels(canvas):
     """A canvas as an array of rows, columns and RGB."""
     read = """c => {

@@ -178,7 +178,7 @@ def test_odd_tensors_and_odd_numbers_show_exactly(show):
 def test_a_grid_taller_than_any_element_reaches_every_row(show):
     long = (np.arange(9_000_000) % 251).astype(np.uint8).reshape(-1, 2)
     inspector = inspect(show(inputs(long=long)), "long")
-    expect(inspector).to_contain_text(re.compile(r"sampled: 1 in [\d,]+ rows"))
+    expect(inspector).to_contain_text(re.compile(r"pooled: extreme of [\d,]+"))
     grid = inspector.get_by_role("grid")
     grid.evaluate("grid => grid.scrollTo(0, grid.scrollHeight)")
     expect(grid.get_by_role("rowheader").last).to_have_text("4499999")

@@ -15,7 +15,7 @@ table = np.arange(50257, dtype=np.float32)[:, None] + np.arange(768, dtype=np.fl
 g.output(g.op("mean", g.parameter("table", table), data=table.mean(0)))
 view = GraphView(g)
 windows = []
-view.on_msg(lambda _, message, buffers: "window" in message and windows.append(message["window"]))
+view.on_msg(lambda _, sent, buffers: sent["type"] == "window" and windows.append(sent["window"]))
 view
 """
 BUSY = "while not pathlib.Path('released').exists(): time.sleep(0.05)"

@@ -75,7 +75,14 @@ def test_escape_closes_the_list_of_keys(show, page):
 
 @pytest.mark.parametrize(
     ("keys", "reached"),
-    [("[", "sum0"), ("[}", "act1"), ("[}{", "sum0"), ("[]", "sum1"), ("[][", "act1"), ("[]}", "mul1")],
+    [
+        ("[", "sum0"),
+        ("[}", "act1"),
+        ("[}{", "sum0"),
+        ("[]", "sum1"),
+        ("[][", "act1"),
+        ("[]}", "mul1"),
+    ],
 )
 def test_the_keys_reach_each_edge_of_a_residual_add(show, page, keys, reached):
     g = kit.blocks()

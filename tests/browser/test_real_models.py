@@ -16,15 +16,18 @@ import graphwidget as gw
 transformers.logging.disable_progress_bar()
 torch.manual_seed(0)
 model = transformers.{loader}.from_pretrained({name!r})
+tokenizer = {tokenizer}
 x = {x}
-g = gw.trace(model, x, backward=lambda y: y.logits.sum())
+g = gw.trace(model, x, backward=lambda y: y.logits.sum(), tokenizer=tokenizer)
 view = gw.GraphView(g)
 display(view)
 """
 PYTORCH_ITSELF = """
 seen = []
 hook = model.get_submodule({module!r}).register_forward_hook(lambda *call: seen.append(call[2]))
-loss = model(x).logits.sum()
+logits = model(x).logits
+loss = logits.sum()
+likeliest = logits.flatten(0, -2)[-1].softmax(-1).topk(5)
 hook.remove()
 value, (grad,) = seen[0].detach(), torch.autograd.grad(loss, seen)
 """
@@ -32,13 +35,17 @@ CASES = {
     "distilgpt2": {
         "loader": "AutoModelForCausalLM",
         "name": "distilbert/distilgpt2",
-        "x": "torch.randint(50_000, (1, 16))",
+        "tokenizer": "transformers.AutoTokenizer.from_pretrained(model.name_or_path)",
+        "x": "torch.tensor([tokenizer.encode('One, two, three, four, five, six, seven')])",
+        "label": "tokenizer.decode(i)",
         "module": "transformer.h.1.ln_1",
         "index": [0, 11, 700],
     },
     "resnet-50": {
         "loader": "AutoModelForImageClassification",
         "name": "microsoft/resnet-50",
+        "tokenizer": "None",
+        "label": "model.config.id2label[i]",
         "x": "torch.randn(1, 3, 224, 224)",
         "module": "resnet.embedder.embedder.convolution",
         "index": [0, 50, 100, 9],
@@ -77,3 +84,8 @@ def test_clicks_lead_to_the_true_value_and_gradient(lab, case):
     for part, element in zip(("value", "grad"), elements, strict=True):
         panels.tab(inspector, "Gradient" if part == "grad" else "Value").click()
         expect(panels.readout(inspector, part)).to_contain_text(panels.digits(np.float32(element)))
+
+    panels.tab(inspector, "Value").click()
+    notebook.execute("view.focus(g.outputs[0])")
+    labels = notebook.evaluate(f"[{case['label']} for i in likeliest.indices.tolist()]")
+    panels.assert_ranked(inspector, labels, notebook.evaluate("likeliest.values.tolist()"))

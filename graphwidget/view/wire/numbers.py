@@ -24,6 +24,7 @@ class Encodable(Protocol):
 
     graph: Graph
     step: int | None
+    edition: int
     structure: Structure
     values: list[Value]
     finding: Finding | None
@@ -46,6 +47,7 @@ def encode_numbers(frame: Encodable, *, read_deferred: bool) -> tuple[bytes, lis
     header = {
         "structure": frame.structure.key,
         "step": frame.step,
+        "edition": frame.edition,
         "rows": len(frame.values),
         "pending": len(pending),
         "summaries": own.header,

@@ -1,15 +1,7 @@
 /** Everything that a view needs from outside. The kernel and the exported page implement it. */
 
 import type { ReadonlySignal } from "@preact/signals";
-import type {
-  Graph,
-  NdArray,
-  Numbers,
-  Profile,
-  Settings,
-  TensorAddress,
-  Window,
-} from "../protocol";
+import type { Graph, GraphValue, Meaning, Numbers, Settings, TensorQueries } from "../protocol";
 
 /** A structure with its numbers. `graph` keeps its identity while only the numbers change. */
 export interface Shown {
@@ -28,7 +20,7 @@ export interface Screenshot {
   width: number;
 }
 
-export interface Host {
+export interface Host extends TensorQueries {
   /** One signal per trait, so that a change wakes only its own readers. */
   settings: { readonly [K in keyof Settings]: ReadonlySignal<Settings[K]> };
   /** Takes effect in the page at once; Python hears of it afterwards. */
@@ -45,12 +37,8 @@ export interface Host {
   /** kernel: requests are answered, though late while a cell runs. closed: the kernel is gone. */
   connection: ReadonlySignal<"kernel" | "closed" | "exported">;
 
-  /**
-   * Both wait as long as the kernel is busy, and reject with a message for the user when the
-   * numbers cannot be had. Aborting rejects, and drops a request that has not been sent yet.
-   */
-  window(address: TensorAddress, window: Window, signal: AbortSignal): Promise<NdArray>;
-  profile(address: TensorAddress, signal: AbortSignal): Promise<Profile>;
+  /** Null until known: names follow the first picture. A component that asks is drawn again. */
+  meaningOf(value: GraphValue): Meaning | null;
   /** A Python expression for the graph on show, such as `g2`; null if no variable holds it. */
   graphName(signal: AbortSignal): Promise<string | null>;
 

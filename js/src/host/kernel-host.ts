@@ -1,16 +1,19 @@
 /** The host of a view whose tensors live in a kernel. */
 
 import { effect, signal } from "@preact/signals";
-import type { Profile, TensorAddress } from "../protocol";
-import { readArray } from "../protocol/arrays";
-import { asBytes, type Bytes, entry } from "../protocol/packet";
+import type { Graph } from "../protocol";
+import type { Bytes } from "../protocol/packet";
 import { Frames } from "./frames";
 import type { Host } from "./host";
+import { kernelQueries } from "./kernel-queries";
+import { kernelMeanings } from "./meanings";
 import { type Reply, RequestQueue } from "./request-queue";
 import { savedOutput } from "./saved-output";
 import { syncSettings } from "./settings-sync";
 import type { HistoryDelta, Loaded, WidgetModel } from "./widget-model";
 
+// Naming the axes of a larger graph would keep the kernel busy, so that waits for a selection.
+const QUICKLY_NAMED_VALUES = 5000;
 const KERNEL_GONE = "The kernel that held these numbers is gone.";
 
 export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortSignal): Host {
@@ -44,12 +47,12 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
   const queue = new RequestQueue((content) => model.send(content));
   listen("msg:custom", (reply: Reply, buffers: Bytes[] = []) => queue.receive(reply, buffers));
   unmounted.addEventListener("abort", () => queue.close("The view was closed."));
-  function ask(type: string, address: TensorAddress | null, abort: AbortSignal, window?: unknown) {
+  function ask(type: string, fields: object, abort: AbortSignal) {
     // No event tells of a shutdown.
     if (model.widget_manager?.kernel === null) disconnect();
     const numbers = frames.shown.peek()?.numbers;
     const frame = { structure: numbers?.structure, step: numbers?.step };
-    return queue.ask({ type, ...frame, ...address, window }, abort);
+    return queue.ask({ type, ...frame, ...fields }, abort);
   }
 
   async function checkConnection(): Promise<void> {
@@ -72,6 +75,10 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
     if (drawn.value && pending && connection.value === "kernel") model.send({ type: "summarize" });
   });
   unmounted.addEventListener("abort", stopSummarizing);
+  const wantsMeanings = (graph: Graph) =>
+    settings.selected.value !== null ||
+    settings.expanded.value.length > 0 ||
+    (drawn.value && graph.values.length <= QUICKLY_NAMED_VALUES);
 
   return {
     settings: { ...settings, _custom_colors: frames.colors(settings._custom_colors) },
@@ -87,15 +94,10 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
     history: frames.history,
     failure: frames.failure,
     connection,
-    async window(address, window, abort) {
-      const { reply, buffers } = await ask("window", address, abort, window);
-      return readArray(reply.dtype as string, reply.shape as number[], asBytes(entry(buffers, 0)));
-    },
-    async profile(address, abort) {
-      return (await ask("profile", address, abort)).reply.profile as Profile;
-    },
+    ...kernelQueries(ask),
+    meaningOf: kernelMeanings(ask, frames.latest, wantsMeanings, unmounted),
     async graphName(abort) {
-      return (await ask("name", null, abort)).reply.name as string | null;
+      return (await ask("name", {}, abort)).reply.name as string | null;
     },
     engineSource: () => loaded.engine,
     pictureDrawn() {

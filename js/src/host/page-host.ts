@@ -1,11 +1,12 @@
 /** The host of an exported page, which carries its own data. The mirror of view/page.py. */
 
 import { signal } from "@preact/signals";
-import type { Profile, Settings, TensorAddress } from "../protocol";
-import { readWindow } from "../protocol/arrays";
-import { gunzipText, type Packet, unpack } from "../protocol/packet";
+import type { Settings } from "../protocol";
+import { gunzipText } from "../protocol/packet";
 import { Frames } from "./frames";
 import type { Host } from "./host";
+import { pageMeanings } from "./meanings";
+import { pageQueries } from "./page-queries";
 import { assignSettings, settingsSignals } from "./settings-signals";
 
 /** Every packet is in base64. */
@@ -15,15 +16,13 @@ export interface PageData {
   steps: string[];
   packets: Record<string, string>;
   tensors: string;
+  texts: string;
+  /** By the key of a structure. */
+  meanings: Record<string, string>;
   engine: string;
   /** By step, or under "" for a graph that is no step. */
   graphNames: Record<string, string | null>;
 }
-
-type TensorIndex = Record<
-  string,
-  { dtype: string; shape: number[]; start: number; profile: Profile }
->;
 
 function fromBase64(text: string): Uint8Array {
   const characters = atob(text);
@@ -41,16 +40,13 @@ export function pageHost(data: PageData): Host {
     packets: new Map(Object.entries(data.packets).map(([key, text]) => [key, fromBase64(text)])),
   });
 
-  let tensors: Promise<Packet<TensorIndex>> | undefined;
-  async function find({ row, part, side }: TensorAddress, abort: AbortSignal) {
-    const step = frames.shown.peek()?.numbers.step ?? "";
-    tensors ??= unpack<TensorIndex>(fromBase64(data.tensors));
-    const { header, body } = await tensors;
-    abort.throwIfAborted();
-    const found = header[`${step}/${side ?? "b"}/${row}/${part}`];
-    if (!found) throw new Error("This page holds only a preview of these numbers.");
-    return { ...found, bytes: body.subarray(found.start) };
-  }
+  const queries = pageQueries(
+    () => [fromBase64(data.tensors), fromBase64(data.texts)],
+    () => frames.shown.peek()?.numbers.step ?? null,
+  );
+  const meanings = Object.entries(data.meanings).map(
+    ([key, text]) => [key, fromBase64(text)] as const,
+  );
 
   return {
     settings: { ...settings, _custom_colors: frames.colors(settings._custom_colors) },
@@ -60,11 +56,8 @@ export function pageHost(data: PageData): Host {
     history: frames.history,
     failure: frames.failure,
     connection: signal("exported"),
-    async window(address, window, abort) {
-      const { dtype, shape, bytes } = await find(address, abort);
-      return readWindow(dtype, shape, bytes, window);
-    },
-    profile: async (address, abort) => (await find(address, abort)).profile,
+    ...queries,
+    meaningOf: pageMeanings(new Map(meanings), frames.shown),
     graphName: async () => data.graphNames[frames.shown.peek()?.numbers.step ?? ""] ?? null,
     engineSource: () => gunzipText(fromBase64(data.engine)),
     pictureDrawn() {},

@@ -1,12 +1,12 @@
 /** Arranges a view: the toolbar, the banners, the picture with its overlays, the dock, the timeline. */
 
-import { type Signal, useSignal } from "@preact/signals";
+import type { Signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { Canvas } from "../canvas/canvas";
 import { exportPicture } from "../canvas/export/export-picture";
 import { SHORTCUTS, ZOOM_STEP } from "../canvas/input/keys";
 import type { Stage } from "../canvas/stage";
-import { Banners, Inspector, Search, Timeline } from "../panels";
+import { Banners, dockShareOf, Inspector, Search, Timeline } from "../panels";
 import { Breadcrumb } from "./breadcrumb";
 import { Dock } from "./dock";
 import type { createFullScreen } from "./full-screen";
@@ -35,7 +35,6 @@ interface Props {
 
 export function Shell({ stage, view, fullScreen, message }: Props) {
   const { store } = stage;
-  const dockShare = useSignal<number | null>(null);
   const say = (content: ComponentChildren) => {
     message.value = content;
   };
@@ -85,7 +84,7 @@ export function Shell({ stage, view, fullScreen, message }: Props) {
           </div>
         </div>
         {store.selection.value && (
-          <Dock below={store.narrow.value} share={dockShare}>
+          <Dock below={store.narrow.value} share={dockShareOf(store)}>
             <Inspector store={store} />
           </Dock>
         )}

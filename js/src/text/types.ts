@@ -1,9 +1,23 @@
 /** Types, signatures and Python expressions as text. */
 
-import type { DotAttrs, Finding, GraphNode, GraphValue, Part, Shape } from "../protocol";
+import type {
+  DotAttrs,
+  Finding,
+  GraphNode,
+  GraphValue,
+  Meaning,
+  Part,
+  Shape,
+  TensorPart,
+} from "../protocol";
 
 export function shapeText(shape: Shape | null): string {
   return shape === null ? "unknown" : `[${shape.map((size) => size ?? "?").join(", ")}]`;
+}
+
+/** The names in the order of the axes, such as `batch, token, _`. Null if none has one. */
+export function axesText(meaning: Meaning | null): string | null {
+  return meaning?.names.some(Boolean) ? meaning.names.map((name) => name ?? "_").join(", ") : null;
 }
 
 /** As Python's `repr` of a value has it: `float32[1, 3]`. */
@@ -49,7 +63,8 @@ export function findingText({ message }: Finding): string {
 }
 
 /** What follows the graph in an expression for a value's elements. */
-export function pythonPath({ producer, index }: GraphValue, part: Part): string {
+export function pythonPath({ producer, index }: GraphValue, part: TensorPart): string {
+  if (part === "attention") return `[${producer.id}].attention()`;
   const output = producer.outputs.length > 1 ? `outputs[${index}]` : "output";
   return `[${producer.id}].${output}.${part === "value" ? "data" : "grad"}`;
 }

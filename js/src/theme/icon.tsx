@@ -16,6 +16,7 @@ const PATHS = {
   target: "M8 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8M8 1.5V4M8 12v2.5M1.5 8H4M12 8h2.5",
   upstream: "M8 13.5v-5M8 8.5L4 3.5M8 8.5l4-5M3.5 6V3h3M12.5 6V3h-3",
   downstream: "M8 2.5v5M8 7.5l-4 5M8 7.5l4 5M3.5 10v3h3M12.5 10v3h-3",
+  widen: "M2 8h12M5 5L2 8l3 3M11 5l3 3-3 3",
   fit: "M2.5 5.5v-3h3M10.5 2.5h3v3M13.5 10.5v3h-3M5.5 13.5h-3v-3M6 6h4v4H6z",
   openAll: "M5 5.5l3-3 3 3M5 10.5l3 3 3-3M3 8h10",
   foldAll: "M5 2.5l3 3 3-3M5 13.5l3-3 3 3M3 8h10",

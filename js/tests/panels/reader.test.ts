@@ -9,6 +9,8 @@ const rows = (from: number, to: number): Window => [
   [0, 10, 1],
 ];
 
+const unused = () => Promise.reject(new Error("unused"));
+
 /** A kernel that answers when the test says so. */
 function setUp() {
   const asked: { window: Window; signal: AbortSignal; answer(): Promise<unknown>; fail(): void }[] =
@@ -23,7 +25,10 @@ function setUp() {
         };
         asked.push({ window, signal, answer, fail: () => reject(new Error("It has changed.")) });
       }),
-    profile: () => Promise.reject(new Error("unused")),
+    profile: unused,
+    pooled: unused,
+    largest: unused,
+    labels: unused,
   };
   const newReader = () =>
     new TensorReader(host, { row: 0, part: "value" }, numbered(SHAPE, rows(0, 2)));

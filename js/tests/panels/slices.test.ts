@@ -90,7 +90,7 @@ test("a plane shows each element of its slice once, under its own index", () => 
   );
 });
 
-test("a picture fits one request and its room, and says when it samples", () => {
+test("a picture fits one request and its room, and its cells leave no element out", () => {
   const sizes = fc.array(
     fc.oneof(fc.integer({ min: 2, max: 70 }), fc.integer({ min: 2, max: 4e7 })),
     {
@@ -100,11 +100,17 @@ test("a picture fits one request and its room, and says when it samples", () => 
   );
   fc.assert(
     fc.property(sizes, fc.integer({ min: 120, max: 3000 }), (shape, room) => {
-      const picture = pictureOf(sliceThrough(shape, [...shape.keys()]), room, 0);
-      const lengths = picture.window.map(lengthOf);
+      const slice = sliceThrough(shape, [...shape.keys()]);
+      const picture = pictureOf(slice, { width: room, height: 176 }, 0);
+      const lengths = picture.cells.map(lengthOf);
       expect(product(lengths)).toBeLessThanOrEqual(MAX_WINDOW_ELEMENTS);
       expect(picture.width).toBeLessThanOrEqual(room);
-      expect(product(picture.every) > 1).toBe(`${lengths.slice(-2)}` !== `${shape.slice(-2)}`);
+      const { rows, columns } = picture.tiles[0].plane;
+      expect(columns <= picture.width && rows <= picture.height).toBe(true);
+      expect(picture.window.slice(-2)).toEqual(slice.spans.slice(-2));
+      expect(
+        picture.window.map((span, axis) => Math.ceil(lengthOf(span) / picture.blocks[axis])),
+      ).toEqual(lengths);
     }),
   );
 });
@@ -119,7 +125,7 @@ describe("colours", () => {
   test("are centred on zero, whatever the mask, NaN and Inf", () => {
     const scalars = [-1, 0, 2, -1e4, Number.NaN, -Infinity];
     const scale = colorScale([scalars], profile, "light");
-    expect(scale.limit).toBe(2);
+    expect([scale.low, scale.high]).toEqual([-2, 2]);
     expect(new Set(scalars.map(scale.colorOf)).size).toBe(scalars.length);
     expect(scale.colorOf(-1e4)).toBe(SPECIAL_COLORS.light.mask);
     expect(scale.colorOf(0)).toBe(colorScale([[5, 6]], null, "light").colorOf(0));
@@ -128,9 +134,16 @@ describe("colours", () => {
   test("let a lone outlier saturate, and say so", () => {
     const scalars = [3000, ...Array.from({ length: 999 }, (_, at) => Math.sin(at))];
     expect(colorScale([scalars], null, "dark")).toMatchObject({
-      limit: expect.closeTo(1),
-      clipped: true,
+      high: expect.closeTo(1),
+      clipsHigh: true,
     });
+  });
+
+  test("tell numbers apart that are all far below zero", () => {
+    const scalars = Array.from({ length: 20 }, (_, at) => -1000 + at / 10);
+    const scale = colorScale([scalars], null, "light");
+    expect(new Set(scalars.map(scale.colorOf)).size).toBe(20);
+    expect([scale.low, scale.high]).toEqual([-1000, -998.1]);
   });
 });
 

@@ -84,7 +84,7 @@ function WeightRow({ stage: { store }, row: { value, name, shape }, index, width
       data-hit={store.hits.value.has(node) || undefined}
       {...paintAttributes(paint?.solid ? paint : null)}
     >
-      <title>{tooltip(value.name, [value], store.drawn.value?.numbers)}</title>
+      <title>{tooltip(value.name, [value], store.host, store.drawn.value?.numbers)}</title>
       <rect x={3} width={width - 6} height={ROW} rx={4} />
       <circle cx={13} cy={ROW / 2} r={2.5} />
       <text class="gw-note" x={INDENT} y={12.5}>
@@ -201,8 +201,8 @@ export function LeafCard({ stage, box, item, x, y, bare }: Props) {
     >
       <title>
         {isNode
-          ? tooltip(node.name, node.outputs, store.drawn.value?.numbers)
-          : tooltip(item.value.name, [item.value], store.drawn.value?.numbers)}
+          ? tooltip(node.name, node.outputs, store.host, store.drawn.value?.numbers)
+          : tooltip(item.value.name, [item.value], store.host, store.drawn.value?.numbers)}
       </title>
       <Ring width={box.width} height={box.height} radius={radius} />
       <rect class="gw-body" width={box.width} height={box.height} rx={radius} />

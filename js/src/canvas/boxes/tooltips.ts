@@ -1,9 +1,10 @@
 /** What a box's tooltip says of its numbers, beyond its name. */
 
+import type { Host } from "../../host/host";
 import type { GraphValue, Numbers } from "../../protocol";
 import { flawCounts, isAllZero, isNotCompared } from "../../state/flaws";
 import { counted, nonfiniteText } from "../../text/quantities";
-import { PART_NAMES, PARTS } from "../../text/types";
+import { axesText, PART_NAMES, PARTS } from "../../text/types";
 
 const MOST_VALUES = 8;
 
@@ -19,9 +20,15 @@ function remarks(numbers: Numbers, value: GraphValue): string[] {
   return lines;
 }
 
-export function tooltip(name: string, values: readonly GraphValue[], numbers?: Numbers): string {
+export function tooltip(
+  name: string,
+  values: readonly GraphValue[],
+  host: Host,
+  numbers?: Numbers,
+): string {
   const lines = values.flatMap((value) => {
-    const own = numbers ? remarks(numbers, value) : [];
+    const axes = axesText(host.meaningOf(value));
+    const own = [...(axes ? [`Axes: ${axes}`] : []), ...(numbers ? remarks(numbers, value) : [])];
     return values.length > 1 && own.length ? [`${value.name}: ${own.join("; ")}`] : own;
   });
   const rest = lines.splice(MOST_VALUES).length;

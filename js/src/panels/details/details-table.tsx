@@ -7,7 +7,15 @@ import type { GraphNode, GraphValue, Part, Summary } from "../../protocol";
 import { flawCounts } from "../../state/flaws";
 import type { Store } from "../../state/store";
 import { MOMENTS, momentText, nonfiniteText, percent } from "../../text/quantities";
-import { callText, dotEntries, PARTS, shapeText, signatureText, typeText } from "../../text/types";
+import {
+  axesText,
+  callText,
+  dotEntries,
+  PARTS,
+  shapeText,
+  signatureText,
+  typeText,
+} from "../../text/types";
 import { Badge } from "../parts/controls";
 import { stateNote } from "../parts/states";
 import { PREVIEW_LINES, Preview } from "../tensor/preview";
@@ -134,6 +142,7 @@ function tensorCells(
       const summary = numbers?.summary(value.row, part);
       return summary ? cell(summary, part) : NOTHING;
     });
+  const axes = axesText(store.host.meaningOf(value));
   const overwritten = node.overwrites === null ? undefined : node.inputs[node.overwrites];
   const isLeaf = node.inputs.length === 0 && node.op === node.kind && node.attrs.length === 0;
 
@@ -145,7 +154,16 @@ function tensorCells(
       </>,
     ],
     Output: [<OutputChoice key="choice" value={value} choose={choose} />],
-    Shape: [value.inferred ? inferredShape(value) : line(shapeText(value.shape))],
+    Shape: [
+      value.inferred ? inferredShape(value) : line(shapeText(value.shape)),
+      ...(axes
+        ? [
+            <div key="axes" class="gw-muted" data-fact="axes">
+              {line(axes)}
+            </div>,
+          ]
+        : []),
+    ],
     Dtype: [line(value.dtype)],
     Device: [line([value.device, value.placement].filter(Boolean).join(" · "))],
     Overwrites: [line(overwritten && `input ${node.overwrites}: ${overwritten.name}`)],

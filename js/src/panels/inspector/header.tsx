@@ -4,6 +4,7 @@ import type { ComponentChildren } from "preact";
 import type { GraphCluster, GraphNode } from "../../protocol";
 import type { Reach, Store } from "../../state/store";
 import { Icon, type IconName } from "../../theme/icon";
+import { isWidened, toggleWidth } from "./dock-share";
 
 function Action(props: { label: string; icon: IconName; pressed?: boolean; onClick: () => void }) {
   return (
@@ -43,7 +44,7 @@ export function Header(props: {
   return (
     <header class="gw-inspector-head">
       <div class="gw-inspector-title">
-        <h2>{props.title.split(/(?=[./])/).map((part) => [<wbr key="" />, part])}</h2>
+        <h2>{props.title.split(/(?=[./_])/).map((part) => [<wbr key="" />, part])}</h2>
         {reachAction("upstream", "Highlight all that feeds it")}
         {reachAction("downstream", "Highlight all that follows it")}
         {node && (
@@ -80,6 +81,12 @@ export function Header(props: {
           </button>
         )}
         {props.children}
+        <Action
+          label="Widen the inspector"
+          icon="widen"
+          pressed={isWidened(store)}
+          onClick={() => toggleWidth(store)}
+        />
       </div>
     </header>
   );

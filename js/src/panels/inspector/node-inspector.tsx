@@ -4,6 +4,7 @@ import type { Store } from "../../state/store";
 import { isFlawed } from "../../text/quantities";
 import { formatBytes } from "../../text/short";
 import {
+  axesText,
   dotEntries,
   fileName,
   findingText,
@@ -21,6 +22,7 @@ import { CopyExpression } from "../parts/copy-expression";
 import { ClusterLink, NodeLink, ValueLink } from "../parts/links";
 import { sourcesOf } from "../tensor/sources";
 import { TensorPanel } from "../tensor/tensor-panel";
+import { isWidened } from "./dock-share";
 import { Header } from "./header";
 import { Statistics } from "./statistics";
 
@@ -47,6 +49,14 @@ export function NodeInspector(props: Props) {
   const watched = store.host.history.value.length > 0;
   const error = graph.error?.node === node ? graph.error : null;
   const finding = numbers.finding?.nodeId === node.id ? numbers.finding : null;
+  const meaning = store.host.meaningOf(value);
+  const statistics = summarized.length > 0 && (
+    <Statistics sources={summarized} host={store.host} exclusion={numbers.exclusion(value.row)} />
+  );
+  // Words and images say more than statistics do, unless those have a fault to tell of.
+  const speaks = meaning?.scores || meaning?.image || meaning?.hasAttention || meaning?.holdsTokens;
+  const elementsFirst =
+    (speaks || isWidened(store)) && !summarized.some(({ summary }) => isFlawed(summary?.stats));
 
   return (
     <>
@@ -74,14 +84,8 @@ export function NodeInspector(props: Props) {
         {finding?.phase === "backward" && <FlawedOperands {...props} />}
         {error && node.source && <SourceLine source={node.source} />}
         {node.outputs.length > 1 && <OutputChoice store={store} value={value} />}
-        <TypeLine value={value} />
-        {summarized.length > 0 && (
-          <Statistics
-            sources={summarized}
-            host={store.host}
-            exclusion={numbers.exclusion(value.row)}
-          />
-        )}
+        <TypeLine value={value} axes={axesText(meaning)} />
+        {!elementsFirst && statistics}
         {sources.length === 0 && !error && !node.dot && <Notice>This value has no numbers.</Notice>}
       </div>
       {numbers.comparison && <Verdicts comparison={numbers.comparison} value={value} />}
@@ -89,6 +93,7 @@ export function NodeInspector(props: Props) {
       {sources.length > 0 && (
         <TensorPanel store={store} numbers={numbers} value={value} sources={sources} />
       )}
+      {elementsFirst && statistics && <Section title="Statistics">{statistics}</Section>}
       <Wiring {...props} />
       <Arguments node={node} />
       {!error && node.source && (
@@ -139,7 +144,7 @@ function OutputChoice({ store, value }: { store: Store; value: GraphValue }) {
   );
 }
 
-function TypeLine({ value }: { value: GraphValue }) {
+function TypeLine({ value, axes }: { value: GraphValue; axes: string | null }) {
   const { shape, dtype, device, placement, inferred } = value;
   if (shape === null && !dtype && !device) return null;
   const bytes = byteCount(value);
@@ -152,6 +157,11 @@ function TypeLine({ value }: { value: GraphValue }) {
       {device && <span data-fact="device">{device}</span>}{" "}
       {placement && <span data-fact="placement">{placement}</span>}{" "}
       {bytes !== null && <span data-fact="bytes">{formatBytes(bytes)}</span>}
+      {axes && (
+        <span data-fact="axes" title="The names of its axes">
+          {axes}
+        </span>
+      )}
     </div>
   );
 }

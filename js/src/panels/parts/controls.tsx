@@ -1,5 +1,6 @@
 /** Small pieces that several panels are made of. */
 
+import type { Signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { grouped } from "../../text/quantities";
@@ -40,6 +41,27 @@ export function Section(props: {
       </div>
       {props.children}
     </section>
+  );
+}
+
+/** A choice that is on or off. Until a null one is made, `otherwise` holds. */
+export function Toggle(props: {
+  text: string;
+  choice: Signal<boolean> | Signal<boolean | null>;
+  otherwise?: boolean;
+}) {
+  const isOn = props.choice.value ?? props.otherwise ?? false;
+  return (
+    <button
+      type="button"
+      class="gw-button gw-quiet gw-toggle"
+      aria-pressed={isOn}
+      onClick={() => {
+        props.choice.value = !isOn;
+      }}
+    >
+      {props.text}
+    </button>
   );
 }
 

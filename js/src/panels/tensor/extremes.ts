@@ -34,6 +34,22 @@ function indexOf(window: Window, offset: number): Index {
     .reverse();
 }
 
+/** The first element that is drawn as `scalar`. */
+export async function findScalar(
+  window: Window,
+  scalar: number,
+  read: (window: Window) => Promise<NdArray>,
+): Promise<Index | null> {
+  for (const piece of piecesOf(window)) {
+    const array = await read(piece);
+    for (let offset = 0, count = product(array.shape); offset < count; offset++) {
+      const found = scalarOf(elementAt(array, offset));
+      if (found === scalar || Object.is(found, scalar)) return indexOf(piece, offset);
+    }
+  }
+  return null;
+}
+
 /** The first of equals, as `argmax` has it. Null if no element `counts`. */
 export async function findExtreme(
   window: Window,

@@ -2,29 +2,23 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { moveAmongButtons } from "../parts/controls";
-import type { ColorScale } from "./colors";
-import type { Picture } from "./picture";
+import { endTexts } from "./color-key";
+import { Word } from "./label-parts";
+import type { Painted } from "./paint";
 import type { Cell, Plane } from "./plane";
 import type { Index } from "./slice";
 
 const SMALLEST_MARKED_CELL = 7;
 
-export interface Painted {
-  picture: Picture;
-  /** One list per tile. */
-  scalars: readonly (readonly number[])[];
-  scale: ColorScale;
-}
-
 function Pixels({ painted, tile }: { painted: Painted; tile: number }) {
   const canvas = useRef<HTMLCanvasElement>(null);
-  const { picture, scale } = painted;
+  const { picture } = painted;
   const { rows = 1, columns = 1 } = picture.tiles[tile]?.plane ?? {};
   useLayoutEffect(() => {
     const image = new ImageData(columns, rows);
     const bytes = new DataView(image.data.buffer);
-    painted.scalars[tile]?.forEach((scalar, at) => {
-      bytes.setUint32(4 * at, Number.parseInt(scale.colorOf(scalar).slice(1), 16) * 256 + 255);
+    painted.tiles[tile]?.colors.forEach((color, at) => {
+      bytes.setUint32(4 * at, color * 256 + 255);
     });
     canvas.current?.getContext("2d")?.putImageData(image, 0, 0);
   }, [painted, tile]);
@@ -33,12 +27,12 @@ function Pixels({ painted, tile }: { painted: Painted; tile: number }) {
 }
 
 /** A cross on each NaN and a dot on each Inf, for those who cannot tell them by colour. */
-function marksOf({ picture, scalars, scale }: Painted, { rows, columns }: Plane): string {
+function marksOf({ picture, tiles: [tile] }: Painted, { rows, columns }: Plane): string {
   const [width, height] = [picture.width / columns, picture.height / rows];
   const arm = Math.min(width, height, 16) / 4;
-  if (4 * arm < SMALLEST_MARKED_CELL) return "";
-  const marks = (scalars[0] ?? []).map((scalar, at) => {
-    const special = scale.specialOf(scalar);
+  if (4 * arm < SMALLEST_MARKED_CELL || !tile || picture.colorAxis !== undefined) return "";
+  const marks = tile.scalars.map((scalar, at) => {
+    const special = tile.scale.specialOf(scalar);
     if (special !== "nan" && special !== "inf") return "";
     const centre = `M${((at % columns) + 0.5) * width} ${(Math.floor(at / columns) + 0.5) * height}`;
     if (special === "inf") return `${centre}m-1 0a1 1 0 1 0 0-0.1`;
@@ -123,21 +117,25 @@ export function Heatmap(props: {
 export function Tiles(props: {
   painted: Painted;
   noun: string;
+  labelOf: (position: number) => string;
   onOpen: (position: number) => void;
 }) {
   const { painted, noun } = props;
+  const ranges = painted.tiles.map(({ scale }) => endTexts(scale).join(" to "));
   return (
-    <div class="gw-tiles" role="toolbar" aria-label={`All ${noun}s`} onKeyDown={moveAmongButtons}>
+    <div class="gw-tiles" role="toolbar" aria-label={"Tiles"} onKeyDown={moveAmongButtons}>
       {painted.picture.tiles.map(({ position }, tile) => (
         <button
           key={position}
           type="button"
           tabIndex={tile === 0 ? 0 : -1}
           aria-label={`Open ${noun} ${position}`}
+          title={painted.hasOwnScales ? `Colours from ${ranges[tile]}` : undefined}
+          style={{ width: painted.picture.width }}
           onClick={() => props.onOpen(position)}
         >
           <Pixels painted={painted} tile={tile} />
-          {position}
+          {position} <Word text={props.labelOf(position)} />
         </button>
       ))}
     </div>

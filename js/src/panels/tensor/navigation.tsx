@@ -1,10 +1,9 @@
 /** Buttons that move the viewer: to a notable element, or to another page of tiles. */
 
 import { useRef, useState } from "preact/hooks";
-import type { Profile, Window } from "../../protocol";
+import { isMasked, type Profile, type Window } from "../../protocol";
 import { grouped } from "../../text/quantities";
 import { Icon } from "../../theme/icon";
-import { isMasked } from "./colors";
 import { type End, findExtreme } from "./extremes";
 import { bracketed } from "./index-text";
 import { TILES_PER_PAGE } from "./picture";

@@ -8,6 +8,8 @@ import { useEffect, useId, useLayoutEffect, useMemo, useRef, useState } from "pr
 import { inkOn } from "../../state/color/palettes";
 import { exactElement, roundedElement, scalarOf } from "../../text/digits";
 import type { ColorScale } from "./colors";
+import { Word } from "./label-parts";
+import type { Words } from "./labels";
 import { type Cell, planeOf } from "./plane";
 import type { TensorReader } from "./reader";
 import { type Index, lengthOf, type Slice, spanOf } from "./slice";
@@ -16,6 +18,7 @@ const ROW_HEIGHT = 21;
 const MOST_ROWS = 6;
 const CHARACTER_WIDTH = 6.8;
 const CELL_PADDING = 5;
+const LABEL_WIDTH = 66;
 const SCROLLBAR = 12;
 /** Browsers cap an element's size, Firefox at 17 million pixels. Longer grids scroll to scale. */
 const MOST_PIXELS = 4_000_000;
@@ -29,24 +32,33 @@ export function NumberGrid(props: {
   reader: TensorReader;
   slice: Slice;
   cursor: Index;
-  scale: ColorScale | null;
+  words: Words;
+  scale: ColorScale | undefined;
   width: number;
   allDigits: boolean;
+  /** Token ids show as their text. */
+  asText: boolean;
   /** The longest text that a cell must hold. */
   characters: number;
   onPick: (index: Index) => void;
 }) {
-  const { reader, slice, cursor, width } = props;
+  const { reader, slice, cursor, width, words } = props;
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);
   const lastScroll = useRef({ x: 0, y: 0 });
   const [wanted, setOffset] = useState({ x: 0, y: 0 });
 
-  const [, rowsEnd] = spanOf(slice, slice.axes.at(-2) ?? slice.axes.at(-1));
-  const gutter = Math.ceil(String(rowsEnd).length * CHARACTER_WIDTH) + CELL_PADDING + 1;
+  const rowAxis = slice.axes.at(-2) ?? slice.axes.at(-1) ?? 0;
+  const columnAxis = slice.axes.length > 1 ? slice.axes.at(-1) : undefined;
+  const hasRowLabels = Boolean(words.labelled[rowAxis]) && !props.asText;
+  // A single axis with labels is a list, so that each number has its label beside it.
+  const isList = hasRowLabels && columnAxis === undefined;
+  const digitsWidth = Math.ceil(String(spanOf(slice, rowAxis)[1]).length * CHARACTER_WIDTH);
+  const labelWidth = isList ? Math.floor(width / 2) : hasRowLabels ? LABEL_WIDTH : 0;
+  const gutter = digitsWidth + labelWidth + CELL_PADDING + 1;
   const viewWidth = Math.max(1, width - gutter - SCROLLBAR);
   const narrowest = Math.ceil(props.characters * CHARACTER_WIDTH) + CELL_PADDING;
-  const fitting = Math.max(1, Math.floor(viewWidth / narrowest));
+  const fitting = isList ? 1 : Math.max(1, Math.floor(viewWidth / narrowest));
   const wrapAt =
     lengthOf(spanOf(slice, slice.axes.at(-1))) <= fitting ? fitting : roundWrap(fitting);
   const plane = useMemo(() => planeOf(slice, wrapAt), [slice, wrapAt]);
@@ -146,6 +158,7 @@ export function NumberGrid(props: {
     const element = reader.element(index);
     const background = element && props.scale?.colorOf(scalarOf(element));
     const selected = row === current.row && column === current.column;
+    const token = element && props.asText ? words.token(element) : "";
     const text = element && (props.allDigits ? exactElement : roundedElement)(element);
     return (
       <div
@@ -159,9 +172,16 @@ export function NumberGrid(props: {
         style={{ ...place(column), ...(background && { background, color: inkOn(background) }) }}
         onClick={() => props.onPick(index)}
       >
-        {text ?? "·"}
+        {token ? <Word text={token} /> : (text ?? "·")}
       </div>
     );
+  }
+
+  function label(axis: number | undefined, row: number, column: number) {
+    const index = plane.indexAt(row, column);
+    if (!index || axis === undefined || props.asText) return null;
+    const text = words.label(axis, index, slice.axes);
+    return text ? <Word text={text} axis={axis} /> : null;
   }
 
   const height = viewHeight + ROW_HEIGHT;
@@ -195,7 +215,7 @@ export function NumberGrid(props: {
                   aria-colindex={column + 2}
                   style={place(column)}
                 >
-                  {plane.columnLabel(column)}
+                  {isList ? "" : (label(columnAxis, 0, column) ?? plane.columnLabel(column))}
                 </div>
               ))}
               <div class="gw-grid-corner" style={{ width: gutter }} />
@@ -208,6 +228,7 @@ export function NumberGrid(props: {
                 style={{ top: (row + 1) * ROW_HEIGHT - offset.y }}
               >
                 <div role="rowheader" aria-colindex={1} style={{ width: gutter }}>
+                  {label(rowAxis, row, 0)}
                   {plane.rowLabel(row)}
                 </div>
                 {columns.map((column) => cell(row, column))}

@@ -5,10 +5,11 @@
  * life. So a late reply adds to what is known, and can never stand in for a newer one.
  */
 
-import { batch, signal } from "@preact/signals";
+import { signal } from "@preact/signals";
 import type { Host } from "../../host/host";
-import type { NdArray, Profile, Summary, TensorAddress, Window } from "../../protocol";
+import type { NdArray, Profile, Ranking, Summary, TensorAddress, Window } from "../../protocol";
 import type { Element } from "../../text/digits";
+import { LabelReader } from "./labels";
 import { covers, elementIn, type Patch, previewPatch } from "./patch";
 import type { Index } from "./slice";
 
@@ -18,10 +19,40 @@ export type Lane = "picture" | "grid" | "element";
 const PATCHES_PER_LANE = 4;
 const PATIENCE_MS = 500;
 
-type Source = Pick<Host, "window" | "profile">;
+type Source = Pick<Host, "window" | "pooled" | "largest" | "profile" | "labels">;
 
 /** Hosts that owe an answer. While a loop trains, each new step's reader knows it at once. */
 const slowHosts = new WeakSet<Source>();
+
+/** The answers to one kind of question, of which one is under way at most and the latest waits. */
+class Answers<T> {
+  readonly #known = signal<readonly (readonly [question: string, answer: T])[]>([]);
+  #waiting: { question: string; ask: () => Promise<T | null> } | null = null;
+  #isBusy = false;
+
+  to(question: string): T | null {
+    return this.#known.value.find(([known]) => known === question)?.[1] ?? null;
+  }
+
+  async want(question: string, ask: () => Promise<T | null>): Promise<void> {
+    this.#waiting = { question, ask };
+    if (this.#isBusy) return;
+    this.#isBusy = true;
+    for (let next = this.#take(); next; next = this.#take()) {
+      const answer = this.to(next.question) ?? (await next.ask());
+      const others = this.#known.peek().filter(([known]) => known !== next.question);
+      if (answer)
+        this.#known.value = [[next.question, answer], ...others.slice(0, PATCHES_PER_LANE)];
+    }
+    this.#isBusy = false;
+  }
+
+  #take() {
+    const next = this.#waiting;
+    this.#waiting = null;
+    return next;
+  }
+}
 
 export class TensorReader {
   readonly profile = signal<Profile | null>(null);
@@ -29,7 +60,12 @@ export class TensorReader {
   readonly problem = signal<string | null>(null);
   /** A request has gone unanswered for long enough to tell the user. */
   readonly waiting = signal(false);
+  readonly labels = new LabelReader((query) =>
+    this.#ask((abort) => this.#host.labels(this.#address, query, abort)),
+  );
 
+  readonly #pooled = new Answers<NdArray>();
+  readonly #rankings = new Answers<Ranking>();
   readonly #host: Source;
   readonly #address: TensorAddress;
   readonly #patches = signal<readonly (Patch & { lane?: Lane })[]>([]);
@@ -63,6 +99,26 @@ export class TensorReader {
     if (!this.#busy.has(lane)) void this.#serve(lane);
   }
 
+  pooled(window: Window, blocks: readonly number[]): NdArray | null {
+    return this.#pooled.to(`${window} ${blocks}`);
+  }
+
+  wantPooled(window: Window, blocks: readonly number[]): void {
+    void this.#pooled.want(`${window} ${blocks}`, () =>
+      this.#await((abort) => this.#host.pooled(this.#address, window, blocks, abort)),
+    );
+  }
+
+  ranking(window: Window): Ranking | null {
+    return this.#rankings.to(`${window}`);
+  }
+
+  wantRanking(window: Window): void {
+    void this.#rankings.want(`${window}`, () =>
+      this.#await((abort) => this.#host.largest(this.#address, window, abort)),
+    );
+  }
+
   wantProfile(): void {
     if (this.#profileAsked || this.#closed) return;
     this.#profileAsked = true;
@@ -86,6 +142,7 @@ export class TensorReader {
   }
 
   async #ask<T>(send: (abort: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.#closed) throw new Error("These numbers are no longer on show.");
     const request = new AbortController();
     this.#requests.add(request);
     try {
@@ -98,7 +155,8 @@ export class TensorReader {
   async #serve(lane: Lane): Promise<void> {
     this.#busy.add(lane);
     for (let window = this.#next(lane); window; window = this.#next(lane)) {
-      await this.#fetch(lane, window);
+      const array = await this.#await((abort) => this.#host.window(this.#address, window, abort));
+      if (array) this.#keep({ window, array, lane }, null);
     }
     this.#busy.delete(lane);
   }
@@ -113,7 +171,9 @@ export class TensorReader {
     return held ? null : window;
   }
 
-  async #fetch(lane: Lane, window: Window): Promise<void> {
+  /** Tells the user of a long wait, and of a failure, for which it gives null. */
+  async #await<T>(send: (abort: AbortSignal) => Promise<T>): Promise<T | null> {
+    if (this.#closed) return null;
     let late = false;
     const markLate = () => {
       late = true;
@@ -123,15 +183,14 @@ export class TensorReader {
     if (slowHosts.has(this.#host)) markLate();
     const timer = late ? undefined : setTimeout(markLate, PATIENCE_MS);
     try {
-      const array = await this.read(window);
-      batch(() => {
-        this.#keep({ window, array, lane }, null);
-        this.problem.value = null;
-      });
+      const answer = await this.#ask(send);
+      this.problem.value = null;
+      return answer;
     } catch (error) {
       if (!this.#closed) {
         this.problem.value = error instanceof Error ? error.message : String(error);
       }
+      return null;
     } finally {
       clearTimeout(timer);
       if (!this.#closed) slowHosts.delete(this.#host);

@@ -3,18 +3,24 @@
 import { useEffect } from "preact/hooks";
 import { exactElement } from "../../text/digits";
 import { bracketed } from "./index-text";
+import { LabelsAt, Word } from "./label-parts";
+import type { Words } from "./labels";
 import type { TensorReader } from "./reader";
 import { type Index, single } from "./slice";
 import type { TensorSource } from "./sources";
 
 export function Readout(props: {
   cursor: Index;
+  words: Words;
   sources: readonly TensorSource[];
   readerOf: (source: TensorSource) => TensorReader;
 }) {
+  const own = props.sources.find(({ part, side }) => part === "value" && side === "b");
+  const token = own && props.readerOf(own).element(props.cursor);
   return (
     <div class="gw-element" aria-live="polite">
       {props.cursor.length > 0 && <div class="gw-element-index">{bracketed(props.cursor)}</div>}
+      <LabelsAt words={props.words} index={props.cursor} />
       <dl class="gw-readout">
         {props.sources.map((source) => (
           <Entry
@@ -25,6 +31,7 @@ export function Readout(props: {
           />
         ))}
       </dl>
+      {token && <Word text={props.words.token(token)} />}
     </div>
   );
 }

@@ -2,6 +2,8 @@
 
 import { useId, useState } from "preact/hooks";
 import { parseIndex, sliceText } from "./index-text";
+import { Word } from "./label-parts";
+import type { Words } from "./labels";
 import { type Index, longAxes, type Slice, single, sliceThrough, withSpan } from "./slice";
 import type { Tiling } from "./tiling";
 
@@ -9,11 +11,12 @@ interface Props {
   shape: Index;
   slice: Slice;
   cursor: Index;
+  words: Words;
   onChange: (slice: Slice, cursor?: Index) => void;
 }
 
 export function SliceControls(props: Props & { tilings: readonly Tiling[] }) {
-  const { shape, slice, cursor, tilings, onChange } = props;
+  const { shape, slice, cursor, words, tilings, onChange } = props;
   const unzoomed = sliceThrough(shape, slice.axes, cursor);
   return (
     <div class="gw-slice-controls">
@@ -44,15 +47,16 @@ export function SliceControls(props: Props & { tilings: readonly Tiling[] }) {
         .filter((axis) => !slice.axes.includes(axis))
         .map((axis) => {
           const [position, last] = [cursor[axis] ?? 0, (shape[axis] ?? 1) - 1];
-          const noun = tilings.find(({ axes }) => axes[0] === axis)?.noun;
+          const [name, text] = [words.names[axis], words.label(axis, cursor, slice.axes)];
           return (
             <label key={axis} class="gw-axis-slider">
-              <span class="gw-muted">{noun && noun !== "slice" ? noun : `axis ${axis}`}</span>
+              <span class="gw-muted">{words.nameOf(axis)}</span>
               <input
                 type="range"
                 class="gw-slider"
                 style={{ "--filled": position / last }}
-                aria-label={`Axis ${axis}`}
+                aria-label={name ? `Axis ${axis}, ${name}` : `Axis ${axis}`}
+                aria-valuetext={text ? `${position}, ${text}` : undefined}
                 min={0}
                 max={last}
                 value={position}
@@ -60,6 +64,11 @@ export function SliceControls(props: Props & { tilings: readonly Tiling[] }) {
                   onChange(withSpan(slice, axis, single(event.currentTarget.valueAsNumber)))
                 }
               />
+              {words.labelled[axis] && (
+                <span class="gw-slider-label">
+                  <Word text={text} axis={axis} />
+                </span>
+              )}
               <span style={{ minWidth: `${2 * String(last).length + 1}ch` }}>
                 {position}
                 <span class="gw-faint">/{last}</span>
@@ -149,7 +158,7 @@ function AxisMenu(props: Props & { label: string; place: -1 | -2 }) {
         {current === undefined && <option value="">none</option>}
         {longAxes(shape).map((axis) => (
           <option key={axis} value={axis}>
-            axis {axis} ({shape[axis]})
+            {props.words.nameOf(axis)} ({shape[axis]})
           </option>
         ))}
       </select>

@@ -12,6 +12,12 @@ export interface Slice {
   axes: readonly number[];
 }
 
+export interface Position {
+  slice: Slice;
+  /** The element whose exact number is read out. It is always in the slice. */
+  cursor: Index;
+}
+
 export const single = (position: number): Span => [position, position + 1, 1];
 export const whole = (size: number): Span => [0, size, 1];
 

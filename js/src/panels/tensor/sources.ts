@@ -1,18 +1,21 @@
 /** The tensors that stand behind one value: its data and gradient, of one run or two. */
 
-import type { GraphValue, Numbers, Part, Shape, Summary } from "../../protocol";
+import type { GraphValue, Numbers, Shape, Summary, TensorPart } from "../../protocol";
 import { PART_NAMES, PARTS } from "../../text/types";
-import type { Side } from "./viewer-state";
+
+export type Side = "a" | "b" | "diff";
 
 export interface TensorSource {
-  part: Part;
+  part: TensorPart;
   side: Side;
   label: string;
   shape: Shape | null;
   /** Of the elements as they arrive, where a preview tells; a gradient may have its own. */
   dtype: string | null;
-  /** Null for a difference, which the kernel works out on request. */
+  /** Null for a difference and for attention maps, which are worked out on request. */
   summary: Summary | null;
+  /** Of attention maps: which axes have labels. */
+  labelled?: readonly boolean[];
 }
 
 export const isReadable = ({ summary }: TensorSource): boolean =>

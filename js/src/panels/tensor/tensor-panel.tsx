@@ -3,7 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { cached } from "../../graph/collections";
-import type { GraphValue, Numbers } from "../../protocol";
+import type { GraphValue, Numbers, TensorPart } from "../../protocol";
 import type { Store } from "../../state/store";
 import { concreteShape } from "../../text/quantities";
 import { PART_NAMES, PARTS, pythonPath } from "../../text/types";
@@ -13,9 +13,10 @@ import { CopyExpression } from "../parts/copy-expression";
 import { stateNote } from "../parts/states";
 import { SyncedPreview } from "./preview";
 import { TensorReader } from "./reader";
-import { isReadable, type TensorSource } from "./sources";
+import { isReadable, type Side, type TensorSource } from "./sources";
+import { useAttention } from "./use-attention";
 import { Viewer } from "./viewer";
-import { type Side, viewerStateOf } from "./viewer-state";
+import { viewerStateOf } from "./viewer-state";
 
 const SIDE_NAMES: Record<Side, string> = { a: "A", b: "B", diff: "B − A" };
 
@@ -50,13 +51,20 @@ function useReaders({ store: { host }, numbers, value }: Props, attempt: number)
 }
 
 export function TensorPanel(props: Props) {
-  const { store, numbers, value, sources } = props;
+  const { store, numbers, value } = props;
+  const attention = useAttention(store, numbers, value);
+  const sources = [...props.sources, ...(attention?.sources ?? [])];
   const state = viewerStateOf(store);
   const [attempt, setAttempt] = useState(0);
   const readerOf = useReaders(props, attempt);
-  const part = sources.some((each) => each.part === state.part.value)
-    ? state.part.value
-    : sources[0]?.part;
+  const isOffered = (key: TensorPart) => sources.some((each) => each.part === key);
+  const wantsMaps =
+    attention !== null &&
+    state.part.value === "value" &&
+    (state.attention.value ?? isOffered("attention"));
+  const part =
+    [...(wantsMaps ? ["attention" as const] : []), state.part.value].find(isOffered) ??
+    sources[0]?.part;
   const ofPart = sources.filter((each) => each.part === part);
   const source =
     ofPart.find(({ side }) => side === state.side.value) ??
@@ -86,6 +94,10 @@ export function TensorPanel(props: Props) {
   const previewed = summary?.preview ? " Showing the synced preview." : "";
 
   function body() {
+    if (wantsMaps && !isOffered("attention")) {
+      const text = attention.problem ?? "Waiting for the kernel to work out the maps.";
+      return <Notice tone={attention.problem ? "warning" : "neutral"}>{text}</Notice>;
+    }
     if (!source || !isReadable(source)) {
       return withoutViewer(note && <Notice tone={note.tone}>{note.detail}</Notice>);
     }
@@ -114,7 +126,7 @@ export function TensorPanel(props: Props) {
         </Notice>,
       );
     }
-    const companions = (compared ? ofPart : sources).filter(
+    const companions = (compared || wantsMaps ? ofPart : props.sources).filter(
       (each) => isReadable(each) && `${each.shape}` === `${shape}`,
     );
     return (
@@ -136,14 +148,14 @@ export function TensorPanel(props: Props) {
       <div class="gw-control-row">
         <Tabs
           label="Tensor"
-          current={source.part}
-          tabs={PARTS.map((key) => ({
-            key,
-            text: PART_NAMES[key],
-            disabled: !sources.some((each) => each.part === key),
-          }))}
+          current={wantsMaps ? "attention" : source.part}
+          tabs={[
+            ...(attention ? [{ key: "attention" as TensorPart, text: "Attention" }] : []),
+            ...PARTS.map((key) => ({ key, text: PART_NAMES[key], disabled: !isOffered(key) })),
+          ]}
           onChoose={(key) => {
-            state.part.value = key;
+            state.part.value = key === "grad" ? key : "value";
+            if (attention && key !== "grad") state.attention.value = key === "attention";
           }}
         />
         {compared && (

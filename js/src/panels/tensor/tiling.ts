@@ -1,24 +1,53 @@
 /** The one-click ways to see all heads or channels of a tensor side by side. */
 
-import type { GraphNode } from "../../protocol";
+import type { GraphNode, Meaning } from "../../protocol";
+import { pixelAxes } from "./meaning";
 import { type Index, longAxes } from "./slice";
 
-type Noun = "head" | "channel" | "filter" | "slice";
 /** The tiled axis, then rows and columns. */
 type Axes = readonly [number, number, number];
 
 export interface Tiling {
   axes: Axes;
-  noun: Noun;
+  noun: string;
   label: string;
 }
 
-/** A tensor does not say what its axes mean, so the nouns are a guess from its op and shape. */
-export function tilingsOf(shape: Index, node: GraphNode): Tiling[] {
+const NOUNS: Record<string, string> = {
+  batch: "sample",
+  head: "head",
+  channel: "channel",
+  token: "token",
+};
+
+export function tilingsOf(shape: Index, node: GraphNode, meaning?: Meaning): Tiling[] {
+  const long = longAxes(shape);
+  const pixels = meaning && pixelAxes(meaning);
+  const plane = pixels?.every((axis) => long.includes(axis)) ? pixels : long.slice(-2);
+  const [rows, columns] = plane;
+  const others = long.filter((axis) => !plane.includes(axis));
+  if (
+    rows === undefined ||
+    columns === undefined ||
+    !(meaning?.image || meaning?.names.some(Boolean))
+  ) {
+    return guessedTilings(shape, node);
+  }
+  const { names, image } = meaning;
+  // Images are worth seeing side by side along any axis; other tensors along the innermost.
+  const tiled = others.filter((axis) => axis === image?.filters);
+  return (tiled.length > 0 ? tiled : pixels ? others.slice(-2) : others.slice(-1)).map((axis) => {
+    const noun = axis === image?.filters ? "filter" : (NOUNS[names[axis] ?? ""] ?? "slice");
+    return { axes: [axis, rows, columns], noun, label: `All ${shape[axis]} ${noun}s` };
+  });
+}
+
+/** For axes without names, the nouns are a guess from the op and the shape. */
+function guessedTilings(shape: Index, node: GraphNode): Tiling[] {
   const [tiled, rows, columns] = longAxes(shape).slice(-3);
   if (tiled === undefined || rows === undefined || columns === undefined) return [];
   const last: Axes = [tiled, rows, columns];
-  const tiling = (noun: Noun, axes: Axes = last) => ({
+  const tiling = (noun: string, axes: Axes = last) => ({
     axes,
     noun,
     label: `All ${shape[axes[0]]} ${noun}s`,

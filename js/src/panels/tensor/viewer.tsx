@@ -1,27 +1,30 @@
 /** Any element of a tensor: a heatmap to find it, a grid to read around it, and its exact digits. */
 
-import { useMemo, useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
 import type { GraphValue } from "../../protocol";
 import type { Store } from "../../state/store";
-import { exactElement, pythonLiteral } from "../../text/digits";
+import { pythonLiteral } from "../../text/digits";
 import { product } from "../../text/quantities";
 import { revealInInspector } from "../inspector/reveal";
-import { Notice } from "../parts/controls";
+import { Notice, Toggle } from "../parts/controls";
 import { CopyExpression } from "../parts/copy-expression";
 import { useWidth } from "../parts/use-width";
 import { longestText } from "./cell-width";
-import { ColorKey } from "./color-key";
-import { Heatmap, Tiles } from "./heatmap";
+import { Figure } from "./figure";
 import { Histogram } from "./histogram";
 import { bracketed, sliceText } from "./index-text";
+import { wordsOf } from "./labels";
+import { meaningOfSource } from "./meaning";
 import { Jumps, Pager } from "./navigation";
 import { NumberGrid } from "./number-grid";
 import { pictureOf, TILES_PER_PAGE, tiledAxis } from "./picture";
 import { SyncedPreview } from "./preview";
+import { Largest } from "./ranking";
 import type { TensorReader } from "./reader";
 import { Readout } from "./readout";
+import { colorAxisOf, roomOf, WIDE } from "./room";
 import {
-  between,
   contains,
   type Index,
   lengthOf,
@@ -40,6 +43,9 @@ import { viewerStateOf } from "./viewer-state";
 
 /** A tensor this small needs no heatmap or histogram, and has room for every digit. */
 const FEW_ELEMENTS = 16;
+/** So many token ids read better as text than as colours. */
+const FEW_TOKENS = 512;
+const TOKEN_CHARACTERS = 10;
 
 export function Viewer(props: {
   store: Store;
@@ -51,30 +57,39 @@ export function Viewer(props: {
   readerOf: (source: TensorSource) => TensorReader;
   /** What follows the graph in the expression for this tensor. */
   code: string | null;
+  /** Actions on the slice on show. */
+  actions?: (slice: Slice) => ComponentChildren;
 }) {
   const { store, shape, source, code } = props;
   const state = viewerStateOf(store);
-  const position = state.positionIn(shape);
-  const { slice, cursor } = position.value;
   const reader = props.readerOf(source);
+  const meaning = store.host.meaningOf(props.value);
+  const words = wordsOf(meaningOfSource(source, meaning), reader.labels);
+  const position = state.positionIn(shape, source.part === "attention" ? words : meaning);
+  const { slice, cursor } = position.value;
   const [box, width] = useWidth<HTMLDivElement>();
-  const [hovered, hover] = useState<Index | null>(null);
 
   const count = product(shape);
   const few = count <= FEW_ELEMENTS;
   const tiled = tiledAxis(slice);
   const [tilesStart, , tilesStep] = spanOf(slice, tiled);
   const page = Math.floor(((cursor[tiled ?? -1] ?? 0) - tilesStart) / tilesStep / TILES_PER_PAGE);
+  const panelHeight = box.current?.closest("[data-inspector]")?.clientHeight ?? 0;
+  const room = roomOf(words, slice, width, panelHeight, state.rgb.value);
   const picture = useMemo(
-    () => (width ? pictureOf(slice, width, page) : null),
-    [slice, width, page],
+    () => (width ? pictureOf(slice, room, page) : null),
+    [slice, page, ...Object.values(room)],
   );
-  const subject = `${props.value.name} ${source.label}`;
-  const { painted, stale } = usePainted(store, reader, picture, subject);
+  const subject = `${props.value.name} ${source.label} ${slice.axes}`;
+  const { painted, stale } = usePainted(reader, picture, subject, {
+    theme: store.theme.value,
+    hasOwnScales: tiled !== undefined && state.ownScales.value,
+    isLogits: words.scores?.kind === "logits",
+  });
   const profile = reader.profile.value;
-  const tilings = tilingsOf(shape, props.value.producer);
-  const noun = tilings.find(({ axes }) => axes[0] === tiled)?.noun ?? "slice";
+  const tilings = tilingsOf(shape, props.value.producer, words);
   const allDigits = state.allDigits.value ?? few;
+  const asText = words.holdsTokens && state.tokensAsText.value;
 
   function move(to: Slice, at: Index = cursor) {
     position.value = { slice: to, cursor: nearest(to, at) };
@@ -97,21 +112,39 @@ export function Viewer(props: {
   }
 
   const previewing = reader.waiting.value && !painted && Boolean(source.summary?.preview);
-  const plane = painted?.picture.tiles[0]?.plane;
-  const hoveredElement = hovered && !stale && reader.element(hovered);
   const underCursor = tiled === undefined ? reader.element(cursor) : null;
-  const drawn = painted && { ...slice, spans: painted.picture.window };
+  const isPlain = words.holdsTokens ? count <= FEW_TOKENS : few && !words.scores && !words.image;
+  const place = { shape, slice, cursor, words };
+  const isRanked = count > 1 && !isPlain && !words.holdsTokens && source.dtype !== "bool";
+  const isLargestFirst = words.scores !== null && tiled === undefined;
+  const isBrief = isLargestFirst && words.scores?.kind === "attention" && width < WIDE;
+  const largest = isRanked && (
+    <Largest {...place} reader={reader} isBrief={isBrief} onJump={jump} />
+  );
+  const figure = (!isPlain || tiled !== undefined) && (painted || !reader.waiting.value) && (
+    <div class="gw-picture" data-stale={stale || undefined} inert={stale}>
+      {!painted && <div class="gw-picture-blank" style={{ height: picture?.height }} />}
+      {painted && (
+        <Figure
+          {...place}
+          painted={painted}
+          isStale={stale}
+          reader={reader}
+          theme={store.theme.value}
+          noun={tilings.find(({ axes }) => axes[0] === tiled)?.noun ?? "slice"}
+          onMove={move}
+          onOpenTile={openTile}
+        >
+          {colorAxisOf(words, slice) !== undefined && <Toggle text="RGB" choice={state.rgb} />}
+          {tiled !== undefined && <Toggle text="A scale per tile" choice={state.ownScales} />}
+        </Figure>
+      )}
+    </div>
+  );
+
   return (
     <div ref={box} class="gw-stack gw-viewer" tabIndex={-1} aria-busy={!painted || stale}>
-      {count > 1 && (
-        <SliceControls
-          shape={shape}
-          slice={slice}
-          cursor={cursor}
-          tilings={tilings}
-          onChange={chooseSlice}
-        />
-      )}
+      {count > 1 && <SliceControls {...place} tilings={tilings} onChange={chooseSlice} />}
       {reader.waiting.value && (
         <Notice>
           Waiting for the kernel, which is busy or gone.
@@ -119,30 +152,10 @@ export function Viewer(props: {
         </Notice>
       )}
       {previewing && <SyncedPreview source={source} />}
-      {(!few || tiled !== undefined) && (painted || !reader.waiting.value) && (
-        <div class="gw-picture" data-stale={stale || undefined} inert={stale}>
-          {!painted && <div class="gw-picture-blank" style={{ height: picture?.height }} />}
-          {painted && tiled !== undefined && (
-            <Tiles painted={painted} noun={noun} onOpen={openTile} />
-          )}
-          {painted && plane && drawn && tiled === undefined && (
-            <Heatmap
-              painted={painted}
-              plane={plane}
-              cursor={plane.cellOf(nearest(drawn, cursor))}
-              onHover={hover}
-              onPick={pick}
-              onZoom={(from, to) => move(between(slice, from, to))}
-            />
-          )}
-          {hoveredElement && (
-            <div class="gw-hovered gw-floating">
-              <span class="gw-muted">{bracketed(hovered)}</span> {exactElement(hoveredElement)}
-            </div>
-          )}
-          {painted && <ColorKey painted={painted} theme={store.theme.value} />}
-        </div>
-      )}
+      <div class="gw-answer" data-wide={width >= WIDE || undefined}>
+        {isLargestFirst && largest}
+        {figure}
+      </div>
       {tiled !== undefined && (
         <Pager
           page={page}
@@ -151,8 +164,14 @@ export function Viewer(props: {
         />
       )}
       {tiled === undefined && (
-        <Readout cursor={cursor} sources={props.companions} readerOf={props.readerOf} />
+        <Readout
+          cursor={cursor}
+          words={words}
+          sources={props.companions}
+          readerOf={props.readerOf}
+        />
       )}
+      {props.actions?.(slice)}
       {count > 1 && (
         <div class="gw-control-row gw-jumps">
           {profile && (
@@ -163,33 +182,28 @@ export function Viewer(props: {
               onJump={jump}
             />
           )}
+          {tiled === undefined && words.holdsTokens && (
+            <Toggle text="As text" choice={state.tokensAsText} />
+          )}
           {tiled === undefined && !/int|bool/.test(source.dtype ?? "") && (
-            <button
-              type="button"
-              class="gw-button gw-quiet gw-push"
-              aria-pressed={allDigits}
-              onClick={() => {
-                state.allDigits.value = !allDigits;
-              }}
-            >
-              All digits
-            </button>
+            <Toggle text="All digits" choice={state.allDigits} otherwise={few} />
           )}
         </div>
       )}
       {tiled === undefined && count > 1 && width > 0 && (
         <NumberGrid
+          {...place}
           reader={reader}
-          slice={slice}
-          cursor={cursor}
-          scale={painted?.scale ?? null}
+          scale={asText || picture?.colorAxis !== undefined ? undefined : painted?.tiles[0]?.scale}
           width={width}
           allDigits={allDigits}
-          characters={longestText(source, count, allDigits)}
+          asText={asText}
+          characters={asText ? TOKEN_CHARACTERS : longestText(source, count, allDigits)}
           onPick={pick}
         />
       )}
-      <AxisMenus shape={shape} slice={slice} cursor={cursor} onChange={move} />
+      <AxisMenus {...place} onChange={move} />
+      {!isLargestFirst && largest}
       {code && (
         <CopyExpression
           store={store}

@@ -1,0 +1,1 @@
+"""What the kernel works out for the inspector, since the tensors stay with it."""
