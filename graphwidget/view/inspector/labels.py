@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from graphwidget.analysis.attention import attention_maps
 from graphwidget.analysis.axes import GraphAxes, axes_of_graph
-from graphwidget.model import Value
-from graphwidget.model.store import graph_of
+from graphwidget.model import Value, graph_of
 from graphwidget.view.frame import Frame
 
 

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from graphwidget.analysis import ops
 from graphwidget.analysis.attention import is_fused_attention
 from graphwidget.analysis.axes import axes_of_graph
-from graphwidget.model import Value
-from graphwidget.model.store import GraphStore, graph_of
+from graphwidget.model import Graph, Value, graph_of
 from graphwidget.view.frame import Frame
 from graphwidget.view.wire.packet import Table, pack
 
@@ -74,7 +73,7 @@ def _fields(meaning: Meaning) -> dict[str, Any]:
     }
 
 
-def _predicts_next(graph: GraphStore) -> bool:
+def _predicts_next(graph: Graph) -> bool:
     def is_causal() -> bool:
         fused = filter(None, map(ops.attention, graph.nodes))
         return bool(CAUSAL_MODEL.search(graph.name)) or any(each.is_causal for each in fused)
