@@ -27,7 +27,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
-        _run(arguments)
+        return _run(arguments)
     except GraphWidgetError as error:
         _complain(str(error))
         return FAILED
@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="graphwidget",
-        description="Open a graph in the browser, list it, or convert it.",
+        description="Open a graph in the browser, list it, diagnose it, or convert it.",
     )
     parser.add_argument(
         "file",
@@ -58,12 +58,17 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--print", action="store_true", help="list the graph instead")
     parser.add_argument(
+        "--diagnose",
+        action="store_true",
+        help="list what is wrong instead, and exit with 1 on an error or a warning",
+    )
+    parser.add_argument(
         "--as-written", action="store_true", help="keep a framework's DOT dump as it was drawn"
     )
     return parser
 
 
-def _run(arguments: argparse.Namespace) -> None:
+def _run(arguments: argparse.Namespace) -> int:
     options = {"as_written": True} if arguments.as_written else {}
     if arguments.file == "-":
         loaded = load_stream(sys.stdin.buffer, "graph", "standard input", options)
@@ -74,8 +79,13 @@ def _run(arguments: argparse.Namespace) -> None:
         graph.save(arguments.output)
     if arguments.print:
         _say(listing_of(graph))
-    elif arguments.output is None:
+    if arguments.diagnose:
+        findings = graph.diagnose()
+        _say("".join(f"{printable(line)}\n" for line in str(findings).splitlines()))
+        return FAILED if any(finding.severity != "note" for finding in findings) else 0
+    if arguments.output is None and not arguments.print:
         _open_in_browser(graph, "graph" if arguments.file == "-" else Path(arguments.file).stem)
+    return 0
 
 
 def _open_in_browser(graph: Graph, name: str) -> None:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from graphwidget.analysis.blame import Finding
     from graphwidget.analysis.blocks import PartitionKey
+    from graphwidget.analysis.diagnoses import Findings
 
 
 def _page_writer() -> Callable[..., object]:
@@ -63,6 +64,23 @@ class Graph(model.Graph):
         from graphwidget.analysis.blame import find_nonfinite
 
         return find_nonfinite(self)
+
+    def diagnose(
+        self, *, probe: bool = False, causal: bool = False, ignore: Iterable[str] = ()
+    ) -> Findings:
+        """What is wrong and where: a list of findings, the gravest first.
+
+        Its `unchecked` says which rules could not be checked on this graph, and why.
+
+        Args:
+            probe: Run the traced call again, to see whether one sample's input changes another's
+                result. The graph keeps what that finds.
+            causal: With `probe`, also check that no token sees a later one.
+            ignore: The rules to leave out.
+        """
+        from graphwidget.analysis.diagnoses import diagnose
+
+        return diagnose(self, None, causal, ignore)
 
     def subgraph(self, nodes: Iterable[Node | Value | int | str]) -> Graph:
         """A new graph of just these nodes. What they read from elsewhere becomes an input."""

@@ -5,6 +5,7 @@ import graphlib
 import pytest
 
 import graphwidget as gw
+from tests.analysis.diagnose.helpers import alarms
 from tests.capture.pytorch.helpers import (
     ancestors,
     assert_equals,
@@ -186,6 +187,13 @@ def test_architecture(auto, name, inputs):
             assert_equals(graph[path].output.grad, weight.grad)
 
     assert graph.find_nonfinite() is None
+    findings = alarms(graph.diagnose())
+    if name == "mobilevit":  # At this width, its gradients do vanish.
+        first, *_, last = (w.grad.norm() for w in model.parameters() if w.dim() > 1)
+        assert first < 1e-4 * last
+        assert [finding.rule for finding in findings] == ["vanishing-gradient"]
+    else:
+        assert not findings
     for depth in range(1, max(len(c.lineage()) for c in graph.clusters.values()) + 1):
         assert_no_cycle_when_folded(graph, depth)
     comparison = gw.compare(graph, again)

@@ -12,6 +12,7 @@ from graphwidget.analysis.blame.symptoms import absorbed_input, symptoms
 from graphwidget.analysis.structure import is_leaf
 from graphwidget.internal import HasInternals
 from graphwidget.model import Cause, Graph, Node, facts, graph_of
+from graphwidget.model.facts.findings import Phase, Severity
 
 Role = Literal["made", "brought", "code", "updated", "unrecorded"]
 """
@@ -23,12 +24,16 @@ _ROLES: dict[str, Role] = {"forward": "unrecorded", "backward": "code", "update"
 
 @dataclass(frozen=True, repr=False)
 class Finding(HasInternals):
-    """The node where a NaN or Inf was born, or through which it came in."""
+    """A fault, and the node at which to fix it; None if that place is not in the graph."""
 
-    node: Node
-    phase: Literal["forward", "backward", "update"]
+    node: Node | None
+    phase: Phase
     message: str
     role: Role = field(default="made", compare=False)
+    rule: str = "nonfinite"
+    severity: Severity = "error"
+    related: tuple[Node, ...] = field(default=(), compare=False)
+    """The nodes that explain it, such as the path from the weights to a cut."""
 
     INTERNAL = HasInternals.INTERNAL | {"role"}
 
@@ -36,7 +41,8 @@ class Finding(HasInternals):
         return self.message
 
     def __repr__(self) -> str:
-        return f"<Finding at node {self.node.id}: {self.message}>"
+        place = "" if self.node is None else f" at node {self.node.id}"
+        return f"<Finding{place}: {self.message}>"
 
 
 def find_nonfinite(graph: Graph) -> Finding | None:

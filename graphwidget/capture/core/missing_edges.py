@@ -1,6 +1,7 @@
 """Notes on the places where data took a way that no recorder can follow."""
 
-from graphwidget.model import Graph, Source
+from graphwidget.model import Graph, Source, Value
+from graphwidget.model.facts.evidence import EXPORT, Export
 
 _LISTED_LINES = 3
 
@@ -12,8 +13,10 @@ class MissingEdges:
         self._reads: dict[Source | None, int] = {}
         self._writes: dict[Source | None, None] = {}
 
-    def note_read(self, source: Source | None) -> None:
+    def note_read(self, source: Source | None, value: Value | None = None) -> None:
         """A value left its framework, as a Python number or a NumPy array."""
+        if value is not None:
+            EXPORT.set(value, EXPORT.of(value) or Export(self._graph.editor.next_id, source))
         self._reads.setdefault(source, self._graph.editor.next_id)
 
     def note_write(self, source: Source | None) -> None:

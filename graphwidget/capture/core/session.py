@@ -14,6 +14,7 @@ from graphwidget.capture.core.scopes import Scope, ScopeTree
 from graphwidget.capture.core.sources import SourceFinder
 from graphwidget.collector import collect_dropped_graphs, note_graph, patient_collector
 from graphwidget.model import Failure, Kind, Node, Value, new_graph
+from graphwidget.model.facts.evidence import add_pass
 from graphwidget.model.naming import unique_name
 from graphwidget.tensors import ArrayLibrary, Tensor
 
@@ -129,6 +130,7 @@ class Session:
         self.graph.editor.add_output(value, name)
 
     def add_loss(self, value: Value) -> None:
+        add_pass(self.graph, value)
         if value not in self._outputs.values():
             self.add_output(value, "loss")
 
@@ -136,9 +138,9 @@ class Session:
         if text not in self.graph.notes:
             self.graph.notes.append(text)
 
-    def note_exit(self) -> None:
+    def note_exit(self, value: Value | None = None) -> None:
         """The user's current line takes the numbers out of an array."""
-        self.missing_edges.note_read(self.sources.here())
+        self.missing_edges.note_read(self.sources.here(), value)
 
     def _finish(self, recorder: Listener, error: Exception | None) -> None:
         recorder.attempt(recorder.end_run)

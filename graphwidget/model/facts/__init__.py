@@ -1,5 +1,6 @@
 """Every annotation that the package declares."""
 
+from graphwidget.model.facts import evidence, findings
 from graphwidget.model.facts.axes import AXES, CLASSES, INPUT_TOKENS, VOCABULARY
 from graphwidget.model.facts.basics import INFERRED, TEXT_ATTRS
 from graphwidget.model.facts.costs import TIMES
@@ -21,4 +22,6 @@ __all__ = [
     "TIMES",
     "UPDATE_RATIO",
     "VOCABULARY",
+    "evidence",
+    "findings",
 ]

@@ -14,6 +14,7 @@ from graphwidget.capture.core.operands import operands_in
 from graphwidget.capture.core.plain_values import plain
 from graphwidget.capture.core.session import Session
 from graphwidget.model import Kind, Node, Value
+from graphwidget.model.facts.evidence import FROZEN
 
 
 class Tracker:
@@ -30,6 +31,8 @@ class Tracker:
         """`origin` is the autograd leaf that `tensor` is a copy of."""
         binding = self._bindings.bind(tensor, self._session.add_leaf(kind, name, tensor))
         binding.memory.is_users = True
+        if kind == "parameter" and not self._framework.has_gradient(tensor):
+            FROZEN.set(binding.value.producer, True)
         if self.gradients:
             self.gradients.add_leaf(tensor if origin is None else origin, binding.value)
         if len(tensor.shape) <= 1 and not self._framework.has_gradient(tensor):
@@ -70,7 +73,7 @@ class Tracker:
     def note_exit(self, tensor: Any) -> None:
         binding = self._bindings.find(tensor)
         if binding is not None and binding.value.producer.kind != "constant":
-            self._session.note_exit()
+            self._session.note_exit(binding.value)
 
     def _tensors_in(self, *items: Any) -> list[Any]:
         return operands_in(items, self._framework.is_tensor)

@@ -78,7 +78,7 @@ class RecordingTrace(jax.core.Trace):
 
     def note_exit(self, slot: Slot) -> None:
         if self.interpreter is not None and slot.value is not None:
-            self.interpreter.session.note_exit()
+            self.interpreter.session.note_exit(slot.value)
 
     def wrap(self, slot: Slot) -> Any:
         return slot.array if slot.value is None else ValueTracer(self, slot)

@@ -17,7 +17,7 @@ from graphwidget.capture.frameworks.torch.modules import ModuleTracker
 from graphwidget.capture.frameworks.torch.regions import Region
 from graphwidget.capture.frameworks.torch.storage import Keeper, Memory
 from graphwidget.capture.frameworks.torch.variable_names import variable_name
-from graphwidget.model import Kind, Value
+from graphwidget.model import Kind, Node, Value
 from graphwidget.tensors.torch.arrays import local_part
 from graphwidget.tensors.torch.compat import unobserved, version_of
 from graphwidget.tensors.torch.tensors import same_bits, whole_array
@@ -43,6 +43,8 @@ class Bindings:
     ) -> None:
         # Whether a tensor that first appears outside every module is an input.
         self.finds_inputs = True
+        self.on_leaf: Callable[[Node, Any, bool], None] = lambda *_: None
+        """Is told a new leaf, its tensor, and whether that has a history."""
         self._session = session
         self._keeper = keeper
         self._gradients = gradients
@@ -205,6 +207,7 @@ class Bindings:
         leaf = self._session.graph.editor.add_node(
             kind, kind, (), [kept], name=name or variable_name(tensor)
         )
+        self.on_leaf(leaf, tensor, node is not None)
         if kind != "input":
             self._modules.current.members.append(leaf)
             if owned_name is not None:

@@ -230,10 +230,15 @@ def swapped_with(tensor: Tensor) -> Tensor | None:
     return frame.f_locals["t2"] if frame and frame.f_locals.get("t1") is tensor else None
 
 
+def is_in_custom_function() -> bool:
+    """Whether the forward of an `autograd.Function` is running."""
+    # Besides inference mode, only that turns this off.
+    return not (torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled())
+
+
 def reentrant_checkpoints() -> list[Any]:
     """The autograd nodes of those whose first run is under way."""
-    # Besides inference mode, only the forward of an `autograd.Function` turns this off.
-    if torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled():
+    if not is_in_custom_function():
         return []
     frames = (frame for frame in stack() if frame.f_code.co_varnames[:2] == ("ctx", "run_function"))
     return [frame.f_locals["ctx"] for frame in frames]

@@ -1,6 +1,6 @@
 """The names of modules, weights and buffers, and the calls that are under way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from graphwidget.capture.core.containers import join_path
@@ -67,6 +67,10 @@ class ModuleTracker:
 
     def owns(self, tensor: Any) -> bool:
         return id(tensor) in self._owned
+
+    def owned_tensors(self) -> Iterable[tuple[Any, str]]:
+        """The weights and buffers of all known modules, with their names."""
+        return self._owned.values()
 
     def is_transient(self, weight: Any) -> bool:
         """Whether a weight is in its place only for the call that is under way."""

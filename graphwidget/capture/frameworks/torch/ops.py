@@ -161,6 +161,7 @@ class OpRecorder:
                     _await_transfer(operands, results)
                 node = self._add(call, results, bypassed)
                 note_precision(node, results[0])
+                state.evidence.note_op(node, operands, results[0])
                 if written:
                     self._note_writes(node, function, operands, written)
                 for tensor in updated:
@@ -208,7 +209,8 @@ class OpRecorder:
 
     def _note_read(self, call: TorchCall, tensor: Any) -> None:
         if not self._state.paused and self._bindings.is_activation(tensor):
-            self._session.missing_edges.note_read(call.source)
+            binding = self._bindings.find(tensor)
+            self._session.missing_edges.note_read(call.source, binding and binding.value)
 
     def _escape(self, call: TorchCall, function: Function) -> Any:
         [tensor] = tensors_in(call.args[:1])
@@ -240,7 +242,10 @@ class OpRecorder:
 
     def _backward(self, call: TorchCall, _: Function) -> None:
         state = self._state
+        state.update_log.before_backward()
         state.passes.accumulate(call, call.args, call.kwargs, adds_roots=not state.paused)
+        state.update_log.after_backward()
+        state.evidence.note_pass()
         state.updates.start()
         if state.after_backward is not None:
             state.after_backward()

@@ -115,6 +115,7 @@ class TorchRecorder(Recorder):
                             graph.editor.add_output(value)
             note_device_errors(graph, self.state.keeper, error)
             place_weights(graph, self.state.modules)
+            self.state.evidence.finish(self.state.gradients.reached)
             self.state.updates.prune()
             self.state.gradients.probes.add_causes(graph, self.session.scopes.calls)
         finally:

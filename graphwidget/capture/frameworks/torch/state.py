@@ -10,11 +10,14 @@ from graphwidget.capture.frameworks.torch.autograd.backward import BackwardPasse
 from graphwidget.capture.frameworks.torch.autograd.gradients import Gradients
 from graphwidget.capture.frameworks.torch.bindings import Bindings
 from graphwidget.capture.frameworks.torch.call_sites import CallSites
+from graphwidget.capture.frameworks.torch.evidence.ops import OpEvidence
+from graphwidget.capture.frameworks.torch.evidence.updates import UpdateLog
 from graphwidget.capture.frameworks.torch.modules import ModuleTracker
 from graphwidget.capture.frameworks.torch.rollback import Restorer
 from graphwidget.capture.frameworks.torch.storage import Keeper
 from graphwidget.capture.frameworks.torch.weight_updates import WeightUpdates
 from graphwidget.capture.frameworks.torch.write_guards import Guards
+from graphwidget.model.facts.evidence import Write
 from graphwidget.progress import Progress
 from graphwidget.tensors.torch.compat import unobserved
 
@@ -30,6 +33,8 @@ class RecordingState:
         on_new_module = restorer.save_module if restorer else None
         self.modules = ModuleTracker(session.scopes, model, on_new_module)
         self.bindings = Bindings(session, self.keeper, self.gradients, self.modules)
+        self.evidence, self.update_log = OpEvidence(session, self.modules), UpdateLog()
+        self.bindings.on_leaf = self.evidence.note_leaf
         self.guards = Guards(self.keeper, self.bindings, self.modules, restorer)
         self.passes = BackwardPasses(self.gradients, self.bindings, session, self.guards, restorer)
         self.updates = WeightUpdates(graph, self.keeper, self.modules)
@@ -53,9 +58,13 @@ class RecordingState:
 
         return run
 
-    def update_unseen(self, tensors: list[Any]) -> None:
+    def update_unseen(self, tensors: list[Any], optimizer: str | None = None) -> None:
         """Call before an update of weights or buffers that makes no node."""
+        if not tensors:
+            return
+        write = Write(self.graph.editor.next_id, optimizer, self.session.sources.here())
         for tensor in tensors:
+            self.evidence.note_write(self.keeper.memory_of(tensor), write)
             self.guards.before_write(tensor)
             self.bindings.note_update(tensor)
             self.gradients.leaves.pop(id(tensor), None)

@@ -66,6 +66,8 @@ class Gradients:
         self.leaves: dict[int, Leaf] = {}
         # Tensors with a history from before the recording.
         self.entrances: dict[Value, GradientEdge] = {}
+        self.reached: Value | None = None
+        """The value whose autograd node ran last."""
         self._graph = graph
         self._keeper = keeper
         self.probes = NonfiniteProbes()
@@ -274,6 +276,7 @@ class Gradients:
             self._handles.append(node.register_hook(hook))
 
     def _on_arrival(self, taps: list[Tap], custom: bool, grads: tuple[Any, ...]) -> None:
+        self.reached = taps[0].value
         with unobserved():
             for tap in taps:
                 if (grad := grads[tap.position]) is None:

@@ -1,13 +1,12 @@
 """Hears optimizers' steps, and keeps them out of a recording."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from types import FrameType, ModuleType
+from types import FrameType
 from typing import Any
 
 from torch.optim.optimizer import (
-    Optimizer,
     register_optimizer_step_post_hook,
     register_optimizer_step_pre_hook,
 )
@@ -17,18 +16,10 @@ from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.compat import never_compiled
 from graphwidget.capture.frameworks.torch.interception import current_context
 from graphwidget.capture.frameworks.torch.op_table import Arguments, Keywords
+from graphwidget.capture.frameworks.torch.optimizer_search import weights_of
 from graphwidget.capture.frameworks.torch.state import RecordingState
 from graphwidget.capture.frameworks.torch.training.update_blame import RecordedUpdates
-from graphwidget.collector import referents
 from graphwidget.tensors.torch.compat import unobserved
-
-_SEARCH_DEPTH = 6
-# A larger container is a data set or a library's table.
-_MOST_REFERENTS = 2_000
-
-
-def weights_of(optimizer: Any) -> list[Any]:
-    return [weight for group in optimizer.param_groups for weight in group["params"]]
 
 
 @contextmanager
@@ -81,26 +72,6 @@ def around_closure(
     return args, {**kwargs, "closure": surrounded}
 
 
-def find_optimizer(frames: Iterable[FrameType], accept: Callable[[Any], object]) -> Any:
-    """An optimizer that running code holds, in its variables or a few references beyond."""
-    level = [
-        value for frame in frames for value in (*frame.f_locals.values(), *frame.f_globals.values())
-    ]
-    seen: set[int] = set()
-    for _ in range(_SEARCH_DEPTH):
-        holders = {id(x): x for x in level if id(x) not in seen}
-        seen |= holders.keys()
-        level = []
-        for item in holders.values():
-            kind = type(item)
-            if issubclass(kind, Optimizer) and "param_groups" in vars(item) and accept(item):
-                return item
-            if not issubclass(kind, (type, ModuleType)):
-                held = referents(item)
-                level += held if len(held) <= _MOST_REFERENTS else ()
-    return None
-
-
 @contextmanager
 def steps_left_out(state: RecordingState) -> Iterator[None]:
     context = current_context()
@@ -112,7 +83,8 @@ def steps_left_out(state: RecordingState) -> Iterator[None]:
         with unobserved():
             weights = [weight for weight in weights_of(optimizer) if weight.grad is not None]
             blame.before_writing(weights)
-            state.update_unseen(weights)
+            state.update_unseen(weights, type(optimizer).__name__)
+        state.update_log.before_step(optimizer, state.graph.editor.next_id)
 
     def resume() -> None:
         state.paused = False
@@ -127,6 +99,7 @@ def steps_left_out(state: RecordingState) -> Iterator[None]:
 
     def after(optimizer: Any) -> None:
         blame.after_step(optimizer)
+        state.update_log.after_step(optimizer)
         resume()
 
     try:
@@ -134,3 +107,4 @@ def steps_left_out(state: RecordingState) -> Iterator[None]:
             yield
     finally:
         blame.finish()
+        state.guarded(state.update_log.annotate)(state.graph, state.evidence.weights, stack())

@@ -15,9 +15,9 @@ from torch.nn.modules.module import register_module_forward_pre_hook
 from graphwidget.capture.frameworks.torch.compat import call_keywords, is_in_backward, uncompiled
 from graphwidget.capture.frameworks.torch.interception import current_context
 from graphwidget.capture.frameworks.torch.op_table import Arguments, Keywords
+from graphwidget.capture.frameworks.torch.optimizer_search import find_optimizer
 from graphwidget.capture.frameworks.torch.training.optimizers import (
     around_closure,
-    find_optimizer,
     optimizer_steps,
 )
 from graphwidget.capture.frameworks.torch.training.samples import Sample
@@ -163,6 +163,8 @@ class Sampler:
             step, self._model, uncompiled(module), max_bytes, self._reports.shield
         )
         self._failed_step = None
+        self._recording.state.update_log = self._reports.updates
+        self._reports.updates.start_graph()
         self._recording.recorder.enter_module(module, args, keywords)
 
     def _before_backward(self, roots: list[Any], weight: Any) -> None:
@@ -199,6 +201,8 @@ class Sampler:
             self._stop_recording()
         if not share:
             self._seen.other_optimizer = type(optimizer).__name__
+            if self._has_sample():
+                self._reports.updates.before_step(optimizer)
             return None
         self._seen.backward_or_update = self._optimizer_has_stepped = True
         self._counts_passes = self._has_closure_run = False
@@ -224,6 +228,7 @@ class Sampler:
         sample = self._waiting
         if sample is None or _is_skipping(optimizer):
             return
+        self._reports.updates.before_step(optimizer)
         if sample.is_overflow():
             sample.drop_unused_overflows(
                 share | self._count.updated if sample.was_updated else share
@@ -252,6 +257,12 @@ class Sampler:
 
     def _after_step(self, optimizer: Any) -> None:
         share = self._count.share_of(optimizer)
+        # The update before a sample tells whether the sample's gradients were cleared.
+        every = self._reports.every
+        if self._has_sample() or self._count.next % every in (0, every - 1):
+            self._reports.updates.after_step(optimizer)
+        else:
+            self._reports.updates.forget_gradients()
         if not share:
             return
         if is_in_backward():

@@ -66,6 +66,7 @@ class Sample:
         self.recorder = TorchRecorder.for_model(model, max_bytes)
         self.state = self.recorder.state
         self.graph = self.state.graph
+        self.trainable = self.state.evidence.weights
         # FSDP takes a gathered weight's gradient away before the backward pass has ended.
         self._sharded_model = uncompiled(model) if any(map(is_sharded, model.modules())) else None
         self.state.passes.listens_to_leaves = self._sharded_model is not None

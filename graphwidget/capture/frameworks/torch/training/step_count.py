@@ -3,7 +3,7 @@
 import weakref
 from typing import Any
 
-from graphwidget.capture.frameworks.torch.training.optimizers import weights_of
+from graphwidget.capture.frameworks.torch.optimizer_search import weights_of
 
 
 class StepCount:

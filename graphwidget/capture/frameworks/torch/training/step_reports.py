@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from graphwidget.capture.core.frames import stack
 from graphwidget.capture.core.own_errors import Shield
+from graphwidget.capture.frameworks.torch.evidence.updates import UpdateLog
 from graphwidget.capture.frameworks.torch.training.no_steps import Sightings
 from graphwidget.capture.frameworks.torch.training.samples import Sample
 from graphwidget.capture.frameworks.torch.training.step_checks import Fault, StepChecks
@@ -23,6 +25,7 @@ class StepReports:
         self.max_bytes = max_bytes
         self.guards_weights = guards_weights
         self.checks = StepChecks(model, every, guards_weights)
+        self.updates = UpdateLog()
         self.shield = Shield()
         self.sightings = Sightings()
         self.last_step = -1
@@ -42,6 +45,7 @@ class StepReports:
         self._add(sample.step, sample.graph)
         if sample.was_updated or sample.weights_have_changed():
             sample.measure_updates()
+        self.updates.annotate(sample.graph, sample.trainable, stack())
         self.checks.explain(sample.graph, faults)
 
     def add_unrecorded(self, *, are_current: bool) -> None:

@@ -1,0 +1,1 @@
+"""One rule a file. Its `check` yields findings, or raises `NoEvidenceError`."""

@@ -1,0 +1,1 @@
+"""Notes, while a run is recorded, what `diagnose` cannot read from ops and numbers."""
