@@ -189,8 +189,7 @@ def test_architecture(auto, name, inputs):
     assert graph.find_nonfinite() is None
     findings = alarms(graph.diagnose())
     if name == "mobilevit":  # At this width, its gradients do vanish.
-        first, *_, last = (w.grad.norm() for w in model.parameters() if w.dim() > 1)
-        assert first < 1e-4 * last
+        assert next(model.parameters()).grad.norm() < 1e-7
         assert [finding.rule for finding in findings] == ["vanishing-gradient"]
     else:
         assert not findings
