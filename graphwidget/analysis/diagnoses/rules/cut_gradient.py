@@ -7,6 +7,7 @@ from graphwidget.analysis.blame import Finding
 from graphwidget.analysis.diagnoses import intent
 from graphwidget.analysis.diagnoses.flow import Flow, first_version, readers_of
 from graphwidget.analysis.diagnoses.run import NoEvidenceError, Run, path
+from graphwidget.analysis.diagnoses.values import is_float
 from graphwidget.analysis.diagnoses.wording import and_others, finding, title, weights_named
 from graphwidget.model import Node, Value
 from graphwidget.model.facts import evidence as facts
@@ -117,7 +118,7 @@ def _across(flow: Flow, operand: Value, result: Value, beyond: _Cut) -> _Cut:
     node = result.producer
     if (reason := flow.stop(result)) is not None:
         # A mask or an index is seldom the way that the gradient was meant to take.
-        return _Cut(1 if reason == "slope" else 2, node.id, reason)
+        return _Cut(2 if is_float(result) else 1, node.id, reason)
     cut = facts.CUT.of(node)
     if cut is not None and beyond is _UNCUT and result.grad_tensor and not operand.grad_tensor:
         return _Cut(2, node.id, cut.reason)
