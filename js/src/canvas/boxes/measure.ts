@@ -29,6 +29,8 @@ const LEAST_NOTE = 72;
 /** A colour scale writes its number beside a weight's shape. */
 const LEVEL = 44;
 const WIDEST = 320;
+/** A DOT file's titles are its author's words, often several lines of them. */
+const WIDEST_DOT_TITLE = 640;
 
 export function headingWidth({ title, subtitle }: Heading): number {
   return textWidth(title, "title") + (subtitle ? GAP + textWidth(subtitle, "note") : 0);
@@ -93,7 +95,10 @@ export function measureOf(
       };
     },
     header: (group) => ({
-      width: Math.min(WIDEST, Math.ceil(INDENT + headingWidth(groupHeading(group)) + GAP)),
+      width: Math.min(
+        tree.graph.dot ? WIDEST_DOT_TITLE : WIDEST,
+        Math.ceil(INDENT + headingWidth(groupHeading(group)) + GAP),
+      ),
       height: LINE,
     }),
   };
