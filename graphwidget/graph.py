@@ -7,8 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from graphwidget import model
-from graphwidget.model import Node, Value
+from graphwidget.errors import InvalidTypeError, InvalidValueError
+from graphwidget.model import Node, Target, Value
 from graphwidget.model.builder import make_graphs_as
+from graphwidget.model.edits import requests_for
+from graphwidget.model.held_call import call_of
 
 if TYPE_CHECKING:
     import pydot
@@ -81,6 +84,30 @@ class Graph(model.Graph):
         from graphwidget.analysis.diagnoses import diagnose
 
         return diagnose(self, None, causal, ignore)
+
+    def recompute(self, *targets: Target) -> None:
+        """Run the traced call again, to fill in these values and their gradients.
+
+        It raises, and changes nothing, if the second run is not the same as the first.
+        """
+        call = call_of(self)
+        if not targets:
+            raise InvalidTypeError('recompute needs a target, such as recompute("layers.3").')
+        call.recompute(self, [self.value_for(target) for target in targets])
+
+    def rerun(self, edits: Mapping[Any, Any] | None = None) -> Graph:
+        """A new graph of the same call, with the same random numbers.
+
+        `edits` maps a target to a number, an array, a `Value`, or a function from the framework's
+        tensor to its replacement.
+        """
+        return cast(Graph, call_of(self).rerun(self, requests_for(self, edits)))
+
+    def profile(self, repeats: int = 5) -> None:
+        """Run the traced call again, `repeats` times after a warm-up, to time each op."""
+        if type(repeats) is not int or repeats < 1:
+            raise InvalidValueError(f"repeats must be a whole number, at least 1; got {repeats!r}.")
+        call_of(self).profile(self, repeats)
 
     def subgraph(self, nodes: Iterable[Node | Value | int | str]) -> Graph:
         """A new graph of just these nodes. What they read from elsewhere becomes an input."""

@@ -3,19 +3,21 @@
 import functools
 import importlib
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal, ParamSpec
 
 from graphwidget.capture.core.budget import DEFAULT_MAX_BYTES, checked_max_bytes
 from graphwidget.capture.core.call import Call, parameters_of
 from graphwidget.capture.core.failures import add_keep_hint
+from graphwidget.capture.core.keep import Keep, checked_keep
 from graphwidget.capture.core.labels import Labels
 from graphwidget.capture.objects import runnable
 from graphwidget.capture.registry import recorder_for
+from graphwidget.capture.reruns.traced_call import trace_and_hold
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError, suggestion
 from graphwidget.extras import require
-from graphwidget.model import Graph
+from graphwidget.model import Graph, Node
 
 P = ParamSpec("P")
 
@@ -52,6 +54,7 @@ def trace(
     max_bytes: float = DEFAULT_MAX_BYTES,
     errors: Literal["raise", "keep"] = "raise",
     tokenizer: Any = None,
+    keep: str | Iterable[str] | Callable[[Node], object] | None = None,
 ) -> Graph:
     """Run `fn(*args, **kwargs)` and return its graph, leaving no mark on the model.
 
@@ -65,6 +68,8 @@ def trace(
             and a preview.
         errors: "keep" returns the graph up to the op that raised.
         tokenizer: Its `decode` labels the `token` and `vocab` axes.
+        keep: What gets the budget first, gradients included: globs for the paths of clusters and
+            the names of ops, or a function of a node.
     """
     fn = runnable(fn)
     if not callable(fn):
@@ -76,13 +81,18 @@ def trace(
         )
     if errors not in ("raise", "keep"):
         raise InvalidValueError(f"errors must be 'raise' or 'keep', got {errors!r}.")
-    labels = Labels(fn, tokenizer)
+    labels, wanted = Labels(fn, tokenizer), checked_keep(keep)
     positional, keywords = _arguments(fn, args, kwargs)
     call = Call(fn, positional, keywords, backward, checked_max_bytes(max_bytes), errors == "keep")
     module, _, name = recorder_for(call).partition(":")
     recorder = importlib.import_module(f"graphwidget.capture.frameworks.{module}")
+    if wanted is not None and not name:
+        raise InvalidValueError("keep= does not work through an adapter. Raise max_bytes instead.")
     try:
-        graph: Graph = (getattr(recorder, name) if name else recorder).trace(call)
+        # An adapter reads a finished graph, so there is no run to follow or to repeat.
+        graph = (
+            trace_and_hold(getattr(recorder, name), call, wanted) if name else recorder.trace(call)
+        )
     except Exception as error:
         if not call.keep_errors and not isinstance(error, GraphWidgetError):
             add_keep_hint(error)
@@ -92,7 +102,11 @@ def trace(
 
 
 def record(
-    model: Any = None, *, max_bytes: float = DEFAULT_MAX_BYTES, tokenizer: Any = None
+    model: Any = None,
+    *,
+    max_bytes: float = DEFAULT_MAX_BYTES,
+    tokenizer: Any = None,
+    keep: str | Iterable[str] | Callable[[Node], object] | None = None,
 ) -> AbstractContextManager[Graph]:
     """Record the PyTorch code in a `with` block, which has its usual effects and results.
 
@@ -104,6 +118,7 @@ def record(
         max_bytes: How much of the values and gradients to keep. The rest keep their statistics
             and a preview.
         tokenizer: Its `decode` labels the `token` and `vocab` axes.
+        keep: What gets the budget first, as for `trace`.
     """
     torch = require("torch", extra="torch", purpose="record")
     if model is not None and not isinstance(model, torch.nn.Module):
@@ -111,7 +126,8 @@ def record(
             f"record needs a torch.nn.Module or None, got {type(model).__name__}. "
             "For a function or another framework, use trace."
         )
-    return _labelled(_recording(model, checked_max_bytes(max_bytes)), Labels(model, tokenizer))
+    recording = _recording(model, checked_max_bytes(max_bytes), checked_keep(keep))
+    return _labelled(recording, Labels(model, tokenizer))
 
 
 @contextmanager
@@ -126,12 +142,12 @@ def _labelled(recording: AbstractContextManager[Graph], labels: Labels) -> Itera
 
 
 @contextmanager
-def _recording(model: Any, max_bytes: int) -> Iterator[Graph]:
+def _recording(model: Any, max_bytes: int, keep: Keep | None) -> Iterator[Graph]:
     from graphwidget.capture.frameworks.torch.recorder import TorchRecorder
     from graphwidget.capture.frameworks.torch.settings import usual_fast_paths
     from graphwidget.capture.frameworks.torch.training.optimizers import steps_left_out
 
-    recorder = TorchRecorder.for_model(model, max_bytes)
+    recorder = TorchRecorder.for_model(model, max_bytes, keep)
     with usual_fast_paths(), recorder.session.recording(recorder), steps_left_out(recorder.state):
         yield recorder.state.graph
 

@@ -1,6 +1,7 @@
 """The one place where a graph changes, and so the owner of what `check` asserts."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, get_args
 
 from graphwidget.errors import InvalidTypeError, InvalidValueError
@@ -38,9 +39,14 @@ class Editor(Changes):
         self.by_path: dict[str, Cluster] = {}
         self.outputs: list[tuple[str, Value]] = []
         self.next_id = 0
+        self.held_call: Any = None
+        """See `HeldCall`."""
         self._referring: dict[Part, None] = {}
         self._name_repeats: dict[str, int] = {}
         self._path_repeats: dict[str, int] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "held_call": None}
 
     def add_node(
         self,
@@ -122,6 +128,15 @@ class Editor(Changes):
         if cluster is not None:
             cluster.members[node] = None
         self._cache.clear()
+
+    @contextmanager
+    def seemingly_in(self, node: Node, cluster: Cluster | None) -> Iterator[None]:
+        """Show a node of an unfinished recording in the cluster that it will be in."""
+        write(node, "cluster", cluster)
+        try:
+            yield
+        finally:
+            write(node, "cluster", None)
 
     def add_cluster(
         self, path: str, label: str, parent: Cluster | None, class_name: str | None = None

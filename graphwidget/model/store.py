@@ -9,6 +9,7 @@ from graphwidget.errors import InvalidTypeError, InvalidValueError, UnknownNameE
 from graphwidget.model.editor import Editor
 from graphwidget.model.part import Part
 from graphwidget.model.parts import Cluster, Failure, Node, Value
+from graphwidget.model.unkept import unkept_in
 
 Target = Value | Node | Cluster | str
 """A value, a node's first output or a cluster's result; or a node's name or a cluster's path."""
@@ -104,6 +105,9 @@ class GraphStore(Part):
 
     def __repr__(self) -> str:
         failed = f", failed at {self.error.node.name!r}" if self.error else ""
+        if unkept := unkept_in(self.nodes):
+            remedy = "recompute() or keep=" if self.editor.held_call else "keep="
+            failed += f"; {unkept} not kept: see {remedy}"
         return (
             f"<Graph {self.name!r}: {len(self):,} nodes, {len(self.clusters):,} clusters, "
             f"{len(self.inputs)} in, {len(self.outputs)} out{failed}>"

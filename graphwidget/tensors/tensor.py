@@ -23,6 +23,9 @@ longer be read. dropped: only statistics and a preview remain. text: a dump's pr
 class Tensor:
     """An array of which only the description is known. Subclasses know more."""
 
+    is_summary = False
+    """Whether it stands for an array that a budget had no room for. Asking waits for no device."""
+
     def __init__(self, description: Description) -> None:
         self.description = description
 
@@ -98,6 +101,7 @@ class SummaryTensor(Tensor):
         self._stats = stats
         self._preview = preview
         self._state = state
+        self.is_summary = state == "dropped"
 
     @property
     def state(self) -> State:

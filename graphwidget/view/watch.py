@@ -1,14 +1,15 @@
 """`watch`: a live view of a PyTorch training loop."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from graphwidget.capture.core.budget import DEFAULT_MAX_BYTES
+from graphwidget.capture.core.keep import checked_keep
 from graphwidget.capture.core.labels import Labels
 from graphwidget.capture.core.own_errors import Shield, warn
 from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError
-from graphwidget.model import Graph, analyses, new_graph
+from graphwidget.model import Graph, Node, analyses, new_graph
 from graphwidget.view.feed import Feed
 from graphwidget.view.history import DEFAULT_STEPS
 from graphwidget.view.widget import GraphView
@@ -25,12 +26,14 @@ def watch(
     max_bytes: int = DEFAULT_MAX_BYTES,
     stop_on_nonfinite: bool = False,
     tokenizer: Any = None,
+    keep: str | Iterable[str] | Callable[[Node], object] | None = None,
 ) -> Iterator[GraphView]:
     """Record every `every`-th training step of `model` into the view that this yields.
 
     `history` is the most steps to keep. `stop_on_nonfinite` ends the loop, with a
     GraphWidgetError, at the first step with a NaN or Inf, recorded or not, before its update.
-    The `decode` of `tokenizer` labels the `token` and `vocab` axes.
+    The `decode` of `tokenizer` labels the `token` and `vocab` axes. `keep` says what gets the
+    budget first, as for `trace`.
     """
     if not any(cls.__module__ == "torch.nn.modules.module" for cls in type(model).__mro__):
         raise InvalidTypeError(
@@ -41,7 +44,7 @@ def watch(
         raise InvalidValueError(f"every must be a whole number, at least 1; got {every!r}.")
     from graphwidget.capture.frameworks.torch.training.steps import sample_steps
 
-    labels = Labels(model, tokenizer)
+    labels, wanted = Labels(model, tokenizer), checked_keep(keep)
     feed = Feed(history)
     waiting = new_graph(type(model).__name__)
     waiting.notes.append(WAITING)
@@ -71,6 +74,7 @@ def watch(
             model,
             every=every,
             max_bytes=max_bytes,
+            keep=wanted,
             on_step=show,
             on_no_step=explain,
             guards_weights=stop_on_nonfinite,

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
+from tests.capture.rerun_contract import RerunContract
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(2, 5, 3)).astype("float32")
@@ -60,7 +61,7 @@ class ForeignArray:
         raise AssertionError("it must not be read")
 
 
-class RecorderContract:
+class RecorderContract(RerunContract):
     """A subclass supplies `ops`, `array`, `gradients`, `mlp` and `state`."""
 
     ops = None

@@ -4,12 +4,22 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from graphwidget.capture.core.containers import IsLeaf, leaves
 from graphwidget.errors import InvalidTypeError, InvalidValueError
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+class Director(Protocol):
+    """Sets up a run, and takes from it what another run needs. A call may take several runs."""
+
+    def begin(self, recorder: Any) -> None:
+        """Before the recorder has touched anything."""
+
+    def ready(self, recorder: Any) -> None:
+        """The recorder has saved all that it will put back."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,7 @@ class Call:
     backward: bool | Callable[[Any], Any]
     max_bytes: int
     keep_errors: bool
+    director: Director | None = None
 
     @property
     def name(self) -> str:

@@ -1,13 +1,10 @@
 """Keeps traces on several threads from undoing each other's work."""
 
-import random
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
-
-import numpy as np
 
 from graphwidget.capture.core.patching import Patcher
 
@@ -27,12 +24,11 @@ class Turn:
         self.thread = threading.get_ident()
         self._rewinds: list[Callable[[], Any]] = []
 
-    def start(self, patcher: Patcher) -> None:
+    def start(self, patcher: Patcher, save_generators: Callable[[], None]) -> None:
         """It lasts until `patcher` closes."""
         patcher.on_close(self._end)
         with _lock:
-            self.on_rewind(random.setstate, random.getstate())
-            self.on_rewind(np.random.set_state, np.random.get_state(legacy=False))
+            save_generators()
             _running.append(self)
 
     def on_rewind(self, restore: Callable[[Any], object], state: Any) -> None:

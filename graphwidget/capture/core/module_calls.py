@@ -21,7 +21,7 @@ class ModuleCalls:
         values_in: Callable[[Any], list[Any]],
         enter: Callable[[Scope], AbstractContextManager[Any]] | None = None,
     ) -> None:
-        self._hooks = session.hooks
+        self._session = session
         self._named_modules = named_modules
         self._values_in = values_in
         self._enter = enter or session.inside
@@ -50,7 +50,7 @@ class ModuleCalls:
     def _follow(self, kind: type) -> None:
         if kind not in self._patched:
             self._patched.add(kind)
-            self._hooks.set(kind, "__call__", self._wrapped(kind.__call__))
+            self._session.hooks.set(kind, "__call__", self._wrapped(kind.__call__))
 
     def _wrapped(self, method: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(method)
@@ -68,7 +68,7 @@ class ModuleCalls:
                     result = method(module, *args, **kwargs)
             finally:
                 self._callers.pop()
-            scope.note_return(self._values_in(result))
+            self._session.note_return(scope.call, self._values_in(result))
             return result
 
         return call

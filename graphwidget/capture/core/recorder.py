@@ -8,6 +8,7 @@ from graphwidget.capture.core.call import Call
 from graphwidget.capture.core.containers import outputs_of
 from graphwidget.capture.core.failures import NoGradientError, message_of
 from graphwidget.capture.core.op_call import OpCall
+from graphwidget.capture.core.patching import Patcher
 from graphwidget.capture.core.session import Session
 from graphwidget.capture.core.unknown_arrays import describe_unknown_arrays
 from graphwidget.errors import GraphWidgetError
@@ -24,6 +25,8 @@ class Recorder(ABC):
     library: ClassVar[ArrayLibrary]
     packages: ClassVar[tuple[str, ...]]
     """Those whose lines never count as the user's."""
+    timing: ClassVar[str | None] = None
+    """What the time of an op means, or None where it cannot be taken."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -41,8 +44,12 @@ class Recorder(ABC):
         session, patcher = self.session, self.session.patcher
         # Twice, since an interrupt may land between two steps of the first clean-up.
         with patcher, patcher:
-            session.turn.start(patcher)
+            session.turn.start(patcher, session.generators.save_standard)
+            if director := call.director:
+                director.begin(self)
             call = self.prepare(call)
+            if director:
+                director.ready(self)
             try:
                 with session.recording(self):
                     self._run(call)
@@ -52,6 +59,17 @@ class Recorder(ABC):
                     raise
             self._restore()
         return session.graph
+
+    def surroundings(self) -> Callable[[Patcher], None]:
+        """A function that sets up the thread's present modes again, such as `no_grad`."""
+        return lambda patcher: None
+
+    def park(self, array: Any, room: int) -> tuple[Callable[[], Any], int] | None:
+        """For an argument on an accelerator: a way to it that holds no device memory.
+
+        With the bytes that this takes of the host, at most `room`. It gives None if all is lost.
+        """
+        return None
 
     def prepare(self, call: Call) -> Call:
         """Have `session.patcher` put back what the call may change. Returns the call to make."""
@@ -121,7 +139,9 @@ class Recorder(ABC):
             loss = call.loss_of(result, self.is_array)
             root = self.value_of(loss)
             self.session.add_loss(root)
-            self.session.run_op(self.session.call("backward", [root]), lambda: self.backward(loss))
+            if not self.session.skips_backward:
+                backward = self.session.call("backward", [root])
+                self.session.run_op(backward, lambda: self.backward(loss))
         self.await_results()
 
     def _note_unknown_arrays(self, named: dict[str, Any]) -> None:

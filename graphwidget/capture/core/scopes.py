@@ -26,6 +26,8 @@ class ScopeCall:
     members: list[Node] = field(default_factory=list)
     returned: list[Value] = field(default_factory=list)
     is_body: bool = False
+    key: str = ""
+    """The name under which it was entered, whatever it is called later."""
 
 
 @dataclass(eq=False)
@@ -38,10 +40,6 @@ class Scope:
     """Scopes with the very same key are one call, as long as no op outside comes between."""
     call: ScopeCall | None = None
     """Set once an op has run inside."""
-
-    def note_return(self, values: Sequence[Value]) -> None:
-        if self.call is not None:
-            self.call.returned = list(values)
 
 
 Where = ScopeCall | Sequence[Scope] | None
@@ -59,6 +57,9 @@ class ScopeTree:
         self.calls: list[ScopeCall] = []
         self.class_names: dict[str, str] = {}
         """Those of containers, by qualified name."""
+        self.only_model: str | None = None
+        """The name of the one model that has run so far, if none was given."""
+        self.cluster_calls: dict[Cluster, ScopeCall] = {}
         self.cluster_names: dict[Cluster, str] = {}
         """The qualified name of each cluster, once they are built."""
         self._graph = graph
@@ -67,7 +68,8 @@ class ScopeTree:
         self._bodies: list[tuple[Node, Sequence[ScopeCall]]] = []
 
     def enter(self, name: str, class_name: str | None) -> ScopeCall:
-        self.current = ScopeCall(name, class_name, self.current, self._graph.editor.next_id)
+        first_id = self._graph.editor.next_id
+        self.current = ScopeCall(name, class_name, self.current, first_id, key=name)
         self.calls.append(self.current)
         return self.current
 
@@ -110,6 +112,7 @@ class ScopeTree:
             if call.name:
                 cluster = self._add(call.name, call.class_name, name, cluster)
                 cluster.returned, cluster.is_body = tuple(call.returned), call.is_body
+                self.cluster_calls[cluster] = call
             clusters[call] = cluster
             for node in call.members:
                 self._graph.editor.move(node, cluster)
@@ -133,17 +136,14 @@ class ScopeTree:
     def _add(
         self, name: str, class_name: str | None, outer_name: str, outer: Cluster | None
     ) -> Cluster:
-        label, path = name, name
-        if outer_name and name.startswith(f"{outer_name}."):
-            label = name[len(outer_name) + 1 :]
-            path = join_path(outer.path if outer else outer_name, label)
+        label, path = label_and_path(name, outer_name, outer)
         cluster = self._graph.editor.add_cluster(path, label, outer, class_name)
         self.cluster_names[cluster] = name
         return cluster
 
     def _containers(self) -> dict[ScopeCall, list[Container]]:
         """Those that get a cluster, such as `layers` for `layers.0` and `layers.1`."""
-        around = {call: _containers_of(call) for call in self.calls}
+        around = {call: containers_of(call) for call in self.calls}
         contents: dict[Container, list[ScopeCall]] = {}
         for call, containers in around.items():
             for container in containers:
@@ -167,7 +167,14 @@ class ScopeTree:
         return not any(is_inside(value.producer) for node in between for value in node.inputs)
 
 
-def _containers_of(call: ScopeCall) -> list[Container]:
+def label_and_path(name: str, outer_name: str, outer: Cluster | None) -> tuple[str, str]:
+    if not outer_name or not name.startswith(f"{outer_name}."):
+        return name, name
+    label = name[len(outer_name) + 1 :]
+    return label, join_path(outer.path if outer else outer_name, label)
+
+
+def containers_of(call: ScopeCall) -> list[Container]:
     parent = call.parent
     is_inside = parent is not None and (not parent.name or call.name.startswith(f"{parent.name}."))
     if parent is None or not is_inside or call.class_name is None or call.is_body:

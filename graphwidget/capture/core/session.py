@@ -1,21 +1,27 @@
 """One recording of any framework: its graph, its ops, its outputs and how it ends."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Protocol
 
 from graphwidget.capture.core.budget import Budget
+from graphwidget.capture.core.edits import Edits
 from graphwidget.capture.core.failures import Failures, message_of
+from graphwidget.capture.core.generators import Generators
+from graphwidget.capture.core.keep import Keep, Selection
 from graphwidget.capture.core.locking import Turn
 from graphwidget.capture.core.missing_edges import MissingEdges
+from graphwidget.capture.core.observer import Observer
 from graphwidget.capture.core.op_call import OpCall
 from graphwidget.capture.core.patching import Patcher
-from graphwidget.capture.core.scopes import Scope, ScopeTree
+from graphwidget.capture.core.scopes import Scope, ScopeCall, ScopeTree
 from graphwidget.capture.core.sources import SourceFinder
+from graphwidget.capture.core.stopwatch import Stopwatch
 from graphwidget.collector import collect_dropped_graphs, note_graph, patient_collector
 from graphwidget.model import Failure, Kind, Node, Value, new_graph
 from graphwidget.model.facts.evidence import add_pass
 from graphwidget.model.naming import unique_name
+from graphwidget.model.unkept import unkept_in, update_note
 from graphwidget.tensors import ArrayLibrary, Tensor
 
 
@@ -49,6 +55,15 @@ class Session:
         """What hears the framework. It is removed before the graph is finished."""
         self.patcher = Patcher()
         """What is put back at the very end."""
+        self.generators = Generators(self.turn, self.patcher)
+        self.observers: list[Observer] = []
+        self.unheard: Callable[[], AbstractContextManager[Any]] = nullcontext
+        """A block in which the recorder hears no op."""
+        self.edits: Edits | None = None
+        self.stopwatch: Stopwatch | None = None
+        self.skips_backward = False
+        self.leaf_names: dict[Node, str] = {}
+        """As first given. Those of a lone model's weights are shortened at the end."""
         self._library = library
         self._stack: list[Scope] = []
         self._names: dict[int, tuple[Kind, str, Any]] = {}
@@ -75,14 +90,20 @@ class Session:
                 self._finish(recorder, error if isinstance(error, Exception) else None)
                 del error
 
+    def keep_first(self, keep: Keep | None) -> None:
+        if keep is not None:
+            self.observers.append(Selection(self.graph, self.scopes, self.budget, keep))
+
     def call(self, op: str, inputs: Sequence[Value], attrs: Any = None) -> OpCall:
         """A call from the user's current line, inside the scopes that `inside` has opened."""
         return OpCall(op, inputs, attrs, self.sources.here(), tuple(self._stack))
 
     def run_op(self, call: OpCall, execute: Callable[[], Any]) -> Any:
         """Every op of the user's runs through here."""
+        if self.observers:
+            self._tell("before_op", call)
         try:
-            return execute()
+            return execute() if self.stopwatch is None else self.stopwatch.time(call, execute)
         except Exception as error:
             call.describe()
             self.failures.note(error, call)
@@ -93,10 +114,33 @@ class Session:
         node = self.graph.editor.add_node(kind, call.op, call.inputs, tensors, attrs=call.attrs)
         node.source = call.source
         scope.members.append(node)
+        if self.stopwatch is not None:
+            self.stopwatch.note_node(call, node)
+        if self.observers:
+            self._tell("on_node", node, scope)
         return node
 
     def add_leaf(self, kind: Kind, name: str, array: Any) -> Value:
-        return self.graph.editor.add_node(kind, kind, (), [self.hold(array)], name=name).output
+        return self.add_held_leaf(kind, name, self.hold(array))
+
+    def add_held_leaf(self, kind: Kind, name: str | None, tensor: Tensor) -> Value:
+        node = self.graph.editor.add_node(kind, kind, (), [tensor], name=name)
+        self.leaf_names[node] = node.name
+        if self.observers:
+            self._tell("on_node", node, None)
+        return node.output
+
+    def set_gradient(self, value: Value, tensor: Tensor) -> None:
+        value.grad_tensor = tensor
+        if self.observers:
+            self._tell("on_gradient", value)
+
+    def note_return(self, scope: ScopeCall | None, values: Sequence[Value]) -> None:
+        """A scope in which no op ran has no call."""
+        if scope is not None:
+            scope.returned = list(values)
+            if self.observers:
+                self._tell("on_return", scope)
 
     def hold(self, array: Any) -> Tensor:
         return self.budget.hold(array, self._library)
@@ -128,6 +172,7 @@ class Session:
         name = unique_name(name, "_", 1, self._outputs, self._output_repeats)
         self._outputs[name] = value
         self.graph.editor.add_output(value, name)
+        self._tell("on_output", value)
 
     def add_loss(self, value: Value) -> None:
         add_pass(self.graph, value)
@@ -142,6 +187,11 @@ class Session:
         """The user's current line takes the numbers out of an array."""
         self.missing_edges.note_read(self.sources.here(), value)
 
+    def _tell(self, event: str, *arguments: Any) -> None:
+        for observer in self.observers:
+            with self.unheard():
+                getattr(observer, event)(*arguments)
+
     def _finish(self, recorder: Listener, error: Exception | None) -> None:
         recorder.attempt(recorder.end_run)
         recorder.attempt(self.missing_edges.finish)
@@ -153,6 +203,9 @@ class Session:
         if self.graph.error is not None:
             self.graph.editor.add_output(self.graph.error.node.output)
         self._names.clear()
+        recorder.attempt(lambda: self._tell("finish"))
+        if self.budget.has_refused or self.budget.makes_offers:
+            update_note(self.graph.notes, unkept_in(self.graph.nodes), has_call=False)
         note_graph(self.graph, self.budget.used)
 
     def _add_failure(self, recorder: Listener, error: Exception) -> None:

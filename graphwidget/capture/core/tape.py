@@ -77,5 +77,5 @@ class Tape:
     def store(self, slot: Slot) -> None:
         """Hand a finished gradient over to the graph."""
         if slot.value is not None and slot.grad is not None and not slot.incomplete:
-            slot.value.grad_tensor = self._session.hold(slot.grad)
+            self._session.set_gradient(slot.value, self._session.hold(slot.grad))
         slot.grad = None

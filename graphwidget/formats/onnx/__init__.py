@@ -1,5 +1,6 @@
 """ONNX models. The other modules here import `onnx`, so they load once it is known to be there."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,15 +54,15 @@ def _parse(data: bytes) -> Any:
 
 
 def _graph_of(model: Any, path: Path | None, inputs: Any) -> Graph:
-    from graphwidget.formats.onnx.running import fill_values
+    from graphwidget.formats.onnx.rerunning import run_model
     from graphwidget.formats.onnx.shapes import fill_shapes
     from graphwidget.formats.onnx.translation import Translation
 
     if not model.HasField("graph"):
         raise GraphWidgetError("it holds no graph: it is truncated or no ONNX model.")
-    program = Translation(model, path, _IN_MEMORY if path is None else str(path))
-    has_bodies = len(program.plans) > 1
-    notes = fill_shapes(program) if inputs is None or has_bodies else []
+    translate = partial(Translation, model, path, _IN_MEMORY if path is None else str(path))
     if inputs is not None:
-        notes += fill_values(program, inputs)
+        return run_model(translate, inputs)
+    program = translate()
+    notes = fill_shapes(program)
     return assemble(program.main, notes=[*program.files.notes, *notes])

@@ -1,7 +1,7 @@
 """Every value of a model, from running it in onnxruntime."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import TensorProto, helper
@@ -18,15 +18,27 @@ from graphwidget.tensors import Description, KeptTensor, Tensor, library_of
 _LOOP_NOTE = "The body of a Loop or Scan shows the values of its first iteration."
 
 
-def fill_values(program: Translation, inputs: Any) -> list[str]:
-    """Run the model on `inputs` and keep every value. Returns notes for the view."""
+class Replacement(NamedTuple):
+    """A slot whose array is worked out from another's, outside onnxruntime."""
+
+    old: Slot
+    new: Slot
+    replace: Callable[[Any], Any]
+
+
+def fill_values(
+    program: Translation, inputs: Any, replacements: Sequence[Replacement]
+) -> tuple[dict[str, Any], list[str]]:
+    """Run the model and keep every value. Returns copies of `inputs`, and notes for the view."""
     run = _Run(program)
     if program.files.notes:
         raise GraphWidgetError(f"it cannot run without its weights. {program.files.notes[0]}")
-    for slot, given in _by_slot(program, inputs).items():
-        run.keep(slot, _checked(slot, given), slot.tensor.description.dtype)
-    run_nested(run.block(program.main))
-    return list(run.notes)
+    copies = {slot: _checked(slot, given) for slot, given in _by_slot(program, inputs).items()}
+    for slot, array in copies.items():
+        run.keep(slot, array, slot.tensor.description.dtype)
+    run.main(replacements)
+    names = {slot: slot.attrs.get("name_in_file", slot.name) for slot in copies}
+    return {names[slot]: array for slot, array in copies.items()}, list(run.notes)
 
 
 def _by_slot(program: Translation, inputs: Any) -> dict[Slot, Any]:
@@ -96,6 +108,39 @@ class _Run:
             slot.tensor = KeptTensor(Description(result.shape, dtype, "cpu"), result, library)
         elif isinstance(result, list):
             slot.tensor = Tensor(Description(dtype="sequence"))
+
+    def main(self, replacements: Sequence[Replacement]) -> None:
+        """In stages: each runs all that waits for no replacement."""
+        plans, main = self._program.plans, self._program.main
+        left, waiting = plans[main], list(replacements)
+        while left or waiting:
+            unknown = self._following({entry.new for entry in waiting}, left)
+            plans[main] = [op for op in left if unknown.isdisjoint(op.outputs)]
+            left = [op for op in left if not unknown.isdisjoint(op.outputs)]
+            run_nested(self.block(main))
+            ready = [entry for entry in waiting if entry.old not in unknown]
+            if waiting and not ready:
+                raise GraphWidgetError("its nodes go round in a circle.")
+            for old, new, replace in ready:
+                self.keep(new, replace(self._result(old)), old.tensor.description.dtype)
+            waiting = [entry for entry in waiting if entry not in ready]
+
+    def _following(self, slots: set[Slot | None], operations: list[Operation]) -> set[Slot | None]:
+        count = 0
+        while count != (count := len(slots)):  # A file may list its nodes out of order.
+            for operation in operations:
+                if not slots.isdisjoint(self._reads(operation)):
+                    slots.update(filter(None, operation.outputs))
+        return slots
+
+    def _reads(self, operation: Operation) -> list[Slot | None]:
+        reads, operations = [], [operation]
+        for inner in operations:
+            reads += inner.inputs
+            for _, body in inner.bodies:
+                reads += body.results
+                operations += self._program.plans[body]
+        return reads
 
     def block(self, block: Block) -> Task:
         """A session gives only its own graph's values, so each body that ran runs again alone."""

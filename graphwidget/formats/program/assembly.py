@@ -10,12 +10,21 @@ from graphwidget.model import Cluster, Graph, Kind, Node, Value, facts, new_grap
 from graphwidget.progress import Progress
 
 
-def assemble(main: Block, *, others: Iterable[Block] = (), notes: Iterable[str] = ()) -> Graph:
-    """The graph of `main`. Those of `others` that no step runs become bodies without an op."""
+def assemble(
+    main: Block,
+    *,
+    others: Iterable[Block] = (),
+    notes: Iterable[str] = (),
+    values: dict[Slot, Value] | None = None,
+) -> Graph:
+    """The graph of `main`. Those of `others` that no step runs become bodies without an op.
+
+    `values` is filled with the value of each slot.
+    """
     graph = new_graph(main.label)
     graph.notes.extend(notes)
     with Progress(f"Building {main.label}", "ops") as progress:
-        assembly = _Assembly(graph, progress)
+        assembly = _Assembly(graph, progress, {} if values is None else values)
         run_nested(assembly.fill(main, None))
         for block in others:
             run_nested(assembly.add_body(block, None))
@@ -24,10 +33,10 @@ def assemble(main: Block, *, others: Iterable[Block] = (), notes: Iterable[str] 
 
 
 class _Assembly:
-    def __init__(self, graph: Graph, progress: Progress) -> None:
+    def __init__(self, graph: Graph, progress: Progress, values: dict[Slot, Value]) -> None:
         self._graph = graph
         self._progress = progress
-        self._values: dict[Slot, Value] = {}
+        self._values = values
         self._bodies: dict[Block, Cluster | None] = {}
         self._homes: dict[Slot, Cluster | None] = {}
         # Ops that a file lists before their operands.

@@ -48,6 +48,8 @@ def copy_of(description: Description, tensor: Any) -> Tensor:
 class HostSummary(Tensor):
     """Statistics and a preview of a tensor on the CPU."""
 
+    is_summary = True
+
     def __init__(self, description: Description, tensor: Any) -> None:
         super().__init__(description)
         self._stats = host_summary(tensor)
@@ -72,6 +74,8 @@ class HostSummary(Tensor):
 
 class DeviceSummary(Tensor):
     """Statistics and a preview that an accelerator has sent. Absent if it failed first."""
+
+    is_summary = True
 
     def __init__(self, description: Description, parts: Sequence[HostCopy]) -> None:
         super().__init__(description)

@@ -28,7 +28,15 @@ class Framework(ABC):
 
     @abstractmethod
     def prepare(self, undo: Patcher, *, backward: bool) -> None:
-        """Make compiled code run op by op, and have `undo` put back the random state."""
+        """Make compiled code run op by op, until `undo` closes."""
+
+    @abstractmethod
+    def random_state(self) -> tuple[Callable[[], Any], Callable[[Any], object]]:
+        """The functions that get and set it."""
+
+    @abstractmethod
+    def like(self, tensor: Any, new: Any) -> Any:
+        """A fresh tensor with the type and shape of `tensor`, from a tensor or a NumPy array."""
 
     @abstractmethod
     def wrap_ops(self, wrappers: Wrappers) -> None:

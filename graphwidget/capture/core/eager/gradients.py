@@ -1,20 +1,17 @@
 """Gradients of recorded values, from the library's own backward pass."""
 
-from collections.abc import Callable
 from typing import Any
 
 from graphwidget.capture.core.eager.framework import Framework
 from graphwidget.capture.core.failures import NoGradientError
-from graphwidget.capture.core.patching import Patcher
+from graphwidget.capture.core.session import Session
 from graphwidget.model import Value
-from graphwidget.tensors import Tensor
 
 
 class Gradients:
-    def __init__(self, framework: Framework, hold: Callable[[Any], Tensor], undo: Patcher) -> None:
+    def __init__(self, framework: Framework, session: Session) -> None:
         self._framework = framework
-        self._hold = hold
-        self._undo = undo
+        self._session = session
         self._followed: set[Value] = set()
         self._leaves: dict[Value, Any] = {}
         self._is_running = False
@@ -37,7 +34,7 @@ class Gradients:
                 self._store(value, grad)
 
         if not framework.is_leaf(tensor):
-            self._undo.on_close(framework.on_gradient(tensor, hear))
+            self._session.patcher.on_close(framework.on_gradient(tensor, hear))
         elif all(tensor is not leaf for leaf in self._leaves.values()):
             self._leaves[value] = tensor
 
@@ -57,4 +54,4 @@ class Gradients:
 
     def _store(self, value: Value, grad: Any) -> None:
         if self._framework.is_tensor(grad) and self._framework.library.has_numbers(grad):
-            value.grad_tensor = self._hold(grad)
+            self._session.set_gradient(value, self._session.hold(grad))

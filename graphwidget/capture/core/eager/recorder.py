@@ -19,6 +19,7 @@ class EagerRecorder(Recorder):
 
     def prepare(self, call: Call) -> Call:
         call, session = super().prepare(call), self.session
+        session.generators.save(*self.framework.random_state())
         self.framework.prepare(session.patcher, backward=bool(call.backward))
         self._tracker = Tracker(session, self.framework, backward=bool(call.backward))
         return call
@@ -26,6 +27,7 @@ class EagerRecorder(Recorder):
     def run(self, call: Call) -> Any:
         framework, session = self.framework, self.session
         self._wrappers = Wrappers(self._tracker, session.hooks)
+        session.unheard = self._wrappers.paused
         modules = ModuleCalls(session, framework.named_modules, self._values_in)
         for name, item in _reachable(framework, call):
             if framework.is_tensor(item):
@@ -96,6 +98,7 @@ def _add_inputs(framework: Framework, tracker: Tracker, call: Call) -> Any:
         if tracker.gradients and not is_weight and ("float" in dtype or "complex" in dtype):
             leaf, copies[id(tensor)] = framework.differentiable(tensor)
         tracker.add_leaf("parameter" if is_weight else "input", name, copies[id(tensor)], leaf)
+        copies[id(tensor)] = tracker.edited(copies[id(tensor)])
     return replace_leaves(
         (call.args, call.kwargs), framework.is_tensor, lambda t: copies.get(id(t), t)
     )

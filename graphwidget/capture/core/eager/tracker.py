@@ -1,6 +1,7 @@
 """One node per op that the wrappers hear."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from graphwidget.capture.core.eager.framework import Framework
 from graphwidget.capture.core.eager.gradients import Gradients
 from graphwidget.capture.core.eager.wrapping import KernelCall
 from graphwidget.capture.core.op_call import OpCall
-from graphwidget.capture.core.operands import operands_in
+from graphwidget.capture.core.operands import map_operands, operands_in
 from graphwidget.capture.core.plain_values import plain
 from graphwidget.capture.core.session import Session
 from graphwidget.model import Kind, Node, Value
+from graphwidget.model.edits import EDIT_OP
 from graphwidget.model.facts.evidence import FROZEN
+from graphwidget.tensors import library_of
 
 
 class Tracker:
@@ -25,7 +28,10 @@ class Tracker:
         # Ops such as batch_norm write to small vectors without saying so. These are their numbers.
         self._watched: dict[int, tuple[Any, bytes]] = {}
         self._saved: set[int] = set()
-        self.gradients = Gradients(framework, session.hold, session.patcher) if backward else None
+        self.gradients = Gradients(framework, session) if backward else None
+        self.has_edits = session.edits is not None
+        # The code may have other names for an edited tensor, so every op is given the new one.
+        self._replacements: dict[int, tuple[Any, Any]] = {}
 
     def add_leaf(self, kind: Kind, name: str, tensor: Any, origin: Any = None) -> Binding:
         """`origin` is the autograd leaf that `tensor` is a copy of."""
@@ -41,6 +47,7 @@ class Tracker:
         return binding
 
     def value_of(self, tensor: Any) -> Value:
+        tensor = self._replacement(tensor)
         binding = self._bindings.find(tensor) or self._adopt(tensor)
         if writes := binding.memory.writes.since(binding.writes_seen):
             node = self._add(self._session.call("view_update", [binding.value, *writes]), [tensor])
@@ -62,13 +69,46 @@ class Tracker:
         before = None if position is None else self._numbers(operands[position])
         op = self._session.call(call.op, inputs, self._attrs(call))
 
-        def execute() -> Any:
-            result = run()
-            # MindSpore may report a kernel's error only when its result is read.
-            self._add_call(op, operands, self._tensors_in(result), position, before)
+        result = self._session.run_op(op, run)
+        results = self._tensors_in(result)
+        # MindSpore may report a kernel's error only when its result is read.
+        self._session.run_op(op, lambda: self._add_call(op, operands, results, position, before))
+        if not self.has_edits:
             return result
+        if position is not None:
+            self.edited(operands[position])
+        return map_operands(result, self._framework.is_tensor, self.edited)
 
-        return self._session.run_op(op, execute)
+    def with_edits(self, arguments: Any, operands: Any) -> Any:
+        for tensor in self._tensors_in(operands):
+            self.value_of(tensor)
+            self.edited(tensor)
+        return map_operands(arguments, self._framework.is_tensor, self._replacement)
+
+    def edited(self, tensor: Any) -> Any:
+        """The tensor that stands for `tensor`, after the edits that are due at its value."""
+        framework, edits = self._framework, self._session.edits
+        binding = self._bindings.find(tensor)
+        for edit in edits.take(binding.value) if edits and binding else ():
+            assert edits is not None
+            old = self._replacement(tensor)
+            call = self._session.call(EDIT_OP, [self.value_of(old)], edit.attrs)
+            copy = partial(framework.like, old, old)
+            new = edits.result(edit, framework.library.describe(old), copy)
+            new = new if framework.is_tensor(new) else library_of(new).to_numpy(new)
+            new, leaf = framework.like(old, new), None
+            if self.gradients and framework.has_gradient(old) and not framework.has_gradient(new):
+                leaf, new = framework.differentiable(new)
+            node = self._add(call, [new])
+            if self.gradients and leaf is not None:
+                self.gradients.add_leaf(leaf, node.output)
+            self._replacements[id(old)] = old, new
+        return self._replacement(tensor)
+
+    def _replacement(self, tensor: Any) -> Any:
+        while id(tensor) in self._replacements:
+            tensor = self._replacements[id(tensor)][1]
+        return tensor
 
     def note_exit(self, tensor: Any) -> None:
         binding = self._bindings.find(tensor)

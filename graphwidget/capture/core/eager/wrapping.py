@@ -21,9 +21,13 @@ Reading = Callable[[tuple[Any, ...], Mapping[str, Any]], KernelCall]
 
 
 class Listener(Protocol):
+    has_edits: bool
+
     def run_op(self, call: KernelCall, run: Callable[[], Any]) -> Any: ...
 
     def note_exit(self, tensor: Any) -> None: ...
+
+    def with_edits(self, arguments: Any, operands: Any) -> Any: ...
 
 
 def named(op: str, skip: int = 0) -> Reading:
@@ -103,16 +107,20 @@ class Wrappers:
         return self._wrapped(
             function,
             lambda listener, args, kwargs, run: listener.run_op(reading(args, kwargs), run),
+            reading,
         )
 
     def _wrapped(
-        self, function: Callable[..., Any], hear: Callable[..., Any]
+        self, function: Callable[..., Any], hear: Callable[..., Any], reading: Reading | None = None
     ) -> Callable[..., Any]:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             listener = self._listener
             if listener is None or self._is_paused or threading.get_ident() != self._thread:
                 return function(*args, **kwargs)
             with self.paused():
+                if listener.has_edits:
+                    operands = reading(args, kwargs)[1:] if reading else ()
+                    args, kwargs = listener.with_edits((args, kwargs), operands)
                 return hear(listener, args, kwargs, lambda: function(*args, **kwargs))
 
         return wrapper

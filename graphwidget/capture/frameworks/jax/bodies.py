@@ -33,7 +33,7 @@ def _call(interpreter: Interpreter, op: Op) -> list[Slot]:
     outputs = _placed(interpreter, outputs, op.params.get("out_shardings"), place)
     if place.scopes != op.place.scopes:
         returned = [slot.value for slot in outputs if slot.value is not None]
-        place.scopes[-1].note_return(returned)
+        interpreter.session.note_return(place.scopes[-1].call, returned)
     return outputs
 
 

@@ -94,7 +94,7 @@ class FlaxModules:
                     result = method(*args, **kwargs)
             finally:
                 running.pop()
-            scope.note_return(self._values_in(result))
+            self._session.note_return(scope.call, self._values_in(result))
             return result
 
         self._session.hooks.enter(linen.override_named_call(False))

@@ -14,6 +14,7 @@ from graphwidget.capture.core.scopes import Scope, ScopeCall
 from graphwidget.capture.core.session import Session
 from graphwidget.capture.core.tape import UNKNOWN, Pullback, Slot, Step, Tape
 from graphwidget.capture.frameworks.jax import equations
+from graphwidget.capture.frameworks.jax.editing import edited
 from graphwidget.capture.frameworks.jax.gradients import pull_back
 from graphwidget.capture.frameworks.jax.leaves import Leaves
 from graphwidget.errors import GraphWidgetError
@@ -94,6 +95,8 @@ class Interpreter:
             return op.inputs
         handle = self._handlers.get(name, Interpreter.apply_whole)
         outputs: list[Slot] = self.session.run_op(_EquationCall(name, op), lambda: handle(self, op))
+        if self.session.edits is not None:
+            outputs = [edited(self.session, slot, op.place.tape) for slot in outputs]
         return outputs
 
     def apply_whole(self, op: Op) -> list[Slot]:

@@ -8,7 +8,8 @@ import jax
 import numpy as np
 
 from graphwidget.capture.core.session import Session
-from graphwidget.capture.core.tape import Slot
+from graphwidget.capture.core.tape import Slot, Tape
+from graphwidget.capture.frameworks.jax.editing import edited
 from graphwidget.capture.frameworks.jax.equations import is_floating
 from graphwidget.errors import GraphWidgetError
 from graphwidget.model import Kind
@@ -21,9 +22,9 @@ def is_array(item: Any) -> bool:
 
 
 class Leaves:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, tape: Tape | None) -> None:
         self.slots: list[Slot] = []
-        self._session = session
+        self._session, self._tape = session, tape
         self._known: dict[int, tuple[Slot, Any]] = {}
         self._frozen = 0
 
@@ -41,7 +42,7 @@ class Leaves:
         value = self._session.add_leaf(kind, name, array)
         slot = Slot(value, array, kind != "constant" and is_floating(array))
         self.slots.append(slot)
-        return slot
+        return edited(self._session, slot, self._tape)
 
     def slot_of(self, array: Any) -> Slot:
         """The slot of an array that no recorded op made."""

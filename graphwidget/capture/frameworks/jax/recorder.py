@@ -55,8 +55,9 @@ class JaxRecorder(Recorder):
         session = self.session
         self.failed_while_staging = False
         self._call = super().prepare(call)
-        self._leaves = Leaves(session)
         self._tape = Tape(session, jnp.add)
+        self._leaves = Leaves(session, self._tape if call.backward else None)
+        session.unheard = jax.core.eval_context
         interpreter = Interpreter(session, self._leaves, HANDLERS)
         self._trace = RecordingTrace(interpreter, self._tape if call.backward else None)
         self._flax = FlaxModules(session, self._values_in)

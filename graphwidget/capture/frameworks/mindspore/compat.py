@@ -71,7 +71,6 @@ class MindSpore(Framework):
         return [module._params, module._buffers]
 
     def prepare(self, undo: Patcher, *, backward: bool) -> None:
-        undo.on_close(mindspore.set_rng_state, mindspore.get_rng_state())
         if "MS_JIT" in os.environ:
             undo.on_close(os.environ.__setitem__, "MS_JIT", os.environ["MS_JIT"])
         else:
@@ -88,6 +87,14 @@ class MindSpore(Framework):
         # Under NumPy 2, the first arithmetic of a process raises. That is not the model's fault.
         with suppress(SystemError):
             mindspore.Tensor([1.0]) + 1
+
+    def random_state(self) -> tuple[Callable[[], Any], Callable[[Any], object]]:
+        return mindspore.get_rng_state, mindspore.set_rng_state
+
+    def like(self, tensor: Any, new: Any) -> Any:
+        new = new if self.is_tensor(new) else mindspore.Tensor(new)
+        new = new.astype(tensor.dtype)
+        return (new if new.shape == tensor.shape else new.broadcast_to(tensor.shape)).copy()
 
     def wrap_ops(self, wrappers: Wrappers) -> None:
         parts = vars(core).items()

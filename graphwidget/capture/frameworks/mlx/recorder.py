@@ -22,12 +22,14 @@ from graphwidget.tensors.mlx_arrays import LIBRARY
 class MlxRecorder(Recorder):
     library = LIBRARY
     packages = ("mlx",)
+    timing = "Each op was evaluated by itself, which is slower than MLX's lazy evaluation of all."
 
     def prepare(self, call: Call) -> Call:
         call, session = super().prepare(call), self.session
         self._tape = Tape(session, mx.add)
         self._tracker = Tracker(session, self._tape if call.backward else None)
-        session.patcher.on_close(mx.random.seed, seed_of(mx.random.state[0]))
+        session.generators.save(lambda: seed_of(mx.random.state[0]), mx.random.seed)
+        session.unheard = self._tracker.paused
         session.patcher.on_close(self._tracker.close)
         return dataclasses.replace(call, backward=stand_in(self._tracker, call.backward))
 

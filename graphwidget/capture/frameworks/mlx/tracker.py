@@ -6,6 +6,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
@@ -16,6 +17,9 @@ from graphwidget.capture.core.tape import UNKNOWN, Pullback, Slot, Step, Tape
 from graphwidget.capture.frameworks.mlx.compat import ARRAY, seed_of
 from graphwidget.capture.frameworks.mlx.pending import origins
 from graphwidget.model import Node
+from graphwidget.model.edits import EDIT_OP, Edit
+from graphwidget.tensors import library_of
+from graphwidget.tensors.mlx_arrays import LIBRARY
 
 
 def is_array(item: Any) -> bool:
@@ -114,6 +118,8 @@ class Tracker:
             pull = _pullback(function, template, inputs, writes, key)
             lost = [UNKNOWN] * len(captured)
             self._bind(node, [*inputs, *captured], made, lambda grads: [*pull(grads), *lost])
+            for array in made:
+                self._edit(array)
             return result
 
     def slot_of(self, array: Any) -> Slot:
@@ -129,7 +135,36 @@ class Tracker:
         slot = Slot(value, copy.copy(array), kind != "constant" and is_floating(array))
         self.leaves.append(slot)
         self._remember(array, slot)
+        return self._edit(array)
+
+    def _edit(self, array: Any) -> Slot:
+        """Point the array at its replacement, if it has one. Returns the slot that it then has."""
+        session, slot = self.session, self._slots[id(array)][1]
+        edits = session.edits.take(slot.value) if session.edits else []
+        if edits and slot in self.leaves:
+            session.patcher.on_close(array.__setitem__, ..., copy.copy(array))
+            self._saved.add(id(array))
+        for edit in edits:
+            assert slot.value is not None
+            replace = partial(self._replaced, edit)
+            array[...] = replace(slot.array)
+            node = session.add_op(
+                session.call(EDIT_OP, [slot.value], edit.attrs), [session.hold(array)]
+            )
+            new = Slot(node.output, copy.copy(array), is_floating(array))
+            if self._tape is not None and new.active:
+                pull = partial(_edit_pullback, replace if edit.is_function else None, slot)
+                self._tape.steps.append(Step(node, [slot], [new], pull))
+            if self._within_reach is not None and slot in self._within_reach:
+                self._within_reach.add(new)
+            self._remember(array, slot := new)
         return slot
+
+    def _replaced(self, edit: Edit, array: Any) -> Any:
+        assert self.session.edits is not None
+        new = self.session.edits.result(edit, LIBRARY.describe(array), lambda: copy.copy(array))
+        new = new if is_array(new) else mx.array(library_of(new).to_numpy(new))
+        return mx.broadcast_to(new.astype(array.dtype), array.shape)
 
     def _operand(self, array: Any) -> Slot:
         slot = self.slot_of(array)
@@ -201,6 +236,12 @@ _OPERAND = object()
 
 def _results(result: Any, args: Sequence[Any], writes: bool) -> list[Any]:
     return [args[0]] if writes else operands_in((result,), is_array)
+
+
+def _edit_pullback(replace: Callable[[Any], Any] | None, slot: Slot, grads: list[Any]) -> list[Any]:
+    if replace is None or not slot.active:
+        return [None]
+    return list(mx.vjp(replace, [slot.array], grads)[1])
 
 
 def _pullback(

@@ -26,10 +26,12 @@ from graphwidget.tensors.numpy_arrays import LIBRARY
 class NumpyRecorder(Recorder):
     library = LIBRARY
     packages = ("numpy",)
+    timing = "Each is that of one call of NumPy, without the Python between the calls."
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._tracker = Tracker(session)
+        session.unheard = functools.partial(np.errstate, all="ignore")
 
     def prepare(self, call: Call) -> Call:
         if call.backward:
@@ -56,7 +58,7 @@ class NumpyRecorder(Recorder):
         tracker, hooks = self._tracker, self.session.hooks
         arguments = {name: self._adopt(name, value) for name, value in call.named_arguments()}
         for variable in reachable([call.fn, arguments], is_array):
-            _stand_in_for(variable, tracker, hooks)
+            _stand_in_for(variable, tracker, self.session)
         fn = call.fn
         if type(fn) is functools.partial:
             args = [_with_stand_ins(tracker, name, arg) for name, arg in by_name(fn.func, fn.args)]
@@ -97,14 +99,17 @@ class NumpyRecorder(Recorder):
         return replace_named_leaves(argument, _is_array_or_closed, adopt, name)
 
 
-def _stand_in_for(variable: Variable, tracker: Tracker, undo: Patcher) -> None:
-    name, value, _ = variable
+def _stand_in_for(variable: Variable, tracker: Tracker, session: Session) -> None:
+    (name, value, _), undo = variable, session.hooks
     if is_traced(value) and value.gw_tracker is tracker:
         return
     if isinstance(value, np.random.Generator):
-        undo.on_close(setattr, value.bit_generator, "state", value.bit_generator.state)
+        state = (value.bit_generator, "state")
+        session.generators.save(
+            functools.partial(getattr, *state), functools.partial(setattr, *state)
+        )
     elif isinstance(value, np.random.RandomState):
-        undo.on_close(value.set_state, value.get_state())
+        session.generators.save(value.get_state, value.set_state)
     if is_array(value) or isinstance(value, tuple):
         _swap(variable, _with_stand_ins(tracker, name, value), undo)
     elif not isinstance(value, type):

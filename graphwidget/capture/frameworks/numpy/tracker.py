@@ -11,10 +11,12 @@ from graphwidget.capture.core.op_call import OpCall
 from graphwidget.capture.core.operands import attributes, map_operands, operands_in
 from graphwidget.capture.core.session import Session
 from graphwidget.capture.frameworks.numpy.call_stack import CallStack
+from graphwidget.capture.frameworks.numpy.editing import replacement, write_into
 from graphwidget.capture.frameworks.numpy.memory import Memory, root_of
 from graphwidget.capture.frameworks.numpy.stand_ins import Traced, TracedArray, is_traced, real_of
 from graphwidget.capture.frameworks.numpy.writes import written_by
 from graphwidget.model import Kind, Node, Value
+from graphwidget.model.edits import EDIT_OP
 
 
 def is_array(item: Any) -> bool:
@@ -97,6 +99,9 @@ class Tracker:
                 node.overwrites = next(positions, None)
             for target in targets:
                 self._note_write(target)
+            if self._session.edits is not None:
+                for key, traced in outputs.items():
+                    outputs[key] = self._edit(traced, in_place=any(traced is t for t in targets))
 
         def stand_in(real: Any) -> Any:
             found = outputs.get(id(real))
@@ -207,8 +212,32 @@ class Tracker:
             self._add_untraced(traced)
         else:
             traced.gw_value = self._session.add_leaf(kind, name or "constant", traced.gw_real)
+            self._edit(traced, in_place=True)
         if memory is not None and not name:
             memory.expose()
+
+    def _edit(self, traced: Traced, *, in_place: bool) -> Traced:
+        """In place where the code has other names for the array, as it has for a leaf."""
+        edits = self._session.edits
+        for edit in edits.take(traced.gw_value) if edits else ():
+            assert edits is not None and traced.gw_value is not None
+            call = self._call(EDIT_OP, [traced.gw_value], edit.attrs)
+            self._touched = {}
+            try:
+                new = replacement(edits, edit, traced.gw_real)
+            finally:
+                self._touched = None
+            if not in_place:
+                traced = self._wrap(new)
+            elif isinstance(traced.gw_real, np.ndarray):
+                is_leaf = traced.gw_value.producer.kind != "op"
+                write_into(traced.gw_real, new, edit, self._session.patcher if is_leaf else None)
+            else:
+                traced.gw_real = new
+            self._add(call, [traced]).overwrites = 0 if in_place else None
+            if in_place:
+                self._note_write(traced)
+        return traced
 
     def _is_view_of_known(self, traced: Traced, memory: Memory) -> bool:
         return memory.root is not traced.gw_real and self._lookup(memory.root) is not None

@@ -43,11 +43,17 @@ class Paddle(Framework):
             raise InvalidValueError(
                 "trace needs Paddle's dynamic mode: call paddle.disable_static()."
             )
-        undo.on_close(paddle.set_rng_state, paddle.get_rng_state())
         undo.on_close(paddle.jit.enable_to_static, ProgramTranslator().enable_to_static)
         paddle.jit.enable_to_static(False)
         if backward:
             undo.enter(paddle.enable_grad())
+
+    def random_state(self) -> tuple[Callable[[], Any], Callable[[Any], object]]:
+        return paddle.get_rng_state, paddle.set_rng_state
+
+    def like(self, tensor: Any, new: Any) -> Any:
+        new = new if self.is_tensor(new) else paddle.to_tensor(new, place=tensor.place)
+        return new.astype(tensor.dtype).broadcast_to(tensor.shape).clone()
 
     def wrap_ops(self, wrappers: Wrappers) -> None:
         wrappers.functions(

@@ -204,9 +204,7 @@ class Bindings:
         if is_disposable and not is_followed and name in self._transient:
             return self._bind_transient(tensor, self._transient[name], memory)
         kept = self._keeper.keep(tensor, memory)
-        leaf = self._session.graph.editor.add_node(
-            kind, kind, (), [kept], name=name or variable_name(tensor)
-        )
+        leaf = self._session.add_held_leaf(kind, name or variable_name(tensor), kept).producer
         self.on_leaf(leaf, tensor, node is not None)
         if kind != "input":
             self._modules.current.members.append(leaf)

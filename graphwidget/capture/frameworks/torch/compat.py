@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 from itertools import pairwise
 from operator import attrgetter
@@ -14,6 +15,7 @@ from torch import Tensor
 from torch.autograd.grad_mode import _unsafe_preserve_version_counter
 from torch.nn import Module
 from torch.nn.modules import module as module_hooks
+from torch.utils import checkpoint
 
 from graphwidget.capture.core.frames import caller, module_of_frame, outwards, stack
 from graphwidget.capture.core.patching import Patcher
@@ -242,6 +244,30 @@ def reentrant_checkpoints() -> list[Any]:
         return []
     frames = (frame for frame in stack() if frame.f_code.co_varnames[:2] == ("ctx", "run_function"))
     return [frame.f_locals["ctx"] for frame in frames]
+
+
+def wrap_checkpoints(
+    patcher: Patcher, region: Callable[[Any], tuple[Any, AbstractContextManager[Any]]]
+) -> None:
+    """`region(function)` gives what to run the second time, and a block around the first run."""
+
+    def reentrant(function: Any, *args: Any) -> Any:
+        again, first_run = region(function)
+        with first_run:
+            return super(checkpoint.CheckpointFunction, checkpoint.CheckpointFunction).apply(
+                again, *args
+            )
+
+    def wrap_steps(steps: Callable[..., Any]) -> Callable[..., Any]:
+        def wrapped(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+            again, first_run = region(function)
+            with first_run:
+                return (yield from steps(again, *args, **kwargs))
+
+        return wrapped
+
+    patcher.replace(checkpoint.CheckpointFunction, "apply", lambda _: staticmethod(reentrant))
+    patcher.replace(checkpoint, "_checkpoint_without_reentrant_generator", wrap_steps)
 
 
 def optimizer_step_frame() -> FrameType:

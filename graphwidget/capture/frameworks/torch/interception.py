@@ -69,7 +69,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def report_module_calls(
-    patcher: Patcher, enter: Callable[[Any, Any, Any], None], leave: Callable[[Any, Any], None]
+    patcher: Patcher, enter: Callable[[Any, Any, Any], None], leave: Callable[[Any, Any], Any]
 ) -> None:
     """Report this context's module calls. The hooks are global, so no model is touched."""
     context = current_context()
@@ -78,9 +78,8 @@ def report_module_calls(
         if current_context() == context:
             enter(module, args, compat.call_keywords())
 
-    def after(module: Any, _: Any, result: Any) -> None:
-        if current_context() == context:
-            leave(module, result)
+    def after(module: Any, _: Any, result: Any) -> Any:
+        return leave(module, result) if current_context() == context else None
 
     patcher.enter(module_hooks.register_module_forward_pre_hook(before))
     compat.hook_all_returns(patcher, after)

@@ -110,6 +110,9 @@ class ModuleTracker:
             name = f"{base}_{number}"
         if self.is_outside and compat.own_modules(module):
             self.root_names.append(name)
+            self.scopes.only_model = (
+                name if self.model is None and not self.root_names[1:] else None
+            )
         self._register(module, name)
 
     def _rename(self, root: Any, root_name: str) -> None:

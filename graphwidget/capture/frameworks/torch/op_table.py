@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from graphwidget.capture.core.containers import replace_leaves
 from graphwidget.capture.core.operands import operands_in
 from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.unreported_calls import announce_swap
@@ -175,6 +176,15 @@ def tensors_returned(result: Any) -> list[Any]:
     if isinstance(result, tuple | list):
         return [tensor for item in result for tensor in tensors_returned(item)]
     return []
+
+
+def with_tensor(result: Any, old: Any, new: Any) -> Any:
+    """`result` with `new` in the place of `old`. A cache that it refers to is left as it is."""
+
+    def is_leaf(item: Any) -> bool:
+        return not (isinstance(item, tuple | list | dict) or dataclasses.is_dataclass(item))
+
+    return replace_leaves(result, is_leaf, lambda item: new if item is old else item)
 
 
 def written_tensors(function: Function, args: Arguments, kwargs: Keywords) -> list[Any]:

@@ -96,6 +96,29 @@ class OpRecorder:
     def add_here(self, op: str, inputs: list[Value], results: list[Any]) -> Node:
         return self._add(OpCall(op, inputs, source=self._session.sources.here()), results)
 
+    def add_result(self, call: OpCall, weight: Any) -> Node:
+        """For an op whose result now stands in the place of a weight."""
+        with torch.no_grad():
+            node = self._add(call, [weight])
+        binding = self._bindings.find(weight)
+        assert binding is not None
+        binding.followed = weight.requires_grad
+        return node
+
+    def run_edit(self, call: TorchCall, attrs: dict[str, Any], *, in_place: bool) -> Any:
+        [tensor], bypassed = call.args, []
+        with unobserved():
+            call.inputs, call.attrs = [self._bindings.value_of(tensor)], attrs
+            if in_place:
+                bypassed = [self._gradients.views_before_write(tensor)]
+                self._guards.before_write(tensor)
+            result = call.run()
+            node = self._add(call, [result], bypassed)
+            if in_place:
+                node.overwrites = 0
+                self._bindings.note_write(tensor, elements=True)
+        return result
+
     def _add(self, call: OpCall, results: list[Any], bypassed: Sequence[Any] = ()) -> Node:
         """The first results, one for each entry of `bypassed`, had their elements overwritten."""
         memories, kept = [], []

@@ -8,11 +8,13 @@ import torch
 
 from graphwidget.capture.core.call import Call
 from graphwidget.capture.core.failures import NoGradientError
+from graphwidget.capture.core.keep import Keep
 from graphwidget.capture.core.op_call import OpCall
 from graphwidget.capture.core.recorder import Recorder
 from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.compat import uncompiled
 from graphwidget.capture.frameworks.torch.device_errors import note_device_errors
+from graphwidget.capture.frameworks.torch.editing import Editing
 from graphwidget.capture.frameworks.torch.interception import (
     Interceptor,
     report_module_calls,
@@ -48,15 +50,19 @@ class TorchRecorder(Recorder):
     packages = ("torch", "copy", "accelerate")
 
     @classmethod
-    def for_model(cls, model: Any, max_bytes: int) -> "TorchRecorder":
+    def for_model(cls, model: Any, max_bytes: int, keep: Keep | None = None) -> "TorchRecorder":
         name = "recording" if model is None else type(uncompiled(model)).__name__
         recorder = cls(cls.session_for(name, max_bytes))
+        recorder.session.keep_first(keep)
         recorder.attach(model, None)
         return recorder
 
     def attach(self, model: Any, restorer: Restorer | None) -> None:
         self.state = RecordingState(self.session, model, restorer)
         self._ops = OpRecorder(self.state)
+        self.session.unheard = unobserved
+        edits = self.session.edits
+        self._editing = None if edits is None else Editing(self.state, self._ops, edits)
 
     def install(self) -> None:
         hooks = self.session.hooks
@@ -67,12 +73,16 @@ class TorchRecorder(Recorder):
         report_module_calls(
             hooks, self.state.guarded(self.enter_module), self.state.guarded(self._leave_module)
         )
+        if self._editing is not None:
+            self._editing.install(hooks)
         Interceptor(self._handle).install(hooks)
 
     def run(self, call: Call) -> Any:
         with unobserved():
             for name, tensor in call.inputs(is_tensor):
                 self.state.bindings.value_of(tensor, name)
+        if self._editing is not None:
+            call = self._editing.edit_arguments(call)
         return call.fn(*call.args, **call.kwargs)
 
     def is_array(self, item: Any) -> bool:
@@ -144,21 +154,28 @@ class TorchRecorder(Recorder):
             return module is self.state.modules.model
         return self.state.modules.is_outside and bool(compat.own_modules(module))
 
-    def _leave_module(self, module: Any, result: Any) -> None:
-        call = self.state.modules.current
+    def _leave_module(self, module: Any, result: Any) -> Any:
+        """Returns the module's result, if an edit has replaced it."""
+        call, edited = self.state.modules.current, None
         if call.module is not module or self.state.passes.is_running:
-            return
+            return None
         with unobserved():
             if result is None and (error := sys.exc_info()[1]) is not None:
                 self.session.failures.note(error, OpCall("raise", call.arguments, where=call))
             results = tensors_returned(result)
             if isinstance(module, torch.jit.ScriptModule):
                 self._add_script_call(module, call.arguments, results)
+        if self._editing is not None:
+            edited = self._editing.edit_result(call, result)
+            if edited is not None:
+                result, results = edited, tensors_returned(edited)
+        with unobserved():
             call.class_name = type(module).__name__  # A lazy module has changed its class.
-            call.returned = self.state.bindings.known_values(results)
+            self.session.note_return(call, self.state.bindings.known_values(results))
             self.session.scopes.leave()
             if self.state.bindings.finds_inputs and self._is_model(module):
                 self.add_outputs(result)
+        return edited
 
     def _add_script_call(self, module: Any, arguments: Sequence[Value], results: list[Any]) -> None:
         state = [self.state.bindings.value_of(t) for t in (*module.parameters(), *module.buffers())]
@@ -171,7 +188,7 @@ class TorchRecorder(Recorder):
             return func(*args, **kwargs)
         call = TorchCall(self.state, function.name, func, args, kwargs)
         try:
-            return self._ops.run(call, function)
+            return (self._editing or self._ops).run(call, function)
         except Exception as error:
             if call.has_failed or (call.has_run and isinstance(error, GraphWidgetError)):
                 raise

@@ -30,6 +30,7 @@ class Restorer:
         """All is put back when the session's patcher closes."""
         self.is_running = False
         self._patcher, self._turn = session.patcher, session.turn
+        self._generators = session.generators
         self._saved: dict[Any, Any] = {}
         self._grads: dict[int, Any] = {}
         self._modules: list[tuple[Any, Table, Table, Table]] = []
@@ -41,15 +42,15 @@ class Restorer:
             self._save_generators()
 
     def _save_generators(self) -> None:
-        def save(restore: Callable[[Any], Any], state: Any) -> None:
-            self._turn.on_rewind(partial(_run_unobserved, restore), state)
+        def save(get: Callable[[], Any], restore: Callable[[Any], Any]) -> None:
+            self._generators.save_shared(*_unobserved(get, restore))
 
-        save(torch.set_rng_state, torch.get_rng_state())
+        save(torch.get_rng_state, torch.set_rng_state)
         for backend in (torch.cuda, torch.xpu):
             if backend.is_initialized():
-                save(backend.set_rng_state_all, backend.get_rng_state_all())
+                save(backend.get_rng_state_all, backend.set_rng_state_all)
         if torch.backends.mps.is_available():
-            save(torch.mps.set_rng_state, torch.mps.get_rng_state())
+            save(torch.mps.get_rng_state, torch.mps.set_rng_state)
 
     def _later(self, step: Callable[..., Any], *args: Any) -> None:
         self._patcher.on_close(_run_unobserved, step, *args)
@@ -100,7 +101,7 @@ class Restorer:
     def save_generator(self, generator: Any) -> None:
         if id(generator) not in self._saved:
             self._saved[id(generator)] = generator
-            self._later(generator.set_state, generator.get_state())
+            self._generators.save(*_unobserved(generator.get_state, generator.set_state))
 
     def save_elements(self, tensor: Any, *, surely_written: bool = True) -> None:
         local = local_part(tensor)
@@ -151,9 +152,13 @@ class Restorer:
                 self.save_elements(leaf.grad)
 
 
-def _run_unobserved(step: Callable[..., Any], *args: Any) -> None:
+def _run_unobserved(step: Callable[..., Any], *args: Any) -> Any:
     with unobserved():
-        step(*args)
+        return step(*args)
+
+
+def _unobserved(*steps: Callable[..., Any]) -> list[Callable[..., Any]]:
+    return [partial(_run_unobserved, step) for step in steps]
 
 
 def _restore_modules(saved: list[tuple[Any, Table, Table, Table]]) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 from graphwidget.capture.core.failures import message_of
 from graphwidget.capture.core.own_errors import warn
 from graphwidget.capture.core.session import Session
-from graphwidget.capture.frameworks.torch.autograd.backward import BackwardPasses
 from graphwidget.capture.frameworks.torch.autograd.gradients import Gradients
+from graphwidget.capture.frameworks.torch.backward import BackwardPasses
 from graphwidget.capture.frameworks.torch.bindings import Bindings
 from graphwidget.capture.frameworks.torch.call_sites import CallSites
 from graphwidget.capture.frameworks.torch.evidence.ops import OpEvidence
@@ -29,7 +29,7 @@ class RecordingState:
         self.restorer = restorer
         self.sites = CallSites(session.sources)
         self.keeper = Keeper(session.budget)
-        self.gradients = Gradients(graph, self.keeper, self.guarded)
+        self.gradients = Gradients(session, self.keeper, self.guarded)
         on_new_module = restorer.save_module if restorer else None
         self.modules = ModuleTracker(session.scopes, model, on_new_module)
         self.bindings = Bindings(session, self.keeper, self.gradients, self.modules)

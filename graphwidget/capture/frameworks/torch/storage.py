@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from graphwidget.capture.core.budget import Budget
+from graphwidget.capture.core.budget import Budget, Offer
 from graphwidget.capture.core.failures import message_of
 from graphwidget.capture.core.write_log import WriteLog
 from graphwidget.capture.frameworks.torch.compat import storage_use_count
@@ -118,6 +118,11 @@ class Keeper:
             local = materialized(local)
         if not local.is_cpu:
             self.devices.add(local.device)
+        if self._budget.makes_offers:
+            return _TensorOffer(description, tensor, self, memory)
+        return self.keep_now(description, local, memory)
+
+    def keep_now(self, description: Description, local: Any, memory: Memory | None) -> Tensor:
         try:
             whole = self._keep_whole(description, local, memory)
         except _COPY_ERRORS as error:
@@ -261,6 +266,49 @@ class Keeper:
             self._transient_allowance -= size
             return True
         return False
+
+
+class _TensorOffer(Offer):
+    def __init__(
+        self, description: Description, tensor: Any, keeper: Keeper, memory: Memory | None
+    ) -> None:
+        super().__init__(description, tensor)
+        self._keeper, self._memory, self._version = keeper, memory, version_of(tensor)
+
+    def prices(self) -> list[int]:
+        memory, local = self._memory, self._local()
+        if local is None:
+            return []
+        if memory is None or memory.foreign or memory.exposed:
+            is_live = memory is not None and memory.weight and not memory.transient
+            return [0 if is_live else copy_size(local)]
+        if memory.sharers or memory.mirror:
+            return [0]
+        return [local.untyped_storage().nbytes(), local.nbytes]
+
+    def take(self) -> Tensor | None:
+        local = self._local()
+        return (
+            None if local is None else self._keeper.keep_now(self.description, local, self._memory)
+        )
+
+    def give_up(self, kept: Tensor) -> Tensor:
+        memory = self._memory
+        if memory is not None:
+            memory.mirror = None
+            memory.sharers = [shared for shared in memory.sharers if shared is not kept]
+            if memory.weight and not memory.transient and (weight := self._local()) is not None:
+                memory.live.append(LiveTensor(self.description, weight))
+                return memory.live[-1]
+        array = whole_array(kept)
+        return kept if array is None else summary_of(self.description, array)
+
+    def _local(self) -> Any:
+        tensor = self.source()
+        if tensor is None or version_of(tensor) != self._version:
+            return None
+        local = local_part(tensor)
+        return materialized(local) if self.description.storage is None else local
 
 
 def _copy_of(storage: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,12 +10,15 @@ import torch
 from graphwidget.capture.core.call import Call
 from graphwidget.capture.core.containers import replace_leaves
 from graphwidget.capture.core.introspection import reachable
+from graphwidget.capture.core.patching import Patcher
+from graphwidget.capture.frameworks.torch.autograd.timing import clock_for
 from graphwidget.capture.frameworks.torch.compat import uncompiled
 from graphwidget.capture.frameworks.torch.device_errors import await_devices
 from graphwidget.capture.frameworks.torch.interception import isolate
 from graphwidget.capture.frameworks.torch.op_table import is_tensor
 from graphwidget.capture.frameworks.torch.recorder import TorchRecorder
 from graphwidget.capture.frameworks.torch.rollback import Restorer
+from graphwidget.capture.frameworks.torch.surroundings import park, present_modes
 from graphwidget.capture.frameworks.torch.training.optimizers import steps_left_out
 from graphwidget.model import Graph
 from graphwidget.tensors.torch.compat import unobserved
@@ -23,13 +27,23 @@ _WRAPPERS = (torch.nn.DataParallel, torch.nn.parallel.DistributedDataParallel)
 
 
 class TorchTracer(TorchRecorder):
+    timing = "Each is that of one op, run eagerly, without the Python between the ops."
+
     @classmethod
     def trace(cls, call: Call) -> Graph:
         return super().trace(dataclasses.replace(call, fn=_unwrapped(call.fn)))
 
+    def surroundings(self) -> Callable[[Patcher], None]:
+        return present_modes()
+
+    def park(self, array: Any, room: int) -> tuple[Callable[[], Any], int] | None:
+        return park(array, room)
+
     def prepare(self, call: Call) -> Call:
         patcher, model, given = self.session.patcher, _model_of(call.fn), call
         isolate(patcher)
+        if self.session.stopwatch is not None:
+            self.session.stopwatch.clock = clock_for(_tensors_of(call))
         restorer = Restorer(self.session)
         for _, argument in call.named_arguments():
             restorer.save_holders(argument)
@@ -65,6 +79,12 @@ def _model_of(fn: Any) -> Any:
         fn = fn.func
     owner = fn if isinstance(fn, torch.nn.Module) else getattr(fn, "__self__", None)
     return owner if isinstance(owner, torch.nn.Module) else None
+
+
+def _tensors_of(call: Call) -> list[Any]:
+    found = [call.fn, *(v.value for v in reachable([call.fn], _holds_weights))]
+    weights = [w for item in found if isinstance(item, torch.nn.Module) for w in item.parameters()]
+    return [*(tensor for _, tensor in call.inputs(is_tensor)), *filter(is_tensor, found), *weights]
 
 
 def _made_differentiable(call: Call, model: Any) -> Call:

@@ -15,11 +15,13 @@ import torch
 from torch.autograd.function import BackwardCFunction
 from torch.autograd.graph import GradientEdge
 
+from graphwidget.capture.core.session import Session
 from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.autograd.nonfinite import NonfiniteProbes
+from graphwidget.capture.frameworks.torch.autograd.timing import time_node
 from graphwidget.capture.frameworks.torch.regions import Region, cut
 from graphwidget.capture.frameworks.torch.storage import Keeper
-from graphwidget.model import Graph, Node, Value
+from graphwidget.model import Node, Value
 from graphwidget.tensors.torch.arrays import materialized, storage_of
 from graphwidget.tensors.torch.compat import unobserved
 from graphwidget.tensors.torch.tensors import whole_array
@@ -60,7 +62,7 @@ class Leaf:
 class Gradients:
     """Every method but the hooks expects `unobserved` to hold."""
 
-    def __init__(self, graph: Graph, keeper: Keeper, guarded: Callable[[Any], Any]) -> None:
+    def __init__(self, session: Session, keeper: Keeper, guarded: Callable[[Any], Any]) -> None:
         """`guarded` wraps each hook, so that its failure does not end the backward pass."""
         self._guarded = guarded
         self.leaves: dict[int, Leaf] = {}
@@ -68,7 +70,9 @@ class Gradients:
         self.entrances: dict[Value, GradientEdge] = {}
         self.reached: Value | None = None
         """The value whose autograd node ran last."""
-        self._graph = graph
+        # For each edit of a weight: the weight's value, and the way from one gradient to the other.
+        self.edited_leaves: dict[Value, tuple[Value, Callable[[Any], Any]]] = {}
+        self._session, self._graph = session, session.graph
         self._keeper = keeper
         self.probes = NonfiniteProbes()
         # The tag is a position in these tables, so that no user's tensor keeps the graph alive.
@@ -186,7 +190,9 @@ class Gradients:
                 if taps[0].value in self.entrances:
                     owner = None
             edges = node.next_functions
-            if owner is not None and self.probes.is_needed(node, owner):
+            if owner is not None and (stopwatch := self._session.stopwatch) is not None:
+                self._handles += time_node(stopwatch, node, owner)
+            elif owner is not None and self.probes.is_needed(node, owner):
                 self._handles += self.probes.attach(node, owner, map(self._values_at, edges))
             for following, _ in edges:
                 if following is not None and following not in seen:
@@ -226,7 +232,11 @@ class Gradients:
             self._keeper.discard(value.grad_tensor)
             value.grad_tensor = None
         if grad is not None:
-            value.grad_tensor = self._keeper.keep(grad, self._keeper.memory_of(grad, False))
+            kept = self._keeper.keep(grad, self._keeper.memory_of(grad, False))
+            self._session.set_gradient(value, kept)
+            if value in self.edited_leaves:
+                original, pull_back = self.edited_leaves[value]
+                self.assign(original, pull_back(grad))
 
     def take_from_leaves(self) -> None:
         """Show each leaf's `.grad`: accumulated and, under DDP, averaged."""
@@ -249,6 +259,7 @@ class Gradients:
             self._graph.notes.append(UNSUMMED_NOTE)
         self.leaves.clear()
         self.entrances.clear()
+        self.edited_leaves.clear()
 
     def _add_tap(self, node: Any, tap: Tap) -> None:
         index = node.metadata.setdefault(self._tag, len(self._taps))
@@ -328,7 +339,7 @@ class Gradients:
         if value.grad_tensor is None and value not in self._unsummed:
             self.assign(value, grad)
         elif value.grad_tensor and (total := self._keeper.keep_sum(value.grad_tensor, grad)):
-            value.grad_tensor = total
+            self._session.set_gradient(value, total)
         else:
             self._unsummed.add(value)
             self.assign(value, None)

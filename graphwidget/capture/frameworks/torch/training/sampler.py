@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch.nn.modules.module import register_module_forward_pre_hook
 
+from graphwidget.capture.core.keep import Keep
 from graphwidget.capture.frameworks.torch.compat import call_keywords, is_in_backward, uncompiled
 from graphwidget.capture.frameworks.torch.interception import current_context
 from graphwidget.capture.frameworks.torch.op_table import Arguments, Keywords
@@ -30,8 +31,9 @@ from graphwidget.tensors.torch.compat import unobserved
 
 
 class Sampler:
-    def __init__(self, model: Any, reports: StepReports) -> None:
+    def __init__(self, model: Any, reports: StepReports, keep: Keep | None) -> None:
         self._model = model
+        self._keep = keep
         self._reports = reports
         self._checks = reports.checks
         self._seen = reports.sightings
@@ -160,7 +162,7 @@ class Sampler:
         step, max_bytes = self._count.next, self._reports.max_bytes
         self._failed_step = step  # Or a later module's call would start half a graph.
         self._recording = Sample(
-            step, self._model, uncompiled(module), max_bytes, self._reports.shield
+            step, self._model, uncompiled(module), max_bytes, self._keep, self._reports.shield
         )
         self._failed_step = None
         self._recording.state.update_log = self._reports.updates

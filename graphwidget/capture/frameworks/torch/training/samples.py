@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from torch.nn.modules.module import register_module_forward_hook
 
+from graphwidget.capture.core.keep import Keep
 from graphwidget.capture.core.own_errors import Shield
 from graphwidget.capture.frameworks.torch.autograd.gradients import Leaf
 from graphwidget.capture.frameworks.torch.compat import uncompiled
@@ -47,7 +48,9 @@ class _Mark:
 class Sample:
     """Records from its creation until `close`."""
 
-    def __init__(self, step: int, model: Any, module: Any, max_bytes: int, shield: Shield) -> None:
+    def __init__(
+        self, step: int, model: Any, module: Any, max_bytes: int, keep: Keep | None, shield: Shield
+    ) -> None:
         self.step = step
         self.weights: list[Weight] = []
         self.was_updated = False
@@ -63,7 +66,7 @@ class Sample:
         self._modes = {module: module.training}
         self._results: list[weakref.ref[_Mark]] = []
         self._stack = ExitStack()
-        self.recorder = TorchRecorder.for_model(model, max_bytes)
+        self.recorder = TorchRecorder.for_model(model, max_bytes, keep)
         self.state = self.recorder.state
         self.graph = self.state.graph
         self.trainable = self.state.evidence.weights

@@ -5,6 +5,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from graphwidget.capture.core.budget import checked_max_bytes
+from graphwidget.capture.core.keep import Keep
 from graphwidget.capture.frameworks.torch.settings import quiet_global_hooks
 from graphwidget.capture.frameworks.torch.training.sampler import Sampler
 from graphwidget.capture.frameworks.torch.training.step_reports import OnStep, StepReports
@@ -20,6 +21,7 @@ def sample_steps(
     on_step: OnStep,
     on_no_step: Callable[[str], None] | None = None,
     guards_weights: bool = False,
+    keep: Keep | None = None,
 ) -> Iterator[None]:
     """Call `on_step` with the graphs of steps 0, `every`, 2 × `every`, and of steps with a fault.
 
@@ -27,7 +29,7 @@ def sample_steps(
     and `on_step` is expected to raise. If no step came, `on_no_step` is told why.
     """
     reports = StepReports(model, every, checked_max_bytes(max_bytes), on_step, guards_weights)
-    sampler = Sampler(model, reports)
+    sampler = Sampler(model, reports, keep)
     error = None
     try:
         with quiet_global_hooks(), sampler.listening():
