@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from graphwidget.analysis.structure import returned_by_bodies
-from graphwidget.model import Cluster, Failure, Graph, Node, Position, Value, new_graph
+from graphwidget.model import Cluster, Failure, Graph, Node, Position, Value, facts, new_graph
 from graphwidget.model.annotations import GONE, carry
 from graphwidget.model.part import Part
 
@@ -110,6 +110,10 @@ def subgraph(graph: Graph, nodes: Iterable[Node | Value | int | str]) -> Graph:
     copy.fill(chosen, lambda node: copy.clusters[node.cluster], outside)
 
     part = copy.graph
+    if any(node.kind == "op" and "int" in (node.output.dtype or "") for node in outside):
+        # Positions that have become inputs would pass for token ids.
+        facts.VOCABULARY.set(part, None)
+        facts.INPUT_TOKENS.set(part, None)
     part.editor.set_outputs(o for o in part.editor.outputs if graph[o[1].producer.id] in chosen)
     accounted = {*part.outputs, *(v for node in part.nodes for v in returned_by_bodies(node))}
     for value, twin in copy.values.items():

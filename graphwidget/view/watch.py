@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from graphwidget.analysis.axes import carry_axes
 from graphwidget.capture.core.budget import DEFAULT_MAX_BYTES
 from graphwidget.capture.core.keep import checked_keep
 from graphwidget.capture.core.labels import Labels
@@ -55,6 +56,7 @@ def watch(
         finding = None
         with shield("show", step):
             labels.note(graph)
+            carry_axes(view.graph, graph, same_inputs=False)
             if view.comm is not None:
                 view.push(graph, step)
         if stop_on_nonfinite:

@@ -8,7 +8,7 @@ from graphwidget.analysis.axes.dims import Dim, How
 from graphwidget.analysis.axes.following import follow_axes
 from graphwidget.analysis.axes.labels import Labels, Origin
 from graphwidget.analysis.axes.seeds import find_logits, name_dims
-from graphwidget.analysis.axes.tokens import Tokens, argument_name, is_integer
+from graphwidget.analysis.axes.tokens import Tokens, argument_name, companions, is_integer
 from graphwidget.model import Value
 from graphwidget.model.facts import AXES, CLASSES, INPUT_TOKENS, VOCABULARY
 from graphwidget.model.store import GraphStore
@@ -29,6 +29,9 @@ class GraphAxes:
 
     def names(self, value: Value) -> tuple[str | None, ...]:
         return tuple(map(self._names.of, self._flow.of(value)))
+
+    def comes_from_input(self, value: Value, axis: int) -> bool:
+        return self._flow.of(value)[axis].from_input
 
     def has_labels(self, value: Value, axis: int) -> bool:
         """For some sample at least."""
@@ -119,3 +122,5 @@ class GraphAxes:
             if axis is not None and axes not in seen and (ids := value.data) is not None:
                 seen.add(axes)
                 yield Origin(axes, axis, self._word, ids, is_fallback=value not in inputs)
+                for other in companions(self._graph, value) if value in inputs else ():
+                    yield Origin(flow.of(other), axis, self._word, ids)

@@ -21,6 +21,16 @@ def argument_name(value: Value) -> str:
     return re.sub(r"_\d+$", "", name.removeprefix("serving_default_"))
 
 
+def companions(graph: GraphStore, ids: Value) -> list[Value]:
+    """The inputs that a tokenizer gives with these ids, position by position."""
+    prefix, is_named, _ = argument_name(ids).rpartition("input_ids")
+    names = (f"{prefix}attention_mask", f"{prefix}token_type_ids") if is_named else ()
+    found = [v for v in graph.inputs if argument_name(v) in names and v.shape == ids.shape]
+    # Of several calls in one recording, it is not known which belong together.
+    is_alone = sum(argument_name(v) == argument_name(ids) for v in graph.inputs) == 1
+    return found if is_alone else []
+
+
 def is_integer(value: Value) -> bool:
     return "int" in (value.dtype or "")
 

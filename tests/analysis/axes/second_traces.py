@@ -2,6 +2,10 @@
 
 from collections import Counter
 
+import numpy as np
+
+import graphwidget as gw
+
 
 def depending_on_inputs(graph):
     found = set(graph.inputs)
@@ -41,3 +45,26 @@ def assert_named_rightly(graph, others):
     assert not wrong
     assert named
     assert len(named) >= 0.95 * (len(named) + len(unnamed)), unnamed
+
+
+def written_out_attention(xp, array):
+    """A small language model in NumPy's words, whose sizes are all 4."""
+    rng = np.random.default_rng(0)
+    table, weight = (array(rng.normal(size=(n, 16)).astype("float32")) for n in (9, 16))
+
+    def model(input_ids):
+        batch, tokens = input_ids.shape
+        x = xp.take(table, input_ids, axis=0)
+        q = xp.swapaxes((x @ weight).reshape((batch, tokens, 4, 4)), 1, 2)
+        scores = xp.exp(q @ xp.swapaxes(q, 2, 3) / 99)
+        weights = scores / xp.sum(scores, axis=-1, keepdims=True)
+        x = x + xp.swapaxes(weights @ q, 1, 2).reshape((batch, tokens, 16))
+        return {"logits": x @ table.T, "weights": weights}
+
+    def trace(*shape):
+        return gw.trace(model, array(np.ones(shape, "int32")))
+
+    graph = trace(4, 4)
+    assert_named_rightly(graph, {"batch": trace(5, 4), "token": trace(4, 6)})
+    assert graph.value_for("logits").axes == ("batch", "token", "vocab")
+    assert graph.value_for("weights").axes == ("batch", "head", "token", "token")
