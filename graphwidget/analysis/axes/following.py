@@ -112,6 +112,12 @@ def _fourier(flow: Flow, node: Node) -> Results:
     return _anew_along(flow, node, ops.from_front(axes, count))
 
 
+def _one_hot(flow: Flow, node: Node) -> Results:
+    before, shape = flow.of(node.inputs[0]), shape_of(node)
+    [axis] = ops.from_front(ops.argument(node, "axis", default=-1), len(shape))
+    return [[*before[:axis], flow.dims.new(shape[axis]), *before[axis:]]]
+
+
 def _image(flow: Flow, node: Node) -> Results:
     """Keeps the batch, and rearranges all else."""
     count = len(shape_of(node))
@@ -147,9 +153,10 @@ _BY_CATEGORY: dict[Category, Rule] = {
 }
 _LIKE_FIRST = """zeroslike oneslike fulllike emptylike randlike randnlike randintlike bernoulli
     tensor rope fakequantize edit diff"""
-_LEADING = "multinomial onehot viewascomplex viewasreal"
+_LEADING = "multinomial viewascomplex viewasreal"
 _FOURIER = "fft ifft rfft irfft fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn"
 _BY_NAME: dict[str, Rule] = {
+    "onehot": _one_hot,
     "unfold": moves.unfold,
     "diagonal": moves.diagonal,
     **dict.fromkeys(_LIKE_FIRST.split(), _like_first),

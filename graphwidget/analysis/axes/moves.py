@@ -170,7 +170,8 @@ def unfold(flow: Flow, node: Node) -> Results:
 def diagonal(flow: Flow, node: Node) -> Results:
     before = flow.of(node.inputs[0])
     given = [
-        ops.argument(node, f"dim{i}", f"axis{i}", f"arg{i + 1}", default=i - 1) for i in (1, 2)
+        ops.argument(node, f"dim{i}", f"axis{i}", f"arg{i + 1}", "axis", default=i - 1)
+        for i in (1, 2)
     ]
     axes = ops.from_front(given, len(before))
     others: Axes = tuple(dim for i, dim in enumerate(before) if i not in axes)

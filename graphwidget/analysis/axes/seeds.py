@@ -11,6 +11,7 @@ from graphwidget.analysis.axes.tokens import IDS, Tokens, argument_name, is_inte
 from graphwidget.analysis.axes.unfused import attention_roles
 from graphwidget.model import Value
 from graphwidget.model.facts import AXES, CLASSES, INPUT_TOKENS, VOCABULARY
+from graphwidget.model.facts.axes import dimension_name
 from graphwidget.model.store import GraphStore
 
 Seed = tuple[Dim, str]
@@ -25,8 +26,6 @@ _BY_ARGUMENT: list[tuple[str, dict[int, tuple[str | None, ...]]]] = [
     (r"input_values|input_features", dict.fromkeys(range(2, 6), ("batch",))),
 ]
 _IMAGES = re.compile(r"pixel_values|images?|imgs?")
-# What exporters and PyTorch call a size that nobody has named.
-_INVENTED = re.compile(r"[su]\d+|.*_dim_\d+|unk_.*|None|DynamicDimension.*")
 
 
 class Logits(NamedTuple):
@@ -118,11 +117,7 @@ def _given(flow: Flow) -> tuple[list[Seed], list[Seed]]:
 def _symbols(graph: GraphStore) -> set[str]:
     """The named dimensions that a file declares for its inputs and outputs."""
     sizes = {size for value in (*graph.inputs, *graph.outputs) for size in value.shape or ()}
-    return {size for size in sizes if isinstance(size, str) and is_chosen_name(size)}
-
-
-def is_chosen_name(symbol: str) -> bool:
-    return symbol.replace(" ", "_").isidentifier() and not _INVENTED.fullmatch(symbol)
+    return set(filter(None, map(dimension_name, sizes)))
 
 
 def _by_symbol(flow: Flow, values: tuple[Value, ...], symbols: set[str]) -> Iterator[Seed]:

@@ -15,6 +15,7 @@ from graphwidget.formats.onnx.translation import Translation
 from graphwidget.formats.program import Slot, Step, assemble
 from graphwidget.model import Graph, Value
 from graphwidget.model.edits import EDIT_OP, Edit, Request
+from graphwidget.model.facts.axes import AXES, GivenAxes, dimension_name
 from graphwidget.model.held_call import carry_labels
 from graphwidget.tensors import library_of
 
@@ -39,9 +40,13 @@ def run_model(
         positions[slots[position]] = position
         _insert_edit(program, old, slots[position], edit)
         replacements.append(Replacement(old, slots[position], partial(_replaced, edit, old)))
+    declared = {slot: slot.tensor.description.shape for slot in main.arguments}
     given, run_notes = fill_values(program, inputs, replacements)
     values: dict[Slot, Value] = {}
     graph = assemble(main, notes=[*program.files.notes, *notes, *run_notes], values=values)
+    for slot, shape in declared.items():  # The run has put numbers in the place of these names.
+        if any(names := tuple(map(dimension_name, shape or ()))):
+            AXES.set(values[slot], GivenAxes(names))
     places = {values[slot]: position for slot, position in positions.items() if slot in values}
     seconds = time.perf_counter() - began
     graph.editor.held_call = _OnnxCall(translate, given, plan, places, seconds)

@@ -1,5 +1,6 @@
 """What the user, a tokenizer or a file says about axes. All else is worked out from these."""
 
+import re
 from typing import NamedTuple
 
 from graphwidget.model.annotations import Annotation
@@ -22,3 +23,13 @@ INPUT_TOKENS = Annotation("input_tokens", Part, dict[str, str])
 
 CLASSES = Annotation("classes", Part, tuple[str, ...])
 """The labels of a classifier's logits."""
+
+# What exporters and PyTorch call a size that nobody has named.
+_INVENTED = re.compile(r"[su]\d+|.*_(dim|dynamic_axes)_\d+|unk_.*|None|DynamicDimension.*")
+
+
+def dimension_name(size: int | str | None) -> str | None:
+    """The symbol that a file has in the place of a size, if a person chose it."""
+    if not isinstance(size, str) or _INVENTED.fullmatch(size):
+        return None
+    return size if size.replace(" ", "_").isidentifier() else None

@@ -32,8 +32,9 @@ def judge(graph, others):
                 claimed = set((name or "").split("*")) & {*others}
                 followed = changing & {"batch", "token"}
                 entry = f"{value.name}{value.shape} {value.axes}: {axis} is {changing}"
-                # One token that was sliced out stays one.
-                if (claimed - changing and size > 1) or (name and followed - claimed):
+                # One token that was sliced out stays one, and a kernel's height is its own.
+                is_fixed = size == 1 or (node.kind == "parameter" and name in ("height", "width"))
+                if (claimed - changing and not is_fixed) or (name and followed - claimed):
                     wrong.append(entry)
                 elif followed and value in dependent:
                     (named if name else unnamed).append(entry)
@@ -42,7 +43,7 @@ def judge(graph, others):
 
 def assert_named_rightly(graph, others):
     wrong, named, unnamed = judge(graph, others)
-    assert not wrong
+    assert not wrong, wrong
     assert named
     assert len(named) >= 0.95 * (len(named) + len(unnamed)), unnamed
 

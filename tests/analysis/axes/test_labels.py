@@ -10,7 +10,8 @@ from tests.analysis.axes.test_models import text_model, transformers
 from tests.capture.pytorch.helpers import nn, randn, torch
 from tests.libraries import need
 
-WORDS = ["<pad>", "<b>$x$</b>", *"the cat sat on a mat dog ran far away up in it is".split()]
+_PLAIN = "the cat sat on a mat dog ran far away up in it is"
+WORDS = ["<pad>", "<b>$x$</b>", *_PLAIN.split()]
 IDS = torch.tensor([[2, 3, 4, 5], [6, 8, 9, 1]])
 FIRST, SECOND = ([WORDS[i] for i in row] for row in IDS)
 

@@ -25,7 +25,7 @@ def text_model(auto, name, heads=4, vocab=16, **options):
     for key in ("num_attention_heads", "num_key_value_heads", "decoder_attention_heads"):
         if hasattr(config, key):
             setattr(config, key, heads)
-    config.vocab_size = vocab
+    config.vocab_size, config.decoder_start_token_id = vocab, 0
     auto = getattr(transformers, f"AutoModelFor{auto}")
     return seeded(lambda: auto.from_config(config, **options)).eval()
 

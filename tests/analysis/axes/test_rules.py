@@ -37,6 +37,28 @@ def test_jax():
     check_moves(lambda fn: gw.trace(fn, jnp.asarray(CODED)), jnp)
 
 
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        ("jnp.var(x, 2)", "a b"),
+        ("jnp.sort(x, 0)", "- b c"),
+        ("jnp.flip(x, 1)", "a b c"),
+        ("jnp.take(x, jnp.array([3, 0, 0, 1]), 1)", "a b c"),
+        ("jnp.take_along_axis(x, jnp.zeros((4, 4, 4), int), 1)", "a - c"),
+        ("jnp.fft.fft(x, axis=0)", "- b c"),
+        ("jnp.diagonal(x, 0, 1, 2)", "- -"),
+        ("jax.nn.one_hot(x, 4, axis=1)", "a - b c"),
+    ],
+)
+def test_functions_that_jax_compiles_whole(code, names):
+    jax = need("jax")
+    graph = gw.trace(
+        lambda x: eval(code, {"jax": jax, "jnp": jax.numpy, "x": x}), jax.numpy.array(CODED)
+    )
+    graph.name_axes("x", *NAMES)
+    assert graph.outputs[0].axes == names_in(names)
+
+
 def test_exported_program():
     def trace(fn):
         view = gw.GraphView(torch.export.export(Calling(fn), (torch.tensor(CODED),)))
@@ -85,7 +107,9 @@ def test_pytorch_ops(code, names):
 def random_move(rng, x):
     a, b = rng.randrange(x.dim()), rng.randrange(x.dim())
     sizes = rng.choices([1, 2, 3, 4, 8, 16], k=rng.randint(1, 3))
-    reshape = f"x.reshape({', '.join(map(str, sizes))}, -1)" if x.numel() % np.prod(sizes) == 0 else "x"
+    reshape = (
+        f"x.reshape({', '.join(map(str, sizes))}, -1)" if x.numel() % np.prod(sizes) == 0 else "x"
+    )
     moves = [
         f"x.transpose({a}, {b})",
         f"x[{':, ' * a}{rng.choice(['-1:', '-3:', '::2'])}]",

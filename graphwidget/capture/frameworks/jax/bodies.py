@@ -10,6 +10,7 @@ from graphwidget.capture.core.tape import Slot, Step
 from graphwidget.capture.frameworks.jax import compat, equations, loops
 from graphwidget.capture.frameworks.jax.gradients import is_finite
 from graphwidget.capture.frameworks.jax.interpreter import Handler, Interpreter, Op, Place
+from graphwidget.capture.frameworks.jax.static_arguments import static_arguments
 
 _ITERATION_NOTE = (
     "A loop's body shows one iteration, which the loop's attribute 'body shows' names: the last, "
@@ -24,7 +25,9 @@ def _call(interpreter: Interpreter, op: Op) -> list[Slot]:
     place = op.place
     if _is_builtin(jaxpr) and op.primitive.name in ("jit", "pjit"):
         if not compat.is_inlined(op.params):
-            return interpreter.add_op(name.strip("<>").lstrip("_"), op, interpreter.results(op))
+            name = name.strip("<>").lstrip("_")
+            attrs = static_arguments(name, jaxpr)
+            return interpreter.add_op(name, op, interpreter.results(op), attrs=attrs)
         place = place._replace(in_library=True)
     elif not compat.is_inlined(op.params):
         place = place.inside(Scope(name.strip("<>"), op.primitive.name.rstrip("2")))
