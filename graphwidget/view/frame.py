@@ -19,9 +19,12 @@ from graphwidget.view.wire.structure import encode_structure, values_in_row_orde
 
 if TYPE_CHECKING:
     from graphwidget.analysis.compare import Comparison
+    from graphwidget.analysis.diagnoses import Findings
 
 # Weights on an accelerator cost one wait for this many.
 READ_TOGETHER = 32
+# The findings of a graph with more nodes follow its first picture.
+DIAGNOSED_AT_ONCE = 200
 
 
 class Frame:
@@ -48,14 +51,18 @@ class Frame:
         row_of = {row.b: row for row in comparison.rows} if comparison else {}
         self.compared_rows = [row_of.get(value) for value in self.values] if comparison else []
         # A step of a history is sent once, so nothing in it can follow later.
+        is_quick = step is not None or len(graph) <= DIAGNOSED_AT_ONCE
+        self.findings: Findings | None = analyses(graph).diagnose() if is_quick else None
         self.numbers, self._pending = encode_numbers(self, read_deferred=step is not None)
 
     @property
     def complete(self) -> bool:
-        return not self._pending
+        return not self._pending and self.findings is not None
 
     def summarize(self, seconds: float) -> None:
-        """Encode the numbers anew, after reading weights for about this long."""
+        """Encode the numbers anew, with the findings, after reading weights for about this long."""
+        if self.findings is None:
+            self.findings = analyses(self.graph).diagnose()
         deadline = time.monotonic() + seconds
         while self._pending and time.monotonic() < deadline:
             group = self._pending[-READ_TOGETHER:]

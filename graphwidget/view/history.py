@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from graphwidget.analysis.diagnoses import Findings
 from graphwidget.errors import InvalidValueError
 from graphwidget.model import Graph
 from graphwidget.view.frame import Frame
@@ -26,6 +27,8 @@ class KeptStep(NamedTuple):
     bare_graph: Graph
     """Without numbers, and shared by all steps of this structure."""
     is_nonfinite: bool
+    findings: Findings
+    """With the nodes of `bare_graph`."""
     colors: tuple[str, bytes] | None = None
     """The key and the packet of the user's own colouring."""
 
@@ -57,12 +60,13 @@ class History:
         return int(step)
 
     def add(self, frame: Frame, colors: dict[str, Any] | None = None) -> None:
-        assert frame.step is not None
+        assert frame.step is not None and frame.findings is not None
         twin = next((s for s in self.steps if s.structure.key == frame.structure.key), None)
         structure = twin.structure if twin else frame.structure
         bare_graph = twin.bare_graph if twin else without_numbers(frame.graph)
         key = f"step {next(self._serials)}"
-        kept = KeptStep(frame.step, key, frame.numbers, structure, bare_graph, bool(frame.finding))
+        findings = frame.findings.moved_to(bare_graph)
+        kept = KeptStep(frame.step, key, frame.numbers, structure, bare_graph, bool(frame.finding), findings)
         self.steps.append(self._colored(kept, colors))
         self._graphs.add(frame.graph)
         if frame.finding and self.first_nonfinite is None:

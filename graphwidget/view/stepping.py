@@ -9,8 +9,9 @@ from typing import Any
 
 import traitlets
 
+from graphwidget.analysis.diagnoses import Findings
 from graphwidget.errors import InvalidTypeError
-from graphwidget.model import Cluster, Graph, Node, Value
+from graphwidget.model import Cluster, Graph, Node, Value, analyses
 from graphwidget.view.colors import custom_colors
 from graphwidget.view.feed import Feed
 from graphwidget.view.history import KeptStep
@@ -32,6 +33,16 @@ class SteppedView(ViewSettings):
         """The first step of the history with a NaN or Inf, kept whole."""
         frame = self._feed.history.first_nonfinite
         return frame.graph if frame else None
+
+    @property
+    def findings(self) -> Findings:
+        """What `diagnose` finds in the graph on show."""
+        graph = self._shown_graph()
+        kept = None if self.step is None else self._feed.history.at(self.step)
+        if kept is not None and graph is not self.graph:
+            return kept.findings.moved_to(graph)
+        findings: Findings = analyses(graph).diagnose()
+        return findings
 
     def on_select(self, callback: Callable[[Node | None], Any]) -> Callable[[Node | None], Any]:
         """Call `callback` with each newly selected node, or None. Works as a decorator.

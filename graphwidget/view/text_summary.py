@@ -11,6 +11,7 @@ from graphwidget.view.frame import Frame
 MOST_LISTED = 6
 MOST_ROWS = 40
 LONGEST_TEXT = 400
+_LISTED_APART = ("raised", "nonfinite")
 
 
 def summary_text(frame: Frame) -> str:
@@ -24,6 +25,11 @@ def summary_text(frame: Frame) -> str:
         "ops": [f"{count} × {op}" for op, count in ops.most_common()],
         "raised": [f"{graph.error.node.name}: {graph.error.message}"] if graph.error else [],
         "non-finite": [frame.finding.message] if frame.finding else [],
+        "problems": [
+            f"{finding.rule} at {finding.node.name}"
+            for finding in frame.findings or ()
+            if finding.node and finding.severity != "note" and finding.rule not in _LISTED_APART
+        ],
         "compared": repr(frame.comparison).splitlines()[:1] if frame.comparison else [],
     }
     listed = (f"  {name}: {_some(items)}" for name, items in lines.items() if items)

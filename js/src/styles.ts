@@ -3,6 +3,7 @@
 import edgeStyles from "./canvas/drawing/edges.css";
 import emphasisStyles from "./canvas/drawing/emphasis.css";
 import pictureStyles from "./canvas/drawing/picture.css";
+import problemStyles from "./canvas/drawing/problems.css";
 import { panelStyles } from "./panels";
 import overlayStyles from "./shell/overlays.css";
 import shellStyles from "./shell/shell.css";
@@ -17,6 +18,7 @@ const STYLES = [
   pictureStyles,
   edgeStyles,
   emphasisStyles,
+  problemStyles,
   panelStyles,
 ].join("");
 const SHARED_ID = "graphwidget-styles";

@@ -81,7 +81,7 @@ def diagnose(graph: Graph, rerun: Rerun | None, causal: bool, ignore: Iterable[s
                     run.found.append(replace(finding, rule=name))
         except NoEvidenceError as lack:
             unchecked[name] = str(lack)
-        except (*MISMATCH, GraphWidgetError) as error:  # A file may hold anything.
+        except Exception as error:  # A file may hold anything, and a view must still open.
             unchecked[name] = f"It failed on this graph ({type(error).__name__}: {error})."
     # Ignored rules have run too, lest their causes come back as symptoms under other names.
     found = (finding for finding in run.found if finding.rule not in ignored)

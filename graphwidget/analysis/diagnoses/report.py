@@ -2,10 +2,12 @@
 
 import textwrap
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from graphwidget.analysis.blame import Finding
 from graphwidget.analysis.diagnoses.wording import counted
+from graphwidget.model import Graph
 
 SEVERITIES = ("error", "warning", "note")
 
@@ -16,6 +18,14 @@ class Findings(list[Finding]):
     def __init__(self, findings: Iterable[Finding] = (), unchecked: dict[str, str] | None = None) -> None:
         super().__init__(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
         self.unchecked = unchecked or {}
+
+    def moved_to(self, graph: Graph) -> "Findings":
+        """The same findings, at the nodes of a graph with the same structure."""
+        moved = (
+            replace(f, node=f.node and graph[f.node.id], related=tuple(graph[n.id] for n in f.related))
+            for f in self
+        )
+        return Findings(moved, self.unchecked)
 
     def __repr__(self) -> str:
         lines = []

@@ -93,8 +93,8 @@ STEPS = Annotation("steps", Part, tuple[Step, ...], has_paths=True)
 UNREAD_WEIGHTS = Annotation("unread_weights", Part, tuple[str, ...])
 """Trainable weights that have no node, since no op read them."""
 
-KNOWS_MODES = Annotation("knows_modes", Part, bool)
-"""Set if the recorder notes `MODE`."""
+KNOWS_MODES = Annotation("knows_modes", Part, bool, shown=True)
+"""Set if the recorder notes `MODE`, and `FROZEN` even without a backward pass."""
 
 FAILED_IN = Annotation("failed_in", Part, Node)
 """The op whose backward raised."""

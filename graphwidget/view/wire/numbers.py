@@ -10,6 +10,7 @@ from graphwidget.model import Graph, Value
 from graphwidget.tensors import Tensor
 from graphwidget.view.wire.annotations import encode_annotations
 from graphwidget.view.wire.comparison import encode_comparison
+from graphwidget.view.wire.findings import encode_findings
 from graphwidget.view.wire.packet import pack
 from graphwidget.view.wire.structure import Structure
 from graphwidget.view.wire.summaries import encode_summaries
@@ -17,6 +18,7 @@ from graphwidget.view.wire.summaries import encode_summaries
 if TYPE_CHECKING:
     from graphwidget.analysis.blame import Finding
     from graphwidget.analysis.compare import Comparison, Row
+    from graphwidget.analysis.diagnoses import Findings
 
 
 class Encodable(Protocol):
@@ -28,6 +30,7 @@ class Encodable(Protocol):
     structure: Structure
     values: list[Value]
     finding: Finding | None
+    findings: Findings | None
     excluded: dict[int, dict[str, Any]]
     comparison: Comparison | None
     compared_rows: list[Row | None]
@@ -49,16 +52,18 @@ def encode_numbers(frame: Encodable, *, read_deferred: bool) -> tuple[bytes, lis
         "step": frame.step,
         "edition": frame.edition,
         "rows": len(frame.values),
-        "pending": len(pending),
+        "pending": len(pending) + (frame.findings is None),
         "summaries": own.header,
         "annotations": encode_annotations(frame.graph, frame.values),
         "finding": finding
+        and finding.node
         and {
             "nodeId": finding.node.id,
             "phase": finding.phase,
             "role": finding.role,
             "message": without_home(finding.message),
         },
+        "diagnosis": None if frame.findings is None else encode_findings(frame.findings),
         "exclusions": frame.excluded,
         "comparison": comparison,
     }

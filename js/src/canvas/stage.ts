@@ -179,7 +179,7 @@ export function createStage(store: ViewStore, details: Details, lifetime: AbortS
   const emphasize = computed(() => {
     const selection = store.selection.value;
     if (!selection || !tree.value || tree.value.graph !== store.graph.value) return null;
-    return emphasisOf(tree.value, selection, store.reach.value);
+    return emphasisOf(tree.value, selection, store.reach.value, store.litPath.value);
   });
 
   return {

@@ -4,6 +4,7 @@ import details from "./details/details.css";
 import history from "./history/history.css";
 import inspector from "./inspector/inspector.css";
 import parts from "./parts/parts.css";
+import problems from "./problems/problems.css";
 import search from "./search/search.css";
 import meaning from "./tensor/meaning.css";
 import tensor from "./tensor/tensor.css";
@@ -13,9 +14,10 @@ export { DetailsTable, detailsSize } from "./details/details-table";
 export { Timeline } from "./history/timeline";
 export { dockShareOf } from "./inspector/dock-share";
 export { Inspector } from "./inspector/inspector";
+export { Problems, ProblemsButton } from "./problems/problems";
 export { Search } from "./search/search";
 
-const SHEETS = [parts, inspector, tensor, meaning, details, banners, comparison, search, history];
+const SHEETS = [parts, inspector, tensor, meaning, details, banners, problems, comparison, search, history];
 
 /** Nested under the root, to outrank hosts' rules such as `.jp-OutputArea-output dt`. */
 export const panelStyles = `.graphwidget {${SHEETS.join("\n")}}`;

@@ -5,6 +5,7 @@ import { type ComparisonHeader, readComparison } from "./comparison";
 import { Summaries, type SummariesHeader } from "./decode-summaries";
 import type { Exclusion, Finding, Numbers } from "./numbers";
 import { type Bytes, readFloat, unpack, type WireFloat } from "./packet";
+import type { Diagnosis } from "./problems";
 
 interface Header {
   structure: string;
@@ -15,6 +16,7 @@ interface Header {
   annotations: AnnotationsHeader;
   exclusions: Record<number, Exclusion>;
   finding: Finding | null;
+  diagnosis: Diagnosis | null;
   comparison: ComparisonHeader | null;
 }
 
@@ -22,7 +24,7 @@ export interface DecodedNumbers extends Numbers {
   /** The key of the structure that these numbers belong to. */
   structure: string;
   step: number | null;
-  /** How many summaries Python has yet to work out. */
+  /** How many summaries Python has yet to work out. The diagnosis counts as one. */
   pending: number;
 }
 
@@ -43,6 +45,7 @@ export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
     annotations,
     updateRatio: (row) => readFloat(annotations.ofValue<WireFloat>("update_ratio", row)),
     finding: header.finding,
+    diagnosis: header.diagnosis,
     comparison: header.comparison && readComparison(header.comparison, body, header.rows),
   };
 }

@@ -1,6 +1,7 @@
 export * from "./comparison";
 export * from "./meanings";
 export * from "./numbers";
+export * from "./problems";
 export * from "./requests";
 export * from "./settings";
 export { isMasked } from "./slices";

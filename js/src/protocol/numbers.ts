@@ -2,6 +2,7 @@
 
 import type { Annotations } from "./annotations";
 import type { Comparison } from "./comparison";
+import type { Diagnosis } from "./problems";
 import type { Keeping, Part, Stats, Summary } from "./summary";
 
 export interface Finding {
@@ -36,5 +37,7 @@ export interface Numbers {
   updateRatio(row: number): number | null;
   /** Where the first NaN or Inf was born. */
   finding: Finding | null;
+  /** Null until Python has had time for it. */
+  diagnosis: Diagnosis | null;
   comparison: Comparison | null;
 }

@@ -4,7 +4,9 @@ import { useComputed, useSignal } from "@preact/signals";
 import { borderOf } from "../canvas/boxes/attributes";
 import { deviceReached } from "../canvas/drawing/edges";
 import type { Tree } from "../graph";
+import type { Shown } from "../host/host";
 import type { ColorLegend } from "../state/color/coloring";
+import { WEIGHT_STATES, weightState } from "../state/problems";
 import type { ViewStore } from "../state/view-store";
 import { Icon } from "../theme/icon";
 
@@ -16,6 +18,11 @@ function signsIn({ graph, links }: Tree): string[] {
   for (const node of graph.nodes) present.add(node.kind).add(borderOf(graph, node));
   if (links.some(deviceReached)) present.add("crosses devices");
   return SIGNS.filter((sign) => present.has(sign));
+}
+
+function weightStatesIn({ graph, numbers }: Shown): string[] {
+  const present = new Set(graph.values.map((value) => weightState(graph, numbers, value)));
+  return WEIGHT_STATES.filter((state) => present.has(state));
 }
 
 function Colors({ legend }: { legend: ColorLegend }) {
@@ -53,6 +60,7 @@ function Colors({ legend }: { legend: ColorLegend }) {
 export function Legend({ store }: { store: ViewStore }) {
   const chosen = useSignal<boolean | null>(null);
   const signs = useComputed(() => (store.tree.value ? signsIn(store.tree.value) : []));
+  const weights = useComputed(() => (store.drawn.value ? weightStatesIn(store.drawn.value) : []));
   const legend = store.coloring.value?.legend;
   const isDefault = store.host.settings.color_by.value === "op";
   // A DOT file's author chose its colours.
@@ -75,7 +83,7 @@ export function Legend({ store }: { store: ViewStore }) {
       <Colors legend={legend} />
       {(isDefault || chosen.value) && (
         <ul class="gw-signs">
-          {signs.value.map((sign) => (
+          {[...signs.value, ...weights.value].map((sign) => (
             <li key={sign}>
               <i data-sign={sign} />
               {sign}

@@ -6,7 +6,7 @@ import { Canvas } from "../canvas/canvas";
 import { exportPicture } from "../canvas/export/export-picture";
 import { SHORTCUTS, ZOOM_STEP } from "../canvas/input/keys";
 import type { Stage } from "../canvas/stage";
-import { Banners, dockShareOf, Inspector, Search, Timeline } from "../panels";
+import { Banners, dockShareOf, Inspector, Problems, ProblemsButton, Search, Timeline } from "../panels";
 import { Breadcrumb } from "./breadcrumb";
 import { Dock } from "./dock";
 import type { createFullScreen } from "./full-screen";
@@ -55,8 +55,10 @@ export function Shell({ stage, view, fullScreen, message }: Props) {
       >
         <Breadcrumb stage={stage} />
         <Search store={store} />
+        <ProblemsButton store={store} />
       </Toolbar>
       <Banners store={store} />
+      <Problems store={store} />
       <div class="gw-middle">
         <div class="gw-stage">
           <Canvas stage={stage} />

@@ -3,18 +3,21 @@
 import { computed, type ReadonlySignal } from "@preact/signals";
 import { type Item, nodesIn } from "../graph";
 import type { Shown } from "../host/host";
-import type { GraphNode } from "../protocol";
+import type { GraphNode, Problem } from "../protocol";
 import { backendColors, type Coloring, coloringOf, type Paint } from "./color/coloring";
 import { nodeOf } from "./emphasis";
 import { type Fault, type FaultFinder, faultFinder } from "./faults";
+import { type ProblemFinder, problemFinder } from "./problems";
 import type { Store } from "./store";
 
 export interface Appearance {
   coloring: ReadonlySignal<Coloring | null>;
   findFault: ReadonlySignal<FaultFinder | null>;
+  findProblems: ReadonlySignal<ProblemFinder | null>;
   backends: ReadonlySignal<ReadonlyMap<string, string>>;
   paintOf(item: Item): Paint | null;
   faultOf(item: Item): Fault | null;
+  problemsOf(item: Item): Problem[] | null;
 }
 
 /** The nodes that an item stands for, with the weights that are rows in their boxes. */
@@ -64,7 +67,10 @@ export function createAppearance(
   const findFault = computed(
     () => shown.value && faultFinder(shown.value.graph, shown.value.numbers),
   );
+  const findProblems = computed(() => shown.value && problemFinder(shown.value.numbers));
   return {
+    findProblems,
+    problemsOf: byItem(findProblems, (find, item) => find(nodesWithWeights(item))),
     coloring,
     findFault,
     backends: computed(() => (graph.value ? backendColors(graph.value) : new Map())),

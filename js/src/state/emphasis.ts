@@ -72,9 +72,8 @@ function linksAround(tree: Tree, selection: Selection, own: Item): Map<Link, Rea
   return sides;
 }
 
-/** Dims all that `reach` does not get to from `starts`. */
-function dimming(tree: Tree, starts: GraphNode[], reach: Reach): Emphasis {
-  const reached = reach === "upstream" ? upstream(starts) : downstream(tree.graph, starts);
+/** Dims all but `reached`, whose edges take the colour of `reach`. */
+function dimming(reached: ReadonlySet<GraphNode>, reach: Reach): Emphasis {
   const known = new Map<Item, boolean>();
   const isLit = (item: Item): boolean => {
     if (item.kind !== "group") return reached.has(nodeOf(item));
@@ -91,6 +90,7 @@ export function emphasisOf(
   tree: Tree,
   selection: Selection,
   reach: Reach | null,
+  litPath: readonly number[] | null = null,
 ): (open: OpenSet) => Emphasis {
   const own = itemOf(tree, targetOf(selection));
   if (!own) {
@@ -102,7 +102,12 @@ export function emphasisOf(
   }
   const sides = linksAround(tree, selection, own);
   const starts = selection.kind === "node" ? [selection.node] : nodesIn(own);
-  const dimmed = reach ? dimming(tree, starts, reach) : NO_EMPHASIS;
+  let dimmed = NO_EMPHASIS;
+  if (reach) {
+    dimmed = dimming(reach === "upstream" ? upstream(starts) : downstream(tree.graph, starts), reach);
+  } else if (litPath) {
+    dimmed = dimming(new Set(litPath.flatMap((id) => tree.graph.nodeById.get(id) ?? [])), "upstream");
+  }
 
   return (open) => {
     const roles = new Map<Item, Role>();

@@ -36,6 +36,9 @@ export interface Store {
 
   /** While set, everything else is dimmed. It follows the selection. */
   reach: Signal<Reach | null>;
+  /** Ids of nodes. While the first is selected, all but these are dimmed. */
+  litPath: Signal<readonly number[] | null>;
+  showsProblems: Signal<boolean>;
   /** While set, only this node and those within `hops` edges of it are drawn. */
   neighbourhood: Signal<{ nodeId: number; hops: number } | null>;
   /** The search's hits are marked, and folded clusters show how many they hold. */

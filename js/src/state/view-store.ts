@@ -88,6 +88,7 @@ export function createStore(
   const theme: Store["theme"] = signal("light");
   const around: Store["neighbourhood"] = signal(null);
   const reach: Store["reach"] = signal(null);
+  const litPath: Store["litPath"] = signal(null);
   const pane = signal<Size | null>(null);
   const cameraGoal = signal<CameraGoal | null>(null);
   const canvasRequests = signal(0);
@@ -248,6 +249,7 @@ export function createStore(
 
   watch(function endTheHighlightWithTheSelection() {
     if (!selecting.selection.value) reach.value = null;
+    if (settings.selected.value !== litPath.peek()?.[0]) litPath.value = null;
   });
 
   return {
@@ -260,6 +262,8 @@ export function createStore(
     theme,
     narrow: signal(false),
     reach,
+    litPath,
+    showsProblems: signal(false),
     neighbourhood: around,
     hits: signal(new Set()),
     searchRequests: signal(0),

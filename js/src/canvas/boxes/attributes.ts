@@ -54,6 +54,7 @@ export function itemAttributes(stage: Stage, item: Item, x: number, y: number) {
     "data-key": item.key,
     "data-emphasis": role,
     "data-cursor": isCursor || undefined,
+    "data-problem": stage.store.problemsOf(item)?.[0]?.severity,
     "data-hit": stage.hitCounts.value.has(item) || undefined,
   };
 }

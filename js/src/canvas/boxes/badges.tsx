@@ -3,7 +3,7 @@
 import { type Item, nodesIn } from "../../graph";
 import { oncePer } from "../../graph/memo";
 import type { Size } from "../../layout";
-import type { GraphValue } from "../../protocol";
+import type { GraphValue, Severity } from "../../protocol";
 import type { Coloring } from "../../state/color/coloring";
 import type { Remark } from "../../state/color/measures";
 import { formatCount } from "../../text/short";
@@ -12,6 +12,7 @@ import { holds } from "./attributes";
 import { shorten, textWidth } from "./text-width";
 
 type Kind =
+  | Severity
   | "origin"
   | "carrier"
   | "harmless"
@@ -66,6 +67,11 @@ function* badgesOf({ store, picture, hitCounts }: Stage, item: Item): Iterable<[
     yield [fault.text === "Inf" && !numbers.finding ? "harmless" : "carrier", fault.text];
   if (fault?.gradient) yield ["gradient", fault.gradient];
   if (holds(tree, item, graph.error?.node)) yield ["raised", `raised${inside}`];
+  const problems = item.kind === "value" ? null : store.problemsOf(item);
+  if (problems?.[0]) {
+    const { severity, rule } = problems[0];
+    yield [severity, `${problems.length > 1 ? `${problems.length} problems` : rule}${inside}`];
+  }
   const first = graph.nodeById.get(numbers.comparison?.firstNodeId ?? -1);
   if (holds(tree, item, first)) yield ["differs", `first difference${inside}`];
 

@@ -4,6 +4,7 @@ import type { LeafItem, NodeItem, Tree } from "../../graph";
 import type { Box, Point } from "../../layout";
 import type { GraphValue } from "../../protocol";
 import { nodeOf } from "../../state/emphasis";
+import { weightState } from "../../state/problems";
 import type { ViewStore } from "../../state/view-store";
 import { elementAt, roundedElement } from "../../text/digits";
 import { Marks } from "../drawing/dot-marks";
@@ -64,9 +65,13 @@ function WeightRow({ stage: { store }, row: { value, name, shape }, index, width
   const paint = store.coloring.value?.node(node) ?? null;
   const fault = store.findFault.value?.([node]);
   const remark = store.coloring.value?.remark?.(value);
+  const drawn = store.drawn.value;
+  const state = drawn ? weightState(drawn.graph, drawn.numbers, value) : undefined;
+  const problem = store.findProblems.value?.([node])[0];
+  const oddState = state === "trainable" ? undefined : state?.replace("gradient", "grad");
   const level = fault
     ? [[fault.text, fault.gradient].filter(Boolean).join(", "), fault.text, fault.brief]
-    : [paint?.text ?? remark, paint?.brief];
+    : [paint?.text ?? remark ?? oddState, paint?.brief];
   const shownNote = rowNote(scalarText(store, value) ?? shape, level, name, width);
   const selection = store.selection.value;
   const isExpanded = store.expanded.value.has(node.id);
@@ -79,6 +84,8 @@ function WeightRow({ stage: { store }, row: { value, name, shape }, index, width
       data-action="select"
       data-border={node.marked ? "marked" : "leaf"}
       data-fault={fault ? (fault.origin ? "origin" : "carrier") : undefined}
+      data-weight={state}
+      data-problem={problem?.severity}
       data-zero={remark?.includes("zero") || undefined}
       data-selected={(selection?.kind === "node" && selection.node === node) || undefined}
       data-hit={store.hits.value.has(node) || undefined}
@@ -87,6 +94,7 @@ function WeightRow({ stage: { store }, row: { value, name, shape }, index, width
       <title>{tooltip(value.name, [value], store.host, store.drawn.value?.numbers)}</title>
       <rect x={3} width={width - 6} height={ROW} rx={4} />
       <circle cx={13} cy={ROW / 2} r={2.5} />
+      {state === "no gradient" && <path d={`M9 ${ROW / 2 + 4}l8 -8`} />}
       <text class="gw-note" x={INDENT} y={12.5}>
         {shorten(name, "note", width - INDENT - BUTTON - GAP - textWidth(shownNote, "note"))}
       </text>

@@ -3,11 +3,13 @@
 import { useState } from "preact/hooks";
 import { oncePer } from "../../graph/memo";
 import type { Finding, Graph, GraphValue, Numbers } from "../../protocol";
+import { hasOwnMark } from "../../state/problems";
 import type { Store } from "../../state/store";
 import { counted, grouped, isFlawed } from "../../text/quantities";
 import { findingText, PARTS, raiserText, typeText } from "../../text/types";
 import { Icon } from "../../theme/icon";
 import { ComparisonBanner } from "../comparison/comparison-banner";
+import { Message, showProblem } from "../problems/problems";
 import { viewerStateOf } from "../tensor/viewer-state";
 import { Banner, ShowButton } from "./banner";
 import { oddOnesFirst } from "./operands";
@@ -22,12 +24,30 @@ export function Banners({ store }: { store: Store }) {
   const watched = store.host.history.value.length > 0;
   const notes = [...new Set([...graph.notes, ...(watched ? [] : budgetNotes(numbers, graph))])];
   const shownNotes = notes.filter((note) => !dismissed.includes(note));
-  if (!graph.error && !numbers.finding && !numbers.comparison && !shownNotes.length) return null;
+  const problems = numbers.diagnosis?.problems ?? [];
+  const cause = problems.find((one) => one.severity === "error" && !hasOwnMark(one));
+  // An overflow that a loss scaler expects is a mere note.
+  const isExpected = problems.some((one) => one.rule === "nonfinite" && one.severity === "note");
+  const finding = isExpected ? null : numbers.finding;
+  if (!graph.error && !finding && !numbers.comparison && !shownNotes.length) return null;
 
   return (
     <div class="gw-banners">
       {graph.error && <ErrorBanner store={store} numbers={numbers} error={graph.error} />}
-      {numbers.finding && <FindingBanner store={store} graph={graph} finding={numbers.finding} />}
+      {cause && !store.showsProblems.value && (
+        <Banner
+          kind="problem"
+          tone="danger"
+          icon="target"
+          title="Cause:"
+          actions={<ShowButton text="Show cause" onClick={() => showProblem(store, cause)} />}
+        >
+          <span title={cause.message}>
+            <Message text={cause.message} />
+          </span>
+        </Banner>
+      )}
+      {finding && <FindingBanner store={store} graph={graph} finding={finding} />}
       {numbers.comparison && (
         <ComparisonBanner store={store} graph={graph} comparison={numbers.comparison} />
       )}
