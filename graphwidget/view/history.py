@@ -66,7 +66,9 @@ class History:
         bare_graph = twin.bare_graph if twin else without_numbers(frame.graph)
         key = f"step {next(self._serials)}"
         findings = frame.findings.moved_to(bare_graph)
-        kept = KeptStep(frame.step, key, frame.numbers, structure, bare_graph, bool(frame.finding), findings)
+        kept = KeptStep(
+            frame.step, key, frame.numbers, structure, bare_graph, bool(frame.finding), findings
+        )
         self.steps.append(self._colored(kept, colors))
         self._graphs.add(frame.graph)
         if frame.finding and self.first_nonfinite is None:

@@ -29,8 +29,7 @@ from graphwidget.analysis.diagnoses.rules import (
     vanishing_gradient,
 )
 from graphwidget.analysis.diagnoses.run import NoEvidenceError, Rerun, Run
-from graphwidget.analysis.ops import MISMATCH
-from graphwidget.errors import GraphWidgetError, InvalidTypeError, InvalidValueError, suggestion
+from graphwidget.errors import InvalidTypeError, InvalidValueError, suggestion
 from graphwidget.model import Graph
 
 

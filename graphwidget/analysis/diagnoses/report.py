@@ -15,14 +15,18 @@ SEVERITIES = ("error", "warning", "note")
 class Findings(list[Finding]):
     """The gravest first. `unchecked` has, by rule, the reason why it could not be checked."""
 
-    def __init__(self, findings: Iterable[Finding] = (), unchecked: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, findings: Iterable[Finding] = (), unchecked: dict[str, str] | None = None
+    ) -> None:
         super().__init__(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
         self.unchecked = unchecked or {}
 
     def moved_to(self, graph: Graph) -> "Findings":
         """The same findings, at the nodes of a graph with the same structure."""
         moved = (
-            replace(f, node=f.node and graph[f.node.id], related=tuple(graph[n.id] for n in f.related))
+            replace(
+                f, node=f.node and graph[f.node.id], related=tuple(graph[n.id] for n in f.related)
+            )
             for f in self
         )
         return Findings(moved, self.unchecked)

@@ -17,7 +17,18 @@ export { Inspector } from "./inspector/inspector";
 export { Problems, ProblemsButton } from "./problems/problems";
 export { Search } from "./search/search";
 
-const SHEETS = [parts, inspector, tensor, meaning, details, banners, problems, comparison, search, history];
+const SHEETS = [
+  parts,
+  inspector,
+  tensor,
+  meaning,
+  details,
+  banners,
+  problems,
+  comparison,
+  search,
+  history,
+];
 
 /** Nested under the root, to outrank hosts' rules such as `.jp-OutputArea-output dt`. */
 export const panelStyles = `.graphwidget {${SHEETS.join("\n")}}`;

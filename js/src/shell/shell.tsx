@@ -6,7 +6,15 @@ import { Canvas } from "../canvas/canvas";
 import { exportPicture } from "../canvas/export/export-picture";
 import { SHORTCUTS, ZOOM_STEP } from "../canvas/input/keys";
 import type { Stage } from "../canvas/stage";
-import { Banners, dockShareOf, Inspector, Problems, ProblemsButton, Search, Timeline } from "../panels";
+import {
+  Banners,
+  dockShareOf,
+  Inspector,
+  Problems,
+  ProblemsButton,
+  Search,
+  Timeline,
+} from "../panels";
 import { Breadcrumb } from "./breadcrumb";
 import { Dock } from "./dock";
 import type { createFullScreen } from "./full-screen";

@@ -104,9 +104,15 @@ export function emphasisOf(
   const starts = selection.kind === "node" ? [selection.node] : nodesIn(own);
   let dimmed = NO_EMPHASIS;
   if (reach) {
-    dimmed = dimming(reach === "upstream" ? upstream(starts) : downstream(tree.graph, starts), reach);
+    dimmed = dimming(
+      reach === "upstream" ? upstream(starts) : downstream(tree.graph, starts),
+      reach,
+    );
   } else if (litPath) {
-    dimmed = dimming(new Set(litPath.flatMap((id) => tree.graph.nodeById.get(id) ?? [])), "upstream");
+    dimmed = dimming(
+      new Set(litPath.flatMap((id) => tree.graph.nodeById.get(id) ?? [])),
+      "upstream",
+    );
   }
 
   return (open) => {

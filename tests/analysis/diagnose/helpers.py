@@ -1,6 +1,7 @@
 """Small models and loops for planting faults in."""
 
 import contextlib
+import itertools
 
 import graphwidget as gw
 from tests.capture.pytorch.helpers import nn, randn, torch
@@ -29,7 +30,7 @@ def net(forward, **parts):
 
 def mlp(depth=1, activation=nn.ReLU, width=32, out=4, std=None):
     sizes = [8, *[width] * depth, out]
-    layers = [nn.Linear(a, b) for a, b in zip(sizes, sizes[1:], strict=False)]
+    layers = [nn.Linear(a, b) for a, b in itertools.pairwise(sizes)]
     for layer in layers if std else ():
         nn.init.normal_(layer.weight, std=std)
     return nn.Sequential(*[part for layer in layers for part in (layer, activation())][:-1])

@@ -134,7 +134,9 @@ with_target("byol", lambda q, t: -(F.normalize(q) * F.normalize(t)).sum(1).mean(
 with_target("moco", lambda q, t: F.cross_entropy(q @ t.T, torch.arange(32)))
 with_target("teacher", lambda s, t: -(t.softmax(1) * s.log_softmax(1)).sum(), lambda: mlp(2))
 with_target("pseudo_labels", lambda s, t: F.cross_entropy(s, t.argmax(1)), lambda: mlp(2))
-with_target("advantages", lambda s, t: -(s.log_softmax(1)[:, 0] * (Y - t[:, 0])).mean(), lambda: mlp(2))
+with_target(
+    "advantages", lambda s, t: -(s.log_softmax(1)[:, 0] * (Y - t[:, 0])).mean(), lambda: mlp(2)
+)
 
 
 def adversaries():

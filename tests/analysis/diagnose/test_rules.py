@@ -11,7 +11,9 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def essence(findings):
-    return [(f.rule, f.severity, f.node and f.node.id, f.message.split(" At ")[0]) for f in findings]
+    return [
+        (f.rule, f.severity, f.node and f.node.id, f.message.split(" At ")[0]) for f in findings
+    ]
 
 
 @pytest.mark.parametrize("name", FAULTS)

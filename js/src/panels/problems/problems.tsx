@@ -83,7 +83,7 @@ function Row({ store, problem }: { store: Store; problem: Problem }) {
         <Icon name={severity === "note" ? "info" : "warning"} />
         <span>
           <b>{rule}</b>
-          <small>{[severity, node?.name].filter(Boolean).join(" at ")}</small>
+          <small>{severity}</small>
           <Message text={problem.message} />
         </span>
       </button>
