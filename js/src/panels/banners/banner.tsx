@@ -7,6 +7,8 @@ export function Banner(props: {
   tone: Tone;
   icon: IconName;
   title?: string;
+  /** It explains the banner before it, which is the alert. */
+  isSequel?: boolean;
   actions?: ComponentChildren;
   below?: ComponentChildren;
   children?: ComponentChildren;
@@ -16,7 +18,7 @@ export function Banner(props: {
     <div class="gw-banner" data-banner={props.kind} data-tone={props.tone}>
       <div class="gw-banner-row">
         <Icon name={props.icon} />
-        <div class="gw-banner-text" role={isFault ? "alert" : "status"}>
+        <div class="gw-banner-text" role={isFault && !props.isSequel ? "alert" : "status"}>
           {props.title && <b>{props.title} </b>}
           {props.children}
         </div>

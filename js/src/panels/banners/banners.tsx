@@ -40,6 +40,7 @@ export function Banners({ store }: { store: Store }) {
           tone="danger"
           icon="target"
           title="Cause:"
+          isSequel
           actions={<ShowButton text="Show cause" onClick={() => showProblem(store, cause)} />}
         >
           <span title={cause.message}>
