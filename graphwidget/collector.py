@@ -53,8 +53,14 @@ def collect_dropped_graphs() -> None:
     Left to it, a loop of recordings could pile up gigabytes.
     """
     if sum(_graph_sizes.values()) >= COLLECT_AFTER_BYTES:
-        gc.collect()
+        collect_now()
         _graph_sizes.clear()  # The rest are in use.
+
+
+def collect_now() -> None:
+    """Unless the user has switched the collector off."""
+    if gc.isenabled():
+        gc.collect()
 
 
 def referents(item: object) -> list[Any]:

@@ -7,13 +7,13 @@ each output that shows it holds it instead.
 from __future__ import annotations
 
 import asyncio
-import gc
 import weakref
 from contextlib import suppress
 from typing import Any
 
 import ipywidgets
 
+from graphwidget.collector import collect_now
 from graphwidget.view.compat import message_handler, widget_table
 
 # By model id: the widget, and the ids of the cells that displayed it. None is an unknown cell.
@@ -79,9 +79,9 @@ def release(model_id: str) -> bool:
 def collect() -> None:
     """A graph is made of cycles, and the collector does not know how large its tensors are."""
     global _garbage_waits
-    if _garbage_waits and gc.isenabled():
+    if _garbage_waits:
         _garbage_waits = False
-        gc.collect()
+        collect_now()
 
 
 def _in_output_widget(model_id: str) -> bool:

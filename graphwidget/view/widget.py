@@ -60,6 +60,9 @@ class GraphView(NotebookView):
         # One by one and in the order of declaration, as each may depend on those before it.
         for name in [name for name in vars(ViewSettings) if name in traits]:
             setattr(self, name, traits.pop(name))
+        # Here and not in the page, which would undo the user's folds at every reload.
+        if self._opening is None and (failure := self.graph.error) is not None:
+            self.open_clusters = self._revealing(failure.node.cluster)["open_clusters"]
         if not HOT_RELOAD:
             self._esm = read_asset("loader.js").decode()
         super().__init__(_assets=carrier, **traits)

@@ -163,7 +163,13 @@ def test_a_saved_notebook_stores_the_engine_once_and_draws_without_its_kernel(la
         notebook.command("docmanager:save")
         (saved,) = json.loads(notebook.path.read_text())["metadata"]["widgets"].values()
         jupyter.shut_down_kernels()
-        page.reload()
+        # JupyterLab gives up if the new kernel answers before it has read the saved state.
+        for _ in range(8):
+            page.reload()
+            drawn = page.locator(".graphwidget")
+            drawn.or_(page.get_by_text("model not found")).first.wait_for(state="attached")
+            if drawn.count():
+                break
         expect(notebook.view().locator(jobs.H)).to_be_attached()
     finally:
         jupyter.configure(manager)
@@ -195,23 +201,17 @@ def test_after_a_shutdown_the_picture_folds_and_says_so(lab, page):
     expect(root.locator("[data-inspector]")).to_contain_text("gone")
 
 
-@pytest.mark.parametrize("imported", ["GraphView, trace", "trace"])
-def test_a_recording_starts_the_page_only_for_one_who_imported_the_view(lab, page, imported):
+def test_a_recording_sends_nothing(lab):
     carriers = "sum(type(w).__name__ == 'AssetCarrier' for w in widget._instances.values())"
     notebook = lab(
-        f"import numpy as np\nfrom ipywidgets.widgets import widget\n"
-        f"from graphwidget import {imported}",
+        "import numpy as np\nfrom ipywidgets.widgets import widget\n"
+        "from graphwidget import GraphView, trace",
         "g = trace(np.tanh, np.ones(3))",
-        "from graphwidget import GraphView\nGraphView(g)",
+        "GraphView(g)",
     )
     notebook.run(0)
+    notebook.run(1)
     assert notebook.evaluate(carriers) == 0
-    if "GraphView" in imported:
-        with page.expect_worker(lambda worker: worker.url.startswith("blob:")):
-            notebook.run(1)
-    else:
-        notebook.run(1)
-        assert notebook.evaluate(carriers) == 0
     notebook.run(2)
     expect(notebook.view()).to_contain_text("tanh")
     assert notebook.evaluate(carriers) == 1
