@@ -2,12 +2,29 @@
 
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from graphwidget.kernel import in_kernel
 
 QUIET_SECONDS = 2.0
 REFRESH_SECONDS = 0.5
+
+Listener = Callable[[str, float], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def reported_to(listener: Listener) -> Iterator[None]:
+    """Within it, `listener` hears each task and the share that is done, and no line is shown."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 class Progress:
@@ -18,7 +35,8 @@ class Progress:
         self._unit = unit
         self._total = total
         self._done = 0
-        self._due = time.monotonic() + QUIET_SECONDS
+        self._listener = _listener.get()
+        self._due = time.monotonic() + (REFRESH_SECONDS if self._listener else QUIET_SECONDS)
         self._display: Any = None
         self._shown = False
 
@@ -32,11 +50,15 @@ class Progress:
     def advance(self, steps: int = 1) -> None:
         self._done += steps
         now = time.monotonic()
-        if now >= self._due:
-            self._due = now + REFRESH_SECONDS
+        if now < self._due:
+            return
+        self._due = now + REFRESH_SECONDS
+        if self._listener is None:
             self._shown = True
             total = f" of {self._total:,}" if self._total else ""
             self._show(f"{self._task}: {self._done:,}{total} {self._unit} (interrupt to cancel)")
+        elif self._total:
+            self._listener(self._task, min(1, self._done / self._total))
 
     def _show(self, line: str) -> None:
         if in_kernel():

@@ -14,6 +14,7 @@ from graphwidget.model import Graph, Value, analyses
 from graphwidget.tensors import Tensor, read_together
 from graphwidget.view.difference import DifferenceTensor
 from graphwidget.view.exclusions import Exclusions
+from graphwidget.view.what_if import WhatIf
 from graphwidget.view.wire.numbers import encode_numbers
 from graphwidget.view.wire.structure import encode_structure, values_in_row_order
 
@@ -37,9 +38,11 @@ class Frame:
         comparison: Comparison | None = None,
         step: int | None = None,
         edition: int = 0,
+        what_if: WhatIf | None = None,
     ) -> None:
         self.graph = graph
         self.comparison = comparison
+        self.what_if = what_if
         self.step = step
         # Counts edits, so that the page asks again after one that changes only labels.
         self.edition = edition

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from graphwidget.errors import GraphWidgetError
 from graphwidget.tensors import Index, Tensor
+from graphwidget.view.edit_choices import python_for
 from graphwidget.view.frame import Frame
 from graphwidget.view.inspector import slices
 from graphwidget.view.inspector.labels import Labels, token_texts
@@ -39,22 +40,38 @@ class _Address(NamedTuple):
 def answer(frame: Frame | None, request: Request) -> Reply:
     """`frame` is the step that the request names, if it is still whole."""
     kind = request.get("type")
-    if kind not in ("name", "meanings", *_ABOUT_A_TENSOR):
+    if kind not in ("name", "python", "meanings", *_ABOUT_A_TENSOR):
         raise GraphWidgetError("The request is of an unknown type.")
+    frame = check_current(frame, request)
+    if kind == "name":
+        return {"name": name_of(frame.graph)}, []
+    if kind == "python":
+        if frame.what_if is None:
+            raise GraphWidgetError("This graph has no edits of the view's.")
+        original = name_of(frame.what_if.comparison.a)
+        hint = "" if original else "# g is the graph that trace returned.\n"
+        return {"code": hint + python_for(frame.what_if.choices, original or "g")}, []
+    if kind == "meanings":
+        return {}, [encode_meanings(frame)]
+    row, part, side = checked_row(frame, request), request.get("part"), request.get("side") or "b"
+    if part not in ("value", "grad", "attention") or side not in ("a", "b", "diff"):
+        raise GraphWidgetError("The request names no part of a value.")
+    return _ABOUT_A_TENSOR[kind](frame, _Address(row, part, side), request)
+
+
+def check_current(frame: Frame | None, request: Request) -> Frame:
     if frame is None:
         raise GraphWidgetError("Only statistics and a preview of this step were kept.")
     if request.get("structure") != frame.structure.key:
         raise GraphWidgetError("The graph has changed since this was drawn.")
-    if kind == "name":
-        return {"name": name_of(frame.graph)}, []
-    if kind == "meanings":
-        return {}, [encode_meanings(frame)]
-    row, part, side = request.get("row"), request.get("part"), request.get("side") or "b"
+    return frame
+
+
+def checked_row(frame: Frame, request: Request) -> int:
+    row = request.get("row")
     if type(row) is not int or not 0 <= row < len(frame.values):
         raise GraphWidgetError("The request names no value of this graph.")
-    if part not in ("value", "grad", "attention") or side not in ("a", "b", "diff"):
-        raise GraphWidgetError("The request names no part of a value.")
-    return _ABOUT_A_TENSOR[kind](frame, _Address(row, part, side), request)
+    return row
 
 
 def read_numbers(tensor: Tensor, index: Index = ()) -> NDArray[Any]:
@@ -71,14 +88,14 @@ def read_numbers(tensor: Tensor, index: Index = ()) -> NDArray[Any]:
 
 def _window(frame: Frame, address: _Address, request: Request) -> Reply:
     tensor = frame.tensor(*address)
-    window = _checked_window(request, tensor)
+    window = checked_window(request, tensor)
     _check_size(math.prod(map(len, window)))
     return _array_reply(read_numbers(tensor, slices.index_of(window)))
 
 
 def _pooled(frame: Frame, address: _Address, request: Request) -> Reply:
     tensor = frame.tensor(*address)
-    window = _checked_window(request, tensor)
+    window = checked_window(request, tensor)
     blocks = _checked_integers(request.get("blocks"), range(1, 2**53))
     if len(blocks) != len(window):
         raise GraphWidgetError(f"Pooling needs one size for each of {len(window)} axes.")
@@ -89,7 +106,7 @@ def _pooled(frame: Frame, address: _Address, request: Request) -> Reply:
 
 def _largest(frame: Frame, address: _Address, request: Request) -> Reply:
     tensor = frame.tensor(*address)
-    window = _checked_window(request, tensor)
+    window = checked_window(request, tensor)
     ranking = slices.largest(partial(read_numbers, tensor), window, frame.mask(*address))
     fields = {"indices": ranking.indices, "logSumExp": wire_float(ranking.log_sum_exp)}
     return _array_reply(ranking.elements, **fields)
@@ -147,7 +164,7 @@ def _shape(tensor: Tensor) -> tuple[int, ...]:
     return cast("tuple[int, ...]", shape)
 
 
-def _checked_window(request: Request, tensor: Tensor) -> slices.Window:
+def checked_window(request: Request, tensor: Tensor) -> slices.Window:
     shape, window = _shape(tensor), request.get("window")
     if not isinstance(window, list) or len(window) != len(shape):
         raise GraphWidgetError(f"A window needs one range for each of {len(shape)} axes.")

@@ -13,7 +13,7 @@ from graphwidget.errors import InvalidTypeError, InvalidValueError, suggestion
 from graphwidget.formats.saving import PAGE_SUFFIXES
 from graphwidget.kernel import in_kernel
 from graphwidget.model import Graph, new_graph
-from graphwidget.view import compat, page
+from graphwidget.view import compat, page, runner
 from graphwidget.view.assets import STATIC, read_asset, shared_carrier
 from graphwidget.view.feed import Feed, Packets
 from graphwidget.view.frame import Frame
@@ -22,6 +22,7 @@ from graphwidget.view.settings import ViewSettings
 from graphwidget.view.subjects import resolve
 from graphwidget.view.text_summary import summary_table, summary_text
 from graphwidget.view.transport import Transport
+from graphwidget.view.what_if import WhatIf
 
 # Of a larger graph, the table of modules waits for the end of the cell.
 QUICK_SUMMARY_NODES = 5000
@@ -49,6 +50,7 @@ class GraphView(NotebookView):
         self._feed = traits.pop("_feed", None) or Feed()
         self._feed.connect(self._send_packets, self._redraw)
         self._transport = Transport(self._feed, self.send)
+        self._transport.on_notice("run", lambda message: runner.run(self, self._feed, message))
         known = [name for name in self.trait_names() if not name.startswith("_")]
         for name in traits.keys() - known:
             raise InvalidTypeError(f"GraphView has no trait {name!r}.{suggestion(name, known)}")
@@ -158,8 +160,9 @@ class GraphView(NotebookView):
         frame = self._frame
         if frame and frame.step is not None and subject is frame.graph:
             return frame.graph
-        graph, comparison = resolve(subject)
-        shown = Frame(graph, comparison)
+        what_if = subject if isinstance(subject, WhatIf) else None
+        graph, comparison = resolve(what_if.comparison if what_if else subject)
+        shown = Frame(graph, comparison, what_if=what_if)
         self._left_step = self._feed.history.structure_at(self.step) if self.steps else None
         self._feed.replace(shown)
         if frame and graph is frame.graph:
@@ -181,9 +184,10 @@ class GraphView(NotebookView):
         self._show(self._left_step or old)
 
     def _redraw(self) -> None:
-        if self._frame is not None and not self.steps:
-            edition = self._frame.edition + 1
-            self._feed.replace(Frame(self.graph, self._frame.comparison, edition=edition))
+        if (old := self._frame) is not None and not self.steps:
+            self._feed.replace(
+                Frame(self.graph, old.comparison, None, old.edition + 1, old.what_if)
+            )
             self._show(self.graph)
 
     def _show(self, old: Graph) -> None:

@@ -72,7 +72,7 @@ def assert_grid_shows(inspector, array):
 
 def assert_ranked(scope, labels, shares):
     """The likeliest words or classes, or the keys that a query attends to."""
-    expect(scope.locator(".gw-ranking li [data-axis-label]")).to_have_text(labels)
+    expect(scope.locator("ol li [data-axis-label]")).to_have_text(labels)
     shown = scope.locator("[data-share]").evaluate_all("all => all.map(b => +b.dataset.share)")
     assert shown == pytest.approx(list(map(float, shares)), rel=1e-3)
 

@@ -7,13 +7,15 @@ from typing import Any
 
 from graphwidget.capture.core.call import Call
 from graphwidget.capture.core.edits import Edits, PlannedEdit
+from graphwidget.capture.core.observer import Observer
 from graphwidget.capture.core.op_keys import Key, OpKeys, leaf_key
 from graphwidget.capture.core.patching import Patcher
 from graphwidget.capture.core.recorder import Recorder
-from graphwidget.capture.core.scopes import ScopeTree
+from graphwidget.capture.core.scopes import ScopeCall, ScopeTree
 from graphwidget.capture.core.session import Session
 from graphwidget.capture.reruns.start import Start
 from graphwidget.model import Cluster, Graph, Node
+from graphwidget.progress import Progress, reported_to
 
 SetUp = Callable[[Session, OpKeys], None]
 
@@ -58,10 +60,25 @@ class Run:
 
     def again(self, set_up: SetUp, more: Sequence[PlannedEdit] = (), **changes: Any) -> "Run":
         """With the same arguments, modes, random numbers and edits, and `more` edits."""
-        director = _Again(self.recorder, self.start, [*self.plan, *more], set_up)
-        with Patcher() as undo:
+        progress = Progress("Running again", "nodes", len(self.graph))
+
+        def set_up_counting(session: Session, keys: OpKeys) -> None:
+            session.observers.append(_Counter(progress))
+            set_up(session, keys)
+
+        director = _Again(self.recorder, self.start, [*self.plan, *more], set_up_counting)
+        # A recorder's own count knows no total.
+        with progress, reported_to(lambda *_: None), Patcher() as undo:
             self.start.restore_arguments(undo.on_close)
             return director.run(self.start.call(director=director, **changes))
+
+
+class _Counter(Observer):
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def on_node(self, node: Node, scope: ScopeCall | None) -> None:
+        self._progress.advance()
 
 
 class _Director:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from graphwidget.home_folder import without_home
 from graphwidget.model import Graph, Value
 from graphwidget.tensors import Tensor
+from graphwidget.view.what_if import WhatIf, encode_reruns
 from graphwidget.view.wire.annotations import encode_annotations
 from graphwidget.view.wire.comparison import encode_comparison
 from graphwidget.view.wire.findings import encode_findings
@@ -27,6 +28,7 @@ class Encodable(Protocol):
     graph: Graph
     step: int | None
     edition: int
+    what_if: WhatIf | None
     structure: Structure
     values: list[Value]
     finding: Finding | None
@@ -66,6 +68,7 @@ def encode_numbers(frame: Encodable, *, read_deferred: bool) -> tuple[bytes, lis
         "diagnosis": None if frame.findings is None else encode_findings(frame.findings),
         "exclusions": frame.excluded,
         "comparison": comparison,
+        "reruns": encode_reruns(frame.graph, frame.what_if),
     }
     return pack(header, body, level=1), pending
 

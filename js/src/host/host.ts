@@ -1,7 +1,16 @@
 /** Everything that a view needs from outside. The kernel and the exported page implement it. */
 
 import type { ReadonlySignal } from "@preact/signals";
-import type { Graph, GraphValue, Meaning, Numbers, Settings, TensorQueries } from "../protocol";
+import type {
+  Graph,
+  GraphValue,
+  Meaning,
+  Numbers,
+  RunAction,
+  RunStatus,
+  Settings,
+  TensorQueries,
+} from "../protocol";
 
 /** A structure with its numbers. `graph` keeps its identity while only the numbers change. */
 export interface Shown {
@@ -18,6 +27,16 @@ export interface Screenshot {
   png: string;
   /** In pixels of the page. */
   width: number;
+}
+
+export interface Runs {
+  /** Null when none is under way, and the last went well. */
+  status: ReadonlySignal<RunStatus | null>;
+  start(action: RunAction): void;
+  stop(): void;
+  dismiss(): void;
+  /** The code that makes the edited run on show. */
+  python(signal: AbortSignal): Promise<string>;
 }
 
 export interface Host extends TensorQueries {
@@ -41,6 +60,9 @@ export interface Host extends TensorQueries {
   meaningOf(value: GraphValue): Meaning | null;
   /** A Python expression for the graph on show, such as `g2`; null if no variable holds it. */
   graphName(signal: AbortSignal): Promise<string | null>;
+
+  /** An exported page runs nothing. */
+  runs?: Runs;
 
   /** The text of viz-global.js, which defines the global `Viz`. */
   engineSource(): Promise<string>;

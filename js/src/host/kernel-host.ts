@@ -8,6 +8,7 @@ import type { Host } from "./host";
 import { kernelQueries } from "./kernel-queries";
 import { kernelMeanings } from "./meanings";
 import { type Reply, RequestQueue } from "./request-queue";
+import { kernelRuns } from "./runs";
 import { savedOutput } from "./saved-output";
 import { syncSettings } from "./settings-sync";
 import type { HistoryDelta, Loaded, WidgetModel } from "./widget-model";
@@ -77,6 +78,7 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
   unmounted.addEventListener("abort", stopSummarizing);
   const wantsMeanings = (graph: Graph) =>
     settings.selected.value !== null ||
+    Boolean(frames.latest.value?.numbers.whatIf) ||
     settings.expanded.value.length > 0 ||
     (drawn.value && graph.values.length <= QUICKLY_NAMED_VALUES);
 
@@ -96,6 +98,7 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
     connection,
     ...kernelQueries(ask),
     meaningOf: kernelMeanings(ask, frames.latest, wantsMeanings, unmounted),
+    runs: kernelRuns(model, listen, ask, () => frames.shown.peek()?.numbers.structure, connection),
     async graphName(abort) {
       return (await ask("name", {}, abort)).reply.name as string | null;
     },

@@ -32,7 +32,7 @@ export interface WidgetModel {
   off(event: string, callback: (...args: any[]) => void): void;
   widget_manager?: {
     /** JupyterLab's; null once the kernel has been shut down. */
-    kernel?: object | null;
+    kernel?: { interrupt?(): Promise<void> } | null;
     /** JupyterLab's and Notebook's; null once the notebook has been closed. */
     context?: NotebookContext | null;
     get_model(id: string): Promise<(WidgetModel & { comm_live?: boolean }) | undefined>;

@@ -5,6 +5,7 @@ import history from "./history/history.css";
 import inspector from "./inspector/inspector.css";
 import parts from "./parts/parts.css";
 import problems from "./problems/problems.css";
+import reruns from "./reruns/reruns.css";
 import search from "./search/search.css";
 import meaning from "./tensor/meaning.css";
 import tensor from "./tensor/tensor.css";
@@ -25,6 +26,7 @@ const SHEETS = [
   details,
   banners,
   problems,
+  reruns,
   comparison,
   search,
   history,

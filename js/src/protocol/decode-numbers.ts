@@ -6,8 +6,10 @@ import { Summaries, type SummariesHeader } from "./decode-summaries";
 import type { Exclusion, Finding, Numbers } from "./numbers";
 import { type Bytes, readFloat, unpack, type WireFloat } from "./packet";
 import type { Diagnosis } from "./problems";
+import type { Reruns } from "./reruns";
 
 interface Header {
+  reruns: Reruns;
   structure: string;
   step: number | null;
   rows: number;
@@ -33,6 +35,7 @@ export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
   const summaries = new Summaries(header.summaries, body, header.rows);
   const annotations = readAnnotations(header.annotations);
   return {
+    ...header.reruns,
     structure: header.structure,
     step: header.step,
     pending: header.pending,

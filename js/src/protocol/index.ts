@@ -3,6 +3,7 @@ export * from "./meanings";
 export * from "./numbers";
 export * from "./problems";
 export * from "./requests";
+export * from "./reruns";
 export * from "./settings";
 export { isMasked } from "./slices";
 export * from "./structure";

@@ -3,6 +3,7 @@
 import type { Annotations } from "./annotations";
 import type { Comparison } from "./comparison";
 import type { Diagnosis } from "./problems";
+import type { Reruns } from "./reruns";
 import type { Keeping, Part, Stats, Summary } from "./summary";
 
 export interface Finding {
@@ -22,7 +23,7 @@ export interface Exclusion {
   inf: number;
 }
 
-export interface Numbers {
+export interface Numbers extends Reruns {
   /** Null where no numbers exist. Decodes a preview, so prefer the next two in loops. */
   summary(row: number, part: Part): Summary | null;
   keeping(row: number, part: Part): Keeping | null;

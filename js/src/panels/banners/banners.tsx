@@ -10,6 +10,8 @@ import { findingText, PARTS, raiserText, typeText } from "../../text/types";
 import { Icon } from "../../theme/icon";
 import { ComparisonBanner } from "../comparison/comparison-banner";
 import { Message, showProblem } from "../problems/problems";
+import { RunBanner } from "../reruns/run-banner";
+import { WhatIfBanner } from "../reruns/what-if-banner";
 import { viewerStateOf } from "../tensor/viewer-state";
 import { Banner, ShowButton } from "./banner";
 import { oddOnesFirst } from "./operands";
@@ -22,17 +24,21 @@ export function Banners({ store }: { store: Store }) {
   const [graph, numbers] = [store.graph.value, store.numbers.value];
   if (!graph || !numbers) return null;
   const watched = store.host.history.value.length > 0;
-  const notes = [...new Set([...graph.notes, ...(watched ? [] : budgetNotes(numbers, graph))])];
+  const isTold = watched || graph.notes.some((note) => note.startsWith("Not kept"));
+  const notes = [...new Set([...graph.notes, ...(isTold ? [] : budgetNotes(numbers, graph))])];
+  const { runs } = store.host;
+  const run = runs?.status.value;
   const shownNotes = notes.filter((note) => !dismissed.includes(note));
   const problems = numbers.diagnosis?.problems ?? [];
   const cause = problems.find((one) => one.severity === "error" && !hasOwnMark(one));
   // An overflow that a loss scaler expects is a mere note.
   const isExpected = problems.some((one) => one.rule === "nonfinite" && one.severity === "note");
   const finding = isExpected ? null : numbers.finding;
-  if (!graph.error && !finding && !numbers.comparison && !shownNotes.length) return null;
+  if (!graph.error && !finding && !numbers.comparison && !shownNotes.length && !run) return null;
 
   return (
     <div class="gw-banners">
+      {runs && run && <RunBanner runs={runs} status={run} />}
       {graph.error && <ErrorBanner store={store} numbers={numbers} error={graph.error} />}
       {cause && !store.showsProblems.value && (
         <Banner
@@ -49,7 +55,10 @@ export function Banners({ store }: { store: Store }) {
         </Banner>
       )}
       {finding && <FindingBanner store={store} graph={graph} finding={finding} />}
-      {numbers.comparison && (
+      {numbers.whatIf && (
+        <WhatIfBanner store={store} graph={graph} numbers={numbers} whatIf={numbers.whatIf} />
+      )}
+      {numbers.comparison && !numbers.whatIf && (
         <ComparisonBanner store={store} graph={graph} comparison={numbers.comparison} />
       )}
       {shownNotes.map((note) => (

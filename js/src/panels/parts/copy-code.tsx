@@ -5,14 +5,9 @@ import { Icon } from "../../theme/icon";
 
 const CONFIRMATION_MS = 2500;
 
-export function CopyCode(props: {
-  code: string;
-  hint?: string | undefined;
-  /** The pointer or the keyboard has come to it. */
-  onApproach?: () => void;
-}) {
-  const { code } = props;
-  const field = useRef<HTMLInputElement>(null);
+/** `field` holds the code, for where it can only be copied as a selection. */
+function useCopy<Field extends HTMLInputElement | HTMLTextAreaElement>(code: string) {
+  const field = useRef<Field>(null);
   const [outcome, setOutcome] = useState<"copied" | "selected" | null>(null);
 
   useEffect(() => {
@@ -33,6 +28,46 @@ export function CopyCode(props: {
     }
   }
 
+  return { field, outcome, copy };
+}
+
+interface Props {
+  code: string;
+  /** The pointer or the keyboard has come to it. */
+  onApproach?: () => void;
+}
+
+/** For code of several lines, which shows in the tooltip. */
+export function CopyButton({ code, text, onApproach }: Props & { text: string }) {
+  const { field, outcome, copy } = useCopy<HTMLTextAreaElement>(code);
+  return (
+    <>
+      <textarea
+        ref={field}
+        class="gw-copy-source"
+        readOnly
+        tabIndex={-1}
+        value={code}
+        aria-label="Python code"
+      />
+      <button
+        type="button"
+        class="gw-button"
+        title={code}
+        onPointerEnter={onApproach}
+        onFocus={onApproach}
+        onClick={copy}
+      >
+        <Icon name={outcome === "copied" ? "check" : "copy"} size={14} />
+        {outcome === "selected" ? "Press Ctrl+C" : text}
+      </button>
+    </>
+  );
+}
+
+export function CopyCode(props: Props & { hint?: string | undefined }) {
+  const { code } = props;
+  const { field, outcome, copy } = useCopy<HTMLInputElement>(code);
   return (
     <div class="gw-copy" onPointerEnter={props.onApproach} onFocusIn={props.onApproach}>
       <input ref={field} readOnly value={code} title={props.hint} aria-label="Python expression" />

@@ -5,7 +5,7 @@ import type { Words } from "./labels";
 import type { Picture } from "./picture";
 import { type Index, lengthOf, type Slice, spanOf } from "./slice";
 
-const LINE = 12;
+export const LINE = 12;
 const NAME_ROOM = 15;
 const LABEL_ROOM = 58;
 

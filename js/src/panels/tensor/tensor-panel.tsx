@@ -1,20 +1,21 @@
 /** The inspector's part for a value's elements: picks the tensor, and says what can be had of it. */
 
 import type { ComponentChildren } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
-import { cached } from "../../graph/collections";
+import { useState } from "preact/hooks";
 import type { GraphValue, Numbers, TensorPart } from "../../protocol";
 import type { Store } from "../../state/store";
 import { concreteShape } from "../../text/quantities";
 import { PART_NAMES, PARTS, pythonPath } from "../../text/types";
 import { isStepWhole } from "../history/series";
-import { Notice, Tabs } from "../parts/controls";
+import { Notice, Tabs, Toggle } from "../parts/controls";
 import { CopyExpression } from "../parts/copy-expression";
 import { stateNote } from "../parts/states";
+import { EditControls } from "../reruns/edit-controls";
+import { Recompute } from "../reruns/run-button";
 import { SyncedPreview } from "./preview";
-import { TensorReader } from "./reader";
 import { isReadable, type Side, type TensorSource } from "./sources";
 import { useAttention } from "./use-attention";
+import { useReaders } from "./use-readers";
 import { Viewer } from "./viewer";
 import { viewerStateOf } from "./viewer-state";
 
@@ -27,36 +28,13 @@ interface Props {
   sources: readonly TensorSource[];
 }
 
-/** One reader per tensor, until the numbers, the value or the connection change. */
-function useReaders({ store: { host }, numbers, value }: Props, attempt: number) {
-  const connection = host.connection.value;
-  const readers = useMemo(
-    () => new Map<string, TensorReader>(),
-    [numbers, value, connection, attempt],
-  );
-  useEffect(
-    () => () => {
-      for (const reader of readers.values()) reader.close();
-    },
-    [readers],
-  );
-  return ({ part, side, summary }: TensorSource) => {
-    const address = { row: value.row, part, ...(side !== "b" && { side }) };
-    return cached(
-      readers,
-      part + side,
-      () => new TensorReader(host, address, summary?.preview ?? null),
-    );
-  };
-}
-
 export function TensorPanel(props: Props) {
   const { store, numbers, value } = props;
   const attention = useAttention(store, numbers, value);
   const sources = [...props.sources, ...(attention?.sources ?? [])];
   const state = viewerStateOf(store);
   const [attempt, setAttempt] = useState(0);
-  const readerOf = useReaders(props, attempt);
+  const readerOf = useReaders(store, numbers, value, attempt);
   const isOffered = (key: TensorPart) => sources.some((each) => each.part === key);
   const wantsMaps =
     attention !== null &&
@@ -79,11 +57,16 @@ export function TensorPanel(props: Props) {
   const code = source.side === "b" && whole ? pythonPath(value, source.part) : null;
   const connection = store.host.connection.value;
   const problem = readerOf(source).problem.value;
+  const canEdit = connection === "kernel" && store.host.history.value.length === 0;
+  const isOnShow = isReadable(source) && !problem && (!wantsMaps || source.part === "attention");
   const note = summary && stateNote(summary, store.host);
 
   const withoutViewer = (notice: ComponentChildren) => (
     <>
       {notice}
+      {summary?.state === "dropped" && (
+        <Recompute store={store} row={value.row} part={source.part} />
+      )}
       {summary?.text != null && <pre class="gw-tensor-text">{summary.text}</pre>}
       <SyncedPreview source={source} />
       {code && summary?.state !== "text" && isReadable(source) && (
@@ -95,8 +78,20 @@ export function TensorPanel(props: Props) {
 
   function body() {
     if (wantsMaps && !isOffered("attention")) {
-      const text = attention.problem ?? "Waiting for the kernel to work out the maps.";
-      return <Notice tone={attention.problem ? "warning" : "neutral"}>{text}</Notice>;
+      const isDropped = value.producer.inputs.some(
+        ({ row }) => numbers.keeping(row, "value")?.state === "dropped",
+      );
+      const problem =
+        attention.problem && isDropped
+          ? "The maps need this op's operands, which were not kept."
+          : attention.problem;
+      const text = problem ?? "Waiting for the kernel to work out the maps.";
+      return (
+        <>
+          <Notice tone={problem ? "warning" : "neutral"}>{text}</Notice>
+          {problem && isDropped && <Recompute store={store} row={value.row} part="attention" />}
+        </>
+      );
     }
     if (!source || !isReadable(source)) {
       return withoutViewer(note && <Notice tone={note.tone}>{note.detail}</Notice>);
@@ -172,7 +167,11 @@ export function TensorPanel(props: Props) {
             }}
           />
         )}
+        {canEdit && <Toggle text="What if" choice={state.isEditing} />}
       </div>
+      {canEdit && state.isEditing.value && (
+        <EditControls store={store} value={value} shown={isOnShow ? source : null} />
+      )}
       <div class="gw-stack" role="tabpanel" aria-label={source.label}>
         {body()}
       </div>

@@ -22,6 +22,10 @@ class ViewerState {
   readonly rgb = signal(true);
   readonly ownScales = signal(true);
   readonly tokensAsText = signal(true);
+  readonly isEditing = signal(false);
+  readonly editsSlice = signal(true);
+  /** As typed. */
+  readonly factor = signal("2");
   readonly measure = signal<Measure | null>(null);
   readonly #positions = new Map<string, Signal<Position>>();
 

@@ -1,6 +1,5 @@
 /** Any element of a tensor: a heatmap to find it, a grid to read around it, and its exact digits. */
 
-import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import type { GraphValue } from "../../protocol";
 import type { Store } from "../../state/store";
@@ -57,8 +56,6 @@ export function Viewer(props: {
   readerOf: (source: TensorSource) => TensorReader;
   /** What follows the graph in the expression for this tensor. */
   code: string | null;
-  /** Actions on the slice on show. */
-  actions?: (slice: Slice) => ComponentChildren;
 }) {
   const { store, shape, source, code } = props;
   const state = viewerStateOf(store);
@@ -171,7 +168,6 @@ export function Viewer(props: {
           readerOf={props.readerOf}
         />
       )}
-      {props.actions?.(slice)}
       {count > 1 && (
         <div class="gw-control-row gw-jumps">
           {profile && (
