@@ -58,6 +58,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--print", action="store_true", help="list the graph instead")
     parser.add_argument(
+        "--summary", action="store_true", help="print the modules and their costs instead"
+    )
+    parser.add_argument(
         "--diagnose",
         action="store_true",
         help="list what is wrong instead, and exit with 1 on an error or a warning",
@@ -79,11 +82,13 @@ def _run(arguments: argparse.Namespace) -> int:
         graph.save(arguments.output)
     if arguments.print:
         _say(listing_of(graph))
+    if arguments.summary:
+        _say(f"{graph.summary()}\n")
     if arguments.diagnose:
         findings = graph.diagnose()
         _say("".join(f"{printable(line)}\n" for line in str(findings).splitlines()))
         return FAILED if any(finding.severity != "note" for finding in findings) else 0
-    if arguments.output is None and not arguments.print:
+    if arguments.output is None and not (arguments.print or arguments.summary):
         _open_in_browser(graph, "graph" if arguments.file == "-" else Path(arguments.file).stem)
     return 0
 

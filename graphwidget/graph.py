@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from graphwidget import model
 from graphwidget.errors import InvalidTypeError, InvalidValueError
-from graphwidget.model import Node, Target, Value
+from graphwidget.model import Cluster, Node, Target, Value
 from graphwidget.model.builder import make_graphs_as
 from graphwidget.model.edits import requests_for
 from graphwidget.model.held_call import call_of
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from graphwidget.analysis.blame import Finding
     from graphwidget.analysis.blocks import PartitionKey
+    from graphwidget.analysis.costs import Cost, Summary
     from graphwidget.analysis.diagnoses import Findings
 
 
@@ -31,7 +32,7 @@ def _page_writer() -> Callable[..., object]:
 class Graph(model.Graph):
     """A tensor computation: nodes, the values between them, and the clusters around them."""
 
-    INTERNAL = model.Graph.INTERNAL | {"attention_of", "axes_of", "labels_of"}
+    INTERNAL = model.Graph.INTERNAL | {"attention_of", "axes_of", "cost_of", "labels_of"}
 
     def attention_of(self, node: Node) -> NDArray[Any] | None:
         from graphwidget.analysis.attention import attention_weights
@@ -61,6 +62,28 @@ class Graph(model.Graph):
         from graphwidget.analysis.axes import name_axes
 
         name_axes(self.value_for(target), names, labels)
+
+    def cost_of(self, part: Graph | Cluster | Node) -> Cost:
+        from graphwidget.analysis.costs import costs_of_graph
+
+        return costs_of_graph(self).of(part)
+
+    @property
+    def cost(self) -> Cost:
+        """Its `flops`, `parameters`, `saved_bytes`, `seconds` and `backward_seconds`."""
+        return self.cost_of(self)
+
+    def summary(self, depth: int | None = None) -> Summary:
+        """A table of modules and their costs: `depth` levels, or as many as fit on a screen."""
+        from graphwidget.analysis.costs import summarize
+
+        return summarize(self, depth)
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each value: where it is, its statistics, and its op's cost."""
+        from graphwidget.analysis.costs.frame import graph_frame
+
+        return graph_frame(self)
 
     def find_nonfinite(self) -> Finding | None:
         """Where the first NaN or Inf that reaches an output or a leaf's gradient was born."""

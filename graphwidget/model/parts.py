@@ -21,6 +21,14 @@ from graphwidget.tensors import Shape, Stats, Tensor
 Kind = Literal["input", "parameter", "constant", "op", "statement"]
 
 
+_WHY_UNREAD = {
+    "absent": "the graph knows at most its shape and dtype.",
+    "text": "the file has only a printed form of them.",
+    "changed": "they were read live from a tensor that has changed since. Trace it again.",
+    "dropped": "only its statistics were kept. See keep=, max_bytes and recompute().",
+}
+
+
 class Owner(Protocol):
     """What a part asks of its graph."""
 
@@ -41,6 +49,7 @@ class Analyses(Protocol):
     def find_nonfinite(self) -> Any: ...
     def diagnose(self) -> Any: ...
     def attention_of(self, node: Node) -> NDArray[Any] | None: ...
+    def cost_of(self, part: Node | Cluster) -> Any: ...
     def axes_of(self, value: Value) -> tuple[str | None, ...]: ...
     def labels_of(self, value: Value, axis: int | str, sample: int | None) -> list[str] | None: ...
 
@@ -134,6 +143,11 @@ class Node(Part):
     def attrs(self) -> Attributes:
         return Attributes(self)
 
+    @property
+    def cost(self) -> Any:
+        """Its `flops`, `parameters`, `saved_bytes`, `seconds` and `backward_seconds`."""
+        return analyses(self).cost_of(self)
+
     def attention(self) -> NDArray[Any] | None:
         """A fused attention op's weights as (batch, head, query, key), before dropout; else None.
 
@@ -149,7 +163,7 @@ class Node(Part):
         call = f"{self.op}({', '.join(operands)})" if operands or self.kind == "op" else self.kind
         types = [value.type_text() for value in self.outputs[:3]]
         types += ["..."] * (len(self.outputs) > 3)
-        return f"<Node {self.id} {self.name!r}: {call} -> {', '.join(types)}>"
+        return f"<Node {self.id} {self.name!r}{_in_module(self)}: {call} -> {', '.join(types)}>"
 
 
 class Value(Part):
@@ -240,6 +254,15 @@ class Value(Part):
         sizes = ", ".join("?" if size is None else str(size) for size in self.shape)
         return f"{self.dtype or ''}[{sizes}]"
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if (data := self.data) is None:
+            why = _WHY_UNREAD.get(self.tensor.state, "they cannot be read.")
+            raise InvalidValueError(f"{self.name!r} has no elements: {why}")
+        converted = data if dtype is None else data.astype(dtype, copy=False)
+        if copy is False and converted is not data:
+            raise InvalidValueError(f"{self.name!r} cannot be read as {dtype} without a copy.")
+        return converted.copy() if copy and converted is data else converted
+
     def __getstate__(self) -> dict[str, Any]:
         node = self.producer
         is_listed = node in node.graph and node.outputs[self.index] is self
@@ -248,7 +271,7 @@ class Value(Part):
     def __repr__(self) -> str:
         device = f" on {self.device}" if self.device else ""
         grad = ", with grad" if self.grad_tensor is not None else ""
-        return f"<Value {self.name!r}: {self.type_text()}{device}{grad}>"
+        return f"<Value {self.name!r}{_in_module(self.producer)}: {self.type_text()}{device}{grad}>"
 
 
 class Cluster(Part):
@@ -326,6 +349,11 @@ class Cluster(Part):
             raise InvalidValueError(f"No value leaves the cluster {self.path!r}.")
         return outputs[0]
 
+    @property
+    def cost(self) -> Any:
+        """That of all ops inside, with each weight and each saved storage once."""
+        return analyses(self).cost_of(self)
+
     def lineage(self) -> list[Cluster]:
         """This cluster, then its ancestors outwards."""
         lineage = [self]
@@ -347,6 +375,12 @@ class Failure(NamedTuple):
 
     node: Node
     message: str
+
+
+def _in_module(node: Node) -> str:
+    """A weight's name says it already."""
+    path = node.cluster and node.cluster.path
+    return f" in {path}" if path and not node.name.startswith(f"{path}.") else ""
 
 
 def _read_only(tensor: Tensor | None) -> NDArray[Any] | None:

@@ -9,6 +9,7 @@ from graphwidget.errors import InvalidTypeError, InvalidValueError, UnknownNameE
 from graphwidget.model.editor import Editor
 from graphwidget.model.part import Part
 from graphwidget.model.parts import Cluster, Failure, Node, Value
+from graphwidget.model.patterns import select
 from graphwidget.model.unkept import unkept_in
 
 Target = Value | Node | Cluster | str
@@ -63,11 +64,7 @@ class GraphStore(Part):
     def __getitem__(self, key: int | str) -> Node:
         by_id, by_name, next_id = self.editor.by_id, self.editor.by_name, self.editor.next_id
         if isinstance(key, str):
-            if key in by_name:
-                return by_name[key]
-            raise UnknownNameError(
-                f"Graph {self.name!r} has no node named {key!r}.{suggestion(key, by_name)}"
-            )
+            return by_name[key] if key in by_name else self._output_node(key)
         if isinstance(key, bool) or not isinstance(key, numbers.Integral):
             raise InvalidTypeError(f"Nodes are looked up by id or name, got {key!r}.")
         if key in by_id:
@@ -77,14 +74,33 @@ class GraphStore(Part):
         known = f"ids run from 0 to {next_id - 1}" if next_id else "it is empty"
         raise UnknownNameError(f"Graph {self.name!r} has no node with id {key}: {known}.")
 
+    def _output_node(self, name: str) -> Node:
+        outputs = dict(self.editor.outputs[::-1])
+        if name in outputs and not outputs[name].index:
+            return outputs[name].producer
+        if name in outputs:  # The node's `output` would be another value.
+            place = self.output_names.index(name)
+            hint = f" That is one of several results of an op: use g.outputs[{place}]."
+        elif name in self.editor.by_path:
+            hint = f" That is a cluster: use g.clusters[{name!r}]."
+        else:
+            hint = suggestion(name, self._ipython_key_completions_())
+            hint = hint or suggestion(name, self.editor.by_path).replace("?", ", in g.clusters?")
+        raise UnknownNameError(f"Graph {self.name!r} has no node named {name!r}.{hint}")
+
+    def _ipython_key_completions_(self) -> list[str]:
+        outputs = (name for name, value in self.editor.outputs if not value.index)
+        return list(dict.fromkeys([*outputs, *self.editor.by_name]))
+
     def __contains__(self, item: object) -> bool:
+        if isinstance(item, str):
+            named = (value for name, value in self.editor.outputs if name == item)
+            return item in self.editor.by_name or any(not value.index for value in named)
         if isinstance(item, Value):
             item = item.producer
         if isinstance(item, Node):
             return self.editor.by_id.get(item.id) is item
-        return isinstance(item, str | numbers.Integral) and (
-            item in self.editor.by_name or item in self.editor.by_id
-        )
+        return isinstance(item, numbers.Integral) and item in self.editor.by_id
 
     def __iter__(self) -> Iterator[Node]:
         return iter(self.nodes)
@@ -114,9 +130,22 @@ class GraphStore(Part):
         )
 
     def find(self, op: str | None = None, cluster: str | Cluster | None = None) -> list[Node]:
-        """The nodes with this op, inside this cluster at any depth, in creation order."""
-        nodes = self.nodes if cluster is None else self.cluster_for(cluster).nodes
-        return [node for node in nodes if op is None or node.op == op]
+        """The nodes with this op, inside this cluster at any depth, in creation order.
+
+        Both may be globs: `*` and `?` are wildcards, unless an op or a path is spelled just so.
+        """
+        if isinstance(cluster, str) and (paths := select(cluster, self.editor.by_path)):
+            inside = {node for path in paths for node in self.editor.by_path[path].nodes}
+            nodes: Iterable[Node] = sorted(inside, key=lambda node: node.id)
+        else:
+            nodes = self.nodes if cluster is None else self.cluster_for(cluster).nodes
+        if op is None:
+            return list(nodes)
+        if not isinstance(op, str):
+            raise InvalidTypeError(f"find needs the name of an op or a glob, got {op!r}.")
+        is_glob = "*" in op or "?" in op
+        wanted = select(op, {node.op for node in self.nodes}) if is_glob else [op]
+        return [node for node in nodes if node.op in wanted]
 
     def node_for(self, key: Node | Value | int | str) -> Node:
         """The node that a user means, checked to be a living part of this graph."""
@@ -182,6 +211,9 @@ class ClustersByPath(Mapping[str, Cluster]):
                 f"{suggestion(str(path), clusters)}"
             )
         return clusters[path]
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self._editor.by_path)
 
     def get(self, path: str, default: Any = None) -> Any:
         return self._editor.by_path.get(path, default)

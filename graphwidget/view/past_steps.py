@@ -49,6 +49,15 @@ def with_summaries(structure: Graph, numbers: bytes) -> Graph:
     return graph
 
 
+def statistics_in(packet: bytes) -> tuple[dict[int, Stats | None], dict[int, float]]:
+    """The statistics by slot, and the update ratios by row."""
+    raw = gzip.decompress(packet)
+    header = json.loads(raw[4 : 4 + struct.unpack_from("<I", raw)[0]])
+    ratios = header["annotations"]["value"].get(facts.UPDATE_RATIO.name, {})
+    stats = {slot: found for slot, found, _ in _summaries(packet)}
+    return stats, {int(row): float(ratio) for row, ratio in ratios.items()}
+
+
 def _summaries(packet: bytes) -> Iterator[tuple[int, Stats | None, NDArray[Any] | None]]:
     raw = gzip.decompress(packet)
     start = 4 + struct.unpack_from("<I", raw)[0]

@@ -16,6 +16,7 @@ from graphwidget.view.colors import custom_colors
 from graphwidget.view.feed import Feed
 from graphwidget.view.history import KeptStep
 from graphwidget.view.settings import InvalidSettingError, ViewSettings
+from graphwidget.view.steps_frame import steps_frame
 
 
 class SteppedView(ViewSettings):
@@ -43,6 +44,9 @@ class SteppedView(ViewSettings):
             return kept.findings.moved_to(graph)
         findings: Findings = analyses(graph).diagnose()
         return findings
+    def to_pandas(self) -> Any:
+        """A DataFrame with the statistics of each value at each kept step."""
+        return steps_frame(self._feed.history, self.graph)
 
     def on_select(self, callback: Callable[[Node | None], Any]) -> Callable[[Node | None], Any]:
         """Call `callback` with each newly selected node, or None. Works as a decorator.

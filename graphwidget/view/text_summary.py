@@ -1,10 +1,10 @@
 """What a host without widgets shows instead of the picture."""
 
-import html
 import math
 from collections import Counter
 from collections.abc import Sequence
 
+from graphwidget.analysis.tables.table import escaped
 from graphwidget.model import Cluster, Graph, Value
 from graphwidget.view.frame import Frame
 
@@ -44,7 +44,7 @@ def summary_table(frame: Frame, first_nonfinite: Frame | None) -> tuple[str, str
         lines.insert(1, f"  non-finite at step {step}: {finding.message}")
     lines = [_cut(line) for line in lines[:MOST_ROWS]]
     rows = [[_cut(cell) for cell in row] for row in _rows(frame.graph)]
-    markup = f"<pre>{_escaped(chr(10).join(lines))}</pre>"
+    markup = f"<pre>{escaped(chr(10).join(lines))}</pre>"
     if len(rows) > 1:
         markup += f"<table>{_html_row(rows[0], 'th')}"
         markup += "".join(_html_row(row, "td") for row in rows[1:]) + "</table>"
@@ -99,13 +99,8 @@ def _row(cluster: Cluster) -> Sequence[str]:
 
 
 def _html_row(cells: Sequence[str], tag: str) -> str:
-    listed = (f'<{tag} style="text-align:left">{_escaped(cell)}</{tag}>' for cell in cells)
+    listed = (f'<{tag} style="text-align:left">{escaped(cell)}</{tag}>' for cell in cells)
     return f"<tr>{''.join(listed)}</tr>"
-
-
-def _escaped(text: str) -> str:
-    """In `code`, where notebooks look for no formulas between dollar signs."""
-    return f"<code>{html.escape(text)}</code>" if "$" in text or "\\" in text else html.escape(text)
 
 
 def _cut(text: str) -> str:

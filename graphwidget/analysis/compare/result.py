@@ -1,8 +1,10 @@
 """What `compare` returns."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from graphwidget.analysis.compare.summary import ErrorSummary, summarize_errors
+from graphwidget.analysis.tables.frames import data_frame, module_of
 from graphwidget.internal import HasInternals
 from graphwidget.model import Graph, Node, Value
 
@@ -10,6 +12,10 @@ Verdict = Literal["match", "differs", "not compared"]
 Status = Verdict | Literal["added", "removed"]
 
 MOST_IN_REPR = 5
+_COLUMNS = (
+    *("name", "op", "module", "shape", "a", "b"),
+    *("status", "error", "grad_status", "grad_error", "note"),
+)
 
 NOT_KEPT = "A run did not keep its elements."
 NO_NUMBERS = "A run has no numbers for it."
@@ -92,6 +98,31 @@ class Comparison(HasInternals):
         differing = [row for row in self.rows if "differs" in (row.status, row.grad_status)]
         return sorted(differing, key=_severity, reverse=True)[:count]
 
+    def summary(self, depth: int | None = None) -> ErrorSummary:
+        """The error at each module's result, and how much of it that module added."""
+        errors = {r.b: r.error for r in self.rows if r.a and r.b and r.error is not None}
+        return summarize_errors(self.b, errors, self._differences(), depth)
+
+    def _differences(self) -> dict[Node, str]:
+        """The ops of `b` that are not just like those of `a`, each with what differs."""
+        found = {} if self.first is None else {self.first: "result"}
+        partners = {row.a: row.b for row in self.rows if row.a and row.b}
+        for row in self.rows:
+            if row.b is None:
+                readers = (v for n in (row.a.readers if row.a else ()) for v in n.outputs)
+                found.update({partners[v].producer: "ops" for v in readers if v in partners})
+            elif row.a is None or row.a.producer.op != row.b.producer.op:
+                found[row.b.producer] = "ops"
+            elif (row.a.dtype, row.a.device) != (row.b.dtype, row.b.device):
+                found[row.b.producer] = "dtype" if row.a.dtype != row.b.dtype else "device"
+            elif row.error and row.b.producer.kind in ("parameter", "constant"):
+                found.update(dict.fromkeys(row.b.readers, "weights"))
+        return found | {node: "arguments" for node, _ in self.report.changed}
+
+    def to_pandas(self) -> Any:
+        """A DataFrame of `rows`. `name`, `op` and `module` are those in `b`, where it has them."""
+        return data_frame(map(_cells, self.rows), _COLUMNS, ("error", "grad_error"))
+
     def __repr__(self) -> str:
         report = self.report
         headline = report.headline[:1].lower() + report.headline[1:]
@@ -108,6 +139,8 @@ class Comparison(HasInternals):
                 lines += [f"  {title}:", *(f"    {item}" for item in items[:MOST_IN_REPR])]
             if len(items) > MOST_IN_REPR:
                 lines.append(f"    and {len(items) - MOST_IN_REPR:,} more, in `rows`")
+        if lists["worst"] and self.b.clusters:
+            lines.append("  `summary()` says which module adds how much.")
         return "\n".join(lines)
 
 
@@ -115,6 +148,14 @@ def place_of(node: Node) -> str:
     if node.cluster is None or node.name.startswith(f"{node.cluster.path}."):
         return repr(node.name)
     return f"{node.name!r} in {node.cluster.path}"
+
+
+def _cells(row: Row) -> list[Any]:
+    value = row.b or row.a
+    assert value is not None
+    place = [value.name, value.producer.op, module_of(value.producer), value.shape]
+    names = [side and side.name for side in (row.a, row.b)]
+    return [*place, *names, row.status, row.error, row.grad_status, row.grad_error, row.note]
 
 
 def _outcome(status: str, error: float | None) -> str:

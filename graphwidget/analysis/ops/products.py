@@ -40,7 +40,7 @@ class Product(NamedTuple):
 def product(node: Node) -> Product | None:
     """None for other ops, and for a product whose arguments or shapes are not understood."""
     kind, name = meaning(node)
-    if kind is not Category.PRODUCT or name in ("groupedmm", "quantizedmatmul"):
+    if kind is not Category.PRODUCT or name in ("addbmm", "groupedmm", "quantizedmatmul"):
         return None
     inputs = node.inputs
     count = len(inputs) if name == "einsum" else 3 if name == "bilinear" else 2

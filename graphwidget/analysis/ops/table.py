@@ -58,7 +58,7 @@ _TABLE = {
     Category.PRODUCT: """
         matmul|mm|bmm|mv|rmatmul|imatmul|batchmatmul|batchmatmulv2|matmulv2|matmulext|batchmatmulext
         |matmulinteger|fusedmatmul|intmm|scaledmm linear|dense fullyconnected gemm dot inner
-        addmm|baddbmm|addmv outer|ger tensordot dotgeneral einsum bilinear groupedmm
+        addmm|baddbmm|addmv outer|ger tensordot dotgeneral einsum bilinear groupedmm addbmm
         quantizedmatmul|matmulnbits|qlinearmatmul|lineardynamic""",
     Category.CONVOLUTION: """
         conv|conv1d|conv2d|conv3d|convolution|convgeneral|convgeneraldilated|conv2dext|convinteger

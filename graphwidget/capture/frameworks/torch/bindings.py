@@ -206,6 +206,8 @@ class Bindings:
         kept = self._keeper.keep(tensor, memory)
         leaf = self._session.add_held_leaf(kind, name or variable_name(tensor), kept).producer
         self.on_leaf(leaf, tensor, node is not None)
+        if kind == "parameter":
+            self._gradients.saved.note_weight(leaf, tensor, owned_name)
         if kind != "input":
             self._modules.current.members.append(leaf)
             if owned_name is not None:

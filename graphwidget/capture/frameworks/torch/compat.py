@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from operator import attrgetter
 from types import FrameType
@@ -167,6 +167,60 @@ def node_number(node: Any) -> int:
 def function_behind(node: Any) -> Any:
     """The `autograd.Function` of an autograd node, or None."""
     return getattr(node, "_forward_cls", None)
+
+
+def saved_by(node: Any) -> list[Tensor] | None:
+    """What an autograd node holds. None if only unpacking would tell, which may run user's code."""
+    found: list[Any] = []
+    for name in _saved_fields(type(node)):
+        try:
+            field = getattr(node, f"_raw_saved_{name}")
+        except RuntimeError:  # A backward pass has freed it.
+            continue
+        for saved in field if isinstance(field, tuple) else (field,):
+            if saved is None:
+                continue
+            if not _SHOWS_PACKED:
+                if function_behind(node) is not None or are_saved_tensors_packed():
+                    return None
+                unpacked = getattr(node, f"_saved_{name}")
+                found += unpacked if isinstance(unpacked, tuple) else (unpacked,)
+                break
+            packed = saved.data
+            found += _checkpoint_inputs(saved) if type(packed).__name__ == "_Holder" else (packed,)
+    return [item for item in found if isinstance(item, Tensor)]
+
+
+_SHOWS_PACKED = hasattr(torch._C._autograd.SavedTensor, "data")
+
+
+@lru_cache(maxsize=1024)
+def _saved_fields(kind: type) -> list[str]:
+    return [
+        name.removeprefix("_raw_saved_") for name in dir(kind) if name.startswith("_raw_saved_")
+    ]
+
+
+def _checkpoint_inputs(saved: Any) -> list[Any]:
+    """What a checkpoint holds in the place of the tensors that its ops would save."""
+    hook = saved.unpack_hook
+    cells = dict(zip(hook.__code__.co_freevars, hook.__closure__, strict=True))
+    if "unpack_hook" in cells:  # With `debug=True`.
+        hook = cells["unpack_hook"].cell_contents
+        cells = dict(zip(hook.__code__.co_freevars, hook.__closure__, strict=True))
+    frame = cells["frame"].cell_contents if "frame" in cells else None
+    if (saver := getattr(frame, "input_saver", None)) is not None:
+        return (saver.grad_fn and saved_by(saver.grad_fn)) or []
+    kept = getattr(frame, "saved_args", ())
+    return [item.data for item in kept if isinstance(item, torch._C._autograd.SavedTensor)]
+
+
+def are_saved_tensors_packed() -> bool:
+    try:
+        with torch.autograd.graph.disable_saved_tensors_hooks(""):
+            return False
+    except RuntimeError:
+        return True
 
 
 def is_in_backward() -> bool:

@@ -130,6 +130,7 @@ class TorchRecorder(Recorder):
             self.state.gradients.probes.add_causes(graph, self.session.scopes.calls)
         finally:
             self.state.bindings.clear()
+            self.state.gradients.saved.finish()
             self.state.keeper.finish()
 
     def enter_module(self, module: Any, args: Arguments, keywords: Callable[[], Keywords]) -> None:

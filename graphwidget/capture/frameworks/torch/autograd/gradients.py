@@ -18,6 +18,7 @@ from torch.autograd.graph import GradientEdge
 from graphwidget.capture.core.session import Session
 from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.autograd.nonfinite import NonfiniteProbes
+from graphwidget.capture.frameworks.torch.autograd.saved import SavedTensors
 from graphwidget.capture.frameworks.torch.autograd.timing import time_node
 from graphwidget.capture.frameworks.torch.regions import Region, cut
 from graphwidget.capture.frameworks.torch.storage import Keeper
@@ -75,6 +76,7 @@ class Gradients:
         self._session, self._graph = session, session.graph
         self._keeper = keeper
         self.probes = NonfiniteProbes()
+        self.saved = SavedTensors(session.graph)
         # The tag is a position in these tables, so that no user's tensor keeps the graph alive.
         self._tag = object()
         self._taps: list[list[Tap]] = []
@@ -142,6 +144,8 @@ class Gradients:
     def follow_write(self, tensor: Any, value: Value, bypassed: list[Tap]) -> None:
         self.follow(tensor, value, through_base=True)
         base = compat.base_of(tensor)
+        if base is not None:
+            self.saved.note_written_view(value.producer, tensor)
         if bypassed and base is not None and self.taps_of(base.grad_fn):
             index = base.grad_fn.metadata[self._tag]
             self._overwrites[index] = Overwrite(Region.of(base), Region.of(tensor), bypassed)
@@ -262,6 +266,7 @@ class Gradients:
         self.edited_leaves.clear()
 
     def _add_tap(self, node: Any, tap: Tap) -> None:
+        self.saved.note(tap.value.producer, node)
         index = node.metadata.setdefault(self._tag, len(self._taps))
         if index == len(self._taps):
             self._taps.append([tap])

@@ -1,0 +1,183 @@
+"""The table of a graph's modules, with like blocks on one line."""
+
+import itertools
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from graphwidget.analysis.costs.flops import Kind, kind_of
+from graphwidget.analysis.costs.totals import Cost, GraphCosts, costs_of_graph
+from graphwidget.analysis.tables.levels import outline, result_of, start_of
+from graphwidget.analysis.tables.table import Column, Table, scaled
+from graphwidget.model import Cluster, Node, Value
+from graphwidget.model.facts.costs import SAVED
+from graphwidget.model.store import GraphStore
+
+_NUMBER = re.compile(r"#\d+$|\d+")
+_FIELDS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "parameters": ("Parameters", "{:,}".format),
+    "trainable": ("Trainable", "{:,}".format),
+    "flops": ("FLOPs", lambda n: scaled(n, ("", "k", "M", "G", "T", "P", "E"))),
+    "saved_bytes": ("Saved", lambda n: scaled(n, ("B", "KiB", "MiB", "GiB", "TiB"), 1024)),
+    "seconds": ("Forward", lambda s: scaled(s * 1e6, ("us", "ms", "s"))),
+    "backward_seconds": ("Backward", lambda s: scaled(s * 1e6, ("us", "ms", "s"))),
+}
+
+
+class SummaryRow(NamedTuple):
+    parts: tuple[Cluster, ...] | tuple[Node, ...]
+    """Like modules, or the ops of one kind that lie outside every module."""
+    level: int
+    label: str
+    class_name: str
+    """With their number, if there are several parts."""
+    output: str
+    cost: Cost
+    """Of all parts together."""
+
+
+class _Group(NamedTuple):
+    label: str
+    parts: Any
+
+
+class Summary(Table):
+    """Prints as text, and shows as HTML in a notebook."""
+
+    def __init__(self, name: str, rows: list[SummaryRow], total: Cost, notes: list[str]) -> None:
+        self.rows, self.total, self.notes = rows, total, notes
+        fields = [
+            field
+            for field in _FIELDS
+            if (field in ("parameters", "flops") or getattr(total, field) is not None)
+            and not (field == "trainable" and total.trainable == total.parameters)
+        ]
+        columns = [*map(Column, ("Module", "Class", "Output"))]
+        columns += [Column(_FIELDS[field][0], is_number=True) for field in fields]
+        lines = [
+            ["  " * row.level + row.label, row.class_name, row.output, *_cells(row.cost, fields)]
+            for row in rows
+        ]
+        super().__init__(columns, lines, ["Total", name, "", *_cells(total, fields)], notes)
+
+
+def summarize(graph: GraphStore, depth: int | None = None) -> Summary:
+    costs = costs_of_graph(graph)
+    blocks = _Blocks(costs)
+    roots = blocks.groups([c for c in graph.editor.by_path.values() if c.parent is None])
+    if loose := _loose_ops(graph):
+        roots = sorted([*roots, *loose], key=lambda group: start_of(group.parts[0]))
+    lines, is_cut = outline(roots, blocks.children, depth)
+    rows = [_row(costs, level, group) for level, group in lines]
+    total = costs.of(graph)
+    return Summary(graph.name, rows, total, _notes(graph, rows, total, is_cut))
+
+
+class _Blocks:
+    """Neighbours are alike if their names differ only in a number, and all inside them agrees."""
+
+    def __init__(self, costs: GraphCosts) -> None:
+        self._kinds: dict[Cluster, int] = {}
+        numbers: dict[Any, int] = {}
+        for cluster, tally in reversed(costs.tallies.items()):
+            if cluster is not None:
+                returned = cluster.returned and cluster.returned[0].tensor.description.shape
+                inner = [(child.label, self._kinds[child]) for child in cluster.nested]
+                key = (cluster.class_name, returned, tally.flops, *tally.weights.values(), *inner)
+                self._kinds[cluster] = numbers.setdefault(key, len(numbers))
+
+    def groups(self, siblings: Sequence[Cluster]) -> list[_Group]:
+        groups = []
+        for _, run in itertools.groupby(siblings, self._kinds.__getitem__):
+            same = list(run)
+            named = itertools.groupby(same, _stem) if len(same) > 1 else [("", same)]
+            for alike in (tuple(clusters) for _, clusters in named):
+                groups.append(_Group(_span(alike[0].label, alike[-1].label), alike))
+        return groups
+
+    def children(self, group: _Group) -> list[_Group]:
+        first = group.parts[0]
+        if isinstance(first, Node) or not first.nested:
+            return []
+        groups, start = [], 0
+        for label, parts in self.groups(first.nested):
+            end = start + len(parts)
+            groups.append(_Group(label, tuple(c for p in group.parts for c in p.nested[start:end])))
+            start = end
+        return groups
+
+
+def _stem(cluster: Cluster) -> str:
+    return _NUMBER.sub("", cluster.label)
+
+
+def _span(first: str, last: str) -> str:
+    """`h.0` and `h.11` give `h.0..11`."""
+    if first == last or last.startswith(f"{first}#"):
+        return first
+    stem = first.rstrip("0123456789")
+    return f"{first}..{last.removeprefix(stem) if stem != first else last}"
+
+
+def _loose_ops(graph: GraphStore) -> list[_Group]:
+    """Those outside every module that cost something, such as a loss."""
+    by_op: dict[str, list[Node]] = {}
+    for node in graph.nodes:
+        if node.cluster is None and node.kind == "op":
+            by_op.setdefault(node.op, []).append(node)
+    return [
+        _Group(op, tuple(nodes))
+        for op, nodes in by_op.items()
+        if not graph.clusters or kind_of(op) is not Kind.FREE or any(map(_holds_memory, nodes))
+    ]
+
+
+def _holds_memory(node: Node) -> bool:
+    return bool(SAVED.of(node)) or any(v.producer.kind == "parameter" for v in node.inputs)
+
+
+def _row(costs: GraphCosts, level: int, group: _Group) -> SummaryRow:
+    parts, last = group.parts, group.parts[-1]
+    if isinstance(last, Node):
+        name, shapes = "op", {_shape(node.output) for node in parts}
+        output = shapes.pop() if len(shapes) == 1 else ""
+    else:
+        name = last.class_name or ""
+        output = _shape(result) if (result := result_of(last)) else ""
+    name = f"{len(parts):,} × {name}".rstrip() if len(parts) > 1 else name
+    return SummaryRow(parts, level, group.label, name, output, costs.of(*parts))
+
+
+def _shape(value: Value) -> str:
+    return "?" if value.shape is None else value.type_text().removeprefix(value.dtype or "")
+
+
+def _cells(cost: Cost, fields: list[str]) -> list[str]:
+    cells = []
+    for field in fields:
+        if (number := getattr(cost, field)) is None:
+            cells.append("" if field.endswith("seconds") else "?")
+        else:
+            is_partial = field == "flops" and bool(cost.not_counted)
+            cells.append(">= " * is_partial + (_FIELDS[field][1](number) if number else "0"))
+    return cells
+
+
+def _notes(graph: GraphStore, rows: list[SummaryRow], total: Cost, is_cut: bool) -> list[str]:
+    notes = []
+    if total.parameters and total.trainable is not None:
+        frozen = total.parameters - total.trainable
+        notes.append(f"Parameters: {total.trainable:,} trainable, {frozen:,} frozen.")
+    if any(len(row.parts) > 1 for row in rows):
+        notes.append("A line with × has the sum of that many.")
+    if total.not_counted:
+        notes.append(f"FLOPs not counted: {total.not_counted_text()}.")
+    if total.flops is None and any(type(n) is not int for v in graph.inputs for n in v.shape or ()):
+        notes.append(
+            "Some sizes are not fixed. For an ONNX file, load(path, inputs=...) fixes them."
+        )
+    if graph.error:
+        notes.append(f"The run ended at {graph.error.node.name!r}, which raised.")
+    if is_cut:
+        notes.append(f"depth={max(row.level for row in rows) + 2} shows the next level.")
+    return notes

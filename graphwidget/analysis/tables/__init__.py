@@ -1,0 +1,1 @@
+"""Results as tables: text, HTML and pandas."""
