@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.capture import memory, peers, speed
+from benchmarks.costs import summary
 from benchmarks.dot import dot
 from benchmarks.imports import imports
 from benchmarks.large_graphs import llama, scale, shapes
@@ -14,7 +15,7 @@ from benchmarks.watching import watch
 
 PARTS = {
     part.__name__: part
-    for part in (speed, peers, memory, notebook, llama, scale, shapes, watch, dot, imports)
+    for part in (speed, peers, summary, memory, notebook, llama, scale, shapes, watch, dot, imports)
 }
 
 if __name__ == "__main__":

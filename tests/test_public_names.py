@@ -63,7 +63,16 @@ def test_flags(capsys):
     with pytest.raises(SystemExit):
         main(["--help"])
     flags = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", capsys.readouterr().out))
-    assert flags == {"-h", "--help", "-o", "--output", "--print", "--summary", "--diagnose", "--as-written"}
+    assert flags == {
+        "-h",
+        "--help",
+        "-o",
+        "--output",
+        "--print",
+        "--summary",
+        "--diagnose",
+        "--as-written",
+    }
 
 
 def test_importing_loads_no_framework():

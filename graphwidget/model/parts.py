@@ -163,7 +163,7 @@ class Node(Part):
         call = f"{self.op}({', '.join(operands)})" if operands or self.kind == "op" else self.kind
         types = [value.type_text() for value in self.outputs[:3]]
         types += ["..."] * (len(self.outputs) > 3)
-        return f"<Node {self.id} {self.name!r}{_in_module(self)}: {call} -> {', '.join(types)}>"
+        return f"<Node {self.id} {self.name!r}: {call} -> {', '.join(types)}{_in_module(self)}>"
 
 
 class Value(Part):
@@ -271,7 +271,7 @@ class Value(Part):
     def __repr__(self) -> str:
         device = f" on {self.device}" if self.device else ""
         grad = ", with grad" if self.grad_tensor is not None else ""
-        return f"<Value {self.name!r}{_in_module(self.producer)}: {self.type_text()}{device}{grad}>"
+        return f"<Value {self.name!r}: {self.type_text()}{device}{grad}{_in_module(self.producer)}>"
 
 
 class Cluster(Part):
@@ -380,7 +380,7 @@ class Failure(NamedTuple):
 def _in_module(node: Node) -> str:
     """A weight's name says it already."""
     path = node.cluster and node.cluster.path
-    return f" in {path}" if path and not node.name.startswith(f"{path}.") else ""
+    return f", in {path}" if path and not node.name.startswith(f"{path}.") else ""
 
 
 def _read_only(tensor: Tensor | None) -> NDArray[Any] | None:

@@ -85,7 +85,8 @@ class GraphStore(Part):
             hint = f" That is a cluster: use g.clusters[{name!r}]."
         else:
             hint = suggestion(name, self._ipython_key_completions_())
-            hint = hint or suggestion(name, self.editor.by_path).replace("?", ", in g.clusters?")
+            if not hint and (paths := suggestion(name, self.editor.by_path)):
+                hint = f"{paths[:-1]}, in g.clusters?"
         raise UnknownNameError(f"Graph {self.name!r} has no node named {name!r}.{hint}")
 
     def _ipython_key_completions_(self) -> list[str]:

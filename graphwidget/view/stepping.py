@@ -44,6 +44,7 @@ class SteppedView(ViewSettings):
             return kept.findings.moved_to(graph)
         findings: Findings = analyses(graph).diagnose()
         return findings
+
     def to_pandas(self) -> Any:
         """A DataFrame with the statistics of each value at each kept step."""
         return steps_frame(self._feed.history, self.graph)

@@ -56,8 +56,8 @@ def test_a_body_has_its_own_arguments_and_results(g):
 
 def test_reprs(g):
     assert repr(g) == "<Graph 'mlp': 4 nodes, 2 clusters, 1 in, 1 out>"
-    assert repr(g["h"]) == "<Node 2 'h': matmul(x, w) -> float64[2, 4]>"
-    assert repr(g["w"].output) == "<Value 'w': float64[3, 4] on cpu, with grad>"
+    assert repr(g["h"]) == "<Node 2 'h': matmul(x, w) -> float64[2, 4], in layer1.fc>"
+    assert repr(g["w"].output) == "<Value 'w': float64[3, 4] on cpu, with grad, in layer1.fc>"
     assert repr(g.clusters["layer1.fc"]) == "<Cluster 'layer1.fc' (Linear): 2 nodes>"
 
 

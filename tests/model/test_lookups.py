@@ -63,8 +63,8 @@ def test_tab_completion(g):
 
 
 def test_reprs_give_the_module(g):
-    assert repr(g["conv2d"]).startswith("<Node 1 'conv2d' in h[0].mlp: conv2d(x)")
-    assert repr(g["conv2d"].output).startswith("<Value 'conv2d' in h[0].mlp: float64[2]")
+    assert repr(g["conv2d"]) == "<Node 1 'conv2d': conv2d(x) -> float64[2], in h[0].mlp>"
+    assert repr(g["conv2d"].output).endswith(", in h[0].mlp>")
 
 
 def test_a_value_is_an_array(g):

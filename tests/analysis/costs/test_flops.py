@@ -47,8 +47,9 @@ def called(code):
     ],
 )
 def test_pytorch(code):
-    cost = gw.trace(called(code)).cost
-    assert cost.flops == counted_flops(called(code)) > 0
+    with gw.record() as graph:
+        called(code)()
+    assert graph.cost.flops == counted_flops(called(code)) > 0
 
 
 @pytest.mark.parametrize("layer", ["TransformerEncoderLayer", "MultiheadAttention"])

@@ -113,5 +113,6 @@ def test_costs_survive_a_file(tmp_path):
     graph.profile(1)
     graph.save(tmp_path / "run.gw")
     assert gw.load(tmp_path / "run.gw").cost == graph.cost
-    assert graph.cost.seconds == pytest.approx(sum(c.cost.seconds for c in graph.clusters.values()))
+    parts = [*graph.clusters.values(), graph["sum"]]
+    assert graph.cost.seconds == pytest.approx(sum(part.cost.seconds for part in parts))
     assert graph.clusters["1"].cost.backward_seconds > 0
