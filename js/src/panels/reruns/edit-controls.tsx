@@ -87,7 +87,7 @@ function windowOnShow({ store, value, shown }: Props, shape: Index): Window | nu
   const state = viewerStateOf(store);
   const meaning = store.host.meaningOf(value);
   const own = meaningOfSource(shown, meaning);
-  const { slice } = state.positionIn(shownShape, shown.part === "attention" ? own : meaning).value;
+  const [{ slice }] = state.positionIn(shownShape, shown.part === "attention" ? own : meaning);
   let window: Window | null = `${shownShape}` === `${shape}` ? slice.spans : null;
   if (shown.part === "attention") window = resultOfMaps(slice.spans, shownShape, shape, meaning);
   const colorAxis = state.rgb.value ? colorAxisOf(own, slice) : undefined;

@@ -12,6 +12,7 @@ import { Word } from "./label-parts";
 import type { Words } from "./labels";
 import { type Cell, planeOf } from "./plane";
 import type { TensorReader } from "./reader";
+import { WIDE } from "./room";
 import { type Index, lengthOf, type Slice, spanOf } from "./slice";
 
 const ROW_HEIGHT = 21;
@@ -63,7 +64,7 @@ export function NumberGrid(props: {
     lengthOf(spanOf(slice, slice.axes.at(-1))) <= fitting ? fitting : roundWrap(fitting);
   const plane = useMemo(() => planeOf(slice, wrapAt), [slice, wrapAt]);
   const cellWidth = viewWidth / Math.min(fitting, plane.columns);
-  const viewHeight = Math.min(plane.rows, MOST_ROWS) * ROW_HEIGHT;
+  const viewHeight = Math.min(plane.rows, MOST_ROWS * (width >= WIDE ? 2 : 1)) * ROW_HEIGHT;
 
   const travel = {
     x: Math.max(0, Math.round(plane.columns * cellWidth - viewWidth)),

@@ -6,6 +6,7 @@ import { elementAt, exactElement, roundedElement, scalarOf } from "../../text/di
 import { bracketed } from "./index-text";
 import { Word } from "./label-parts";
 import type { Words } from "./labels";
+import { tiledAxis } from "./picture";
 import type { TensorReader } from "./reader";
 import { type Index, lengthOf, type Slice, sliceThrough } from "./slice";
 
@@ -28,9 +29,10 @@ export function Largest(props: Props) {
   const [isLong, setLong] = useState(false);
   const [wantsSlice, setWantsSlice] = useState(false);
   // A softmax is over the whole axis, however far the picture is zoomed in.
-  const row = words.scores && sliceThrough(shape, [words.scores.axis], cursor).spans;
+  const rowScores = tiledAxis(slice) === undefined ? words.scores : null;
+  const row = rowScores && sliceThrough(shape, [rowScores.axis], cursor).spans;
   const hasChoice = row !== null && `${row}` !== `${slice.spans}`;
-  const scores = hasChoice && wantsSlice ? null : words.scores;
+  const scores = hasChoice && wantsSlice ? null : rowScores;
   const window = scores && row ? row : slice.spans;
   const ranking = reader.ranking(window);
   const isBrief = props.isBrief && !isLong && scores !== null;

@@ -27,12 +27,22 @@ class ViewerState {
   /** As typed. */
   readonly factor = signal("2");
   readonly measure = signal<Measure | null>(null);
-  readonly #positions = new Map<string, Signal<Position>>();
+  readonly #openings = new Map<string, Position>();
+  readonly #chosen = new Map<string, Signal<Position | null>>();
 
   /** Tensors of one shape share a position, so one head can be followed from op to op. */
-  positionIn(shape: Index, meaning: Meaning | null): Signal<Position> {
+  positionIn(shape: Index, meaning: Meaning | null): [Position, (to: Position) => void] {
     const opening = openingOf(shape, meaning);
-    return cached(this.#positions, `${shape} ${opening.slice.axes}`, () => signal(opening));
+    const key = `${shape} ${opening.slice.axes}`;
+    const chosen = cached(this.#chosen, key, () => signal(null));
+    const choose = (to: Position) => {
+      chosen.value = to;
+    };
+    // A slice keeps its identity, so that nothing is drawn or fetched again.
+    return [
+      chosen.value ?? cached(this.#openings, `${key} ${opening.cursor}`, () => opening),
+      choose,
+    ];
   }
 }
 

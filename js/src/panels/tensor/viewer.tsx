@@ -62,8 +62,10 @@ export function Viewer(props: {
   const reader = props.readerOf(source);
   const meaning = store.host.meaningOf(props.value);
   const words = wordsOf(meaningOfSource(source, meaning), reader.labels);
-  const position = state.positionIn(shape, source.part === "attention" ? words : meaning);
-  const { slice, cursor } = position.value;
+  const [{ slice, cursor }, setPosition] = state.positionIn(
+    shape,
+    source.part === "attention" ? words : meaning,
+  );
   const [box, width] = useWidth<HTMLDivElement>();
 
   const count = product(shape);
@@ -89,7 +91,7 @@ export function Viewer(props: {
   const asText = words.holdsTokens && state.tokensAsText.value;
 
   function move(to: Slice, at: Index = cursor) {
-    position.value = { slice: to, cursor: nearest(to, at) };
+    setPosition({ slice: to, cursor: nearest(to, at) });
   }
   const pick = (index: Index) => move(slice, index);
   function jump(index: Index) {
