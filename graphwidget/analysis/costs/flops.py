@@ -145,9 +145,14 @@ def _attention(node: Node) -> int:
 
 def _recurrence(node: Node) -> int:
     found: Any = ops.recurrence(node)
-    if not found.weights:
+    *steps, width = _shape(found.input)
+    if found.weights:
+        return _total(steps) * sum(_total(_shape(weight)) for weight in found.weights)
+    # MindSpore packs the weights and biases into one array. One layer's follow from its state.
+    directions, _, hidden = _shape(node.inputs[1])
+    if ops.meaning(node).name != "lstm" or directions * hidden != _shape(node.output)[-1]:
         raise ValueError("The weights are packed.")
-    return _total(_shape(found.input)[:-1]) * sum(_total(_shape(w)) for w in found.weights)
+    return _total([*steps, directions, 4, hidden, width + hidden])
 
 
 _RULES: dict[Category, Callable[[Node], int]] = {

@@ -1,11 +1,10 @@
 """The table of a graph's modules, with like blocks on one line."""
 
-import itertools
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from graphwidget.analysis.costs.flops import Kind, kind_of
+from graphwidget.analysis.costs.like_blocks import Group, LikeBlocks
 from graphwidget.analysis.costs.totals import Cost, GraphCosts, costs_of_graph
 from graphwidget.analysis.tables.levels import outline, result_of, start_of
 from graphwidget.analysis.tables.table import Column, Table, scaled
@@ -13,7 +12,6 @@ from graphwidget.model import Cluster, Node, Value
 from graphwidget.model.facts.costs import SAVED
 from graphwidget.model.store import GraphStore
 
-_NUMBER = re.compile(r"#\d+$|\d+")
 _FIELDS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "parameters": ("Parameters", "{:,}".format),
     "trainable": ("Trainable", "{:,}".format),
@@ -34,11 +32,6 @@ class SummaryRow(NamedTuple):
     output: str
     cost: Cost
     """Of all parts together."""
-
-
-class _Group(NamedTuple):
-    label: str
-    parts: Any
 
 
 class Summary(Table):
@@ -63,7 +56,7 @@ class Summary(Table):
 
 def summarize(graph: GraphStore, depth: int | None = None) -> Summary:
     costs = costs_of_graph(graph)
-    blocks = _Blocks(costs)
+    blocks = LikeBlocks(costs)
     roots = blocks.groups([c for c in graph.editor.by_path.values() if c.parent is None])
     if loose := _loose_ops(graph):
         roots = sorted([*roots, *loose], key=lambda group: start_of(group.parts[0]))
@@ -73,60 +66,14 @@ def summarize(graph: GraphStore, depth: int | None = None) -> Summary:
     return Summary(graph.name, rows, total, _notes(graph, rows, total, is_cut))
 
 
-class _Blocks:
-    """Neighbours are alike if their names differ only in a number, and all inside them agrees."""
-
-    def __init__(self, costs: GraphCosts) -> None:
-        self._kinds: dict[Cluster, int] = {}
-        numbers: dict[Any, int] = {}
-        for cluster, tally in reversed(costs.tallies.items()):
-            if cluster is not None:
-                returned = cluster.returned and cluster.returned[0].tensor.description.shape
-                inner = [(child.label, self._kinds[child]) for child in cluster.nested]
-                key = (cluster.class_name, returned, tally.flops, *tally.weights.values(), *inner)
-                self._kinds[cluster] = numbers.setdefault(key, len(numbers))
-
-    def groups(self, siblings: Sequence[Cluster]) -> list[_Group]:
-        groups = []
-        for _, run in itertools.groupby(siblings, self._kinds.__getitem__):
-            same = list(run)
-            named = itertools.groupby(same, _stem) if len(same) > 1 else [("", same)]
-            for alike in (tuple(clusters) for _, clusters in named):
-                groups.append(_Group(_span(alike[0].label, alike[-1].label), alike))
-        return groups
-
-    def children(self, group: _Group) -> list[_Group]:
-        first = group.parts[0]
-        if isinstance(first, Node) or not first.nested:
-            return []
-        groups, start = [], 0
-        for label, parts in self.groups(first.nested):
-            end = start + len(parts)
-            groups.append(_Group(label, tuple(c for p in group.parts for c in p.nested[start:end])))
-            start = end
-        return groups
-
-
-def _stem(cluster: Cluster) -> str:
-    return _NUMBER.sub("", cluster.label)
-
-
-def _span(first: str, last: str) -> str:
-    """`h.0` and `h.11` give `h.0..11`."""
-    if first == last or last.startswith(f"{first}#"):
-        return first
-    stem = first.rstrip("0123456789")
-    return f"{first}..{last.removeprefix(stem) if stem != first else last}"
-
-
-def _loose_ops(graph: GraphStore) -> list[_Group]:
+def _loose_ops(graph: GraphStore) -> list[Group]:
     """Those outside every module that cost something, such as a loss."""
     by_op: dict[str, list[Node]] = {}
     for node in graph.nodes:
         if node.cluster is None and node.kind == "op":
             by_op.setdefault(node.op, []).append(node)
     return [
-        _Group(op, tuple(nodes))
+        Group(op, tuple(nodes))
         for op, nodes in by_op.items()
         if not graph.clusters or kind_of(op) is not Kind.FREE or any(map(_holds_memory, nodes))
     ]
@@ -136,7 +83,7 @@ def _holds_memory(node: Node) -> bool:
     return bool(SAVED.of(node)) or any(v.producer.kind == "parameter" for v in node.inputs)
 
 
-def _row(costs: GraphCosts, level: int, group: _Group) -> SummaryRow:
+def _row(costs: GraphCosts, level: int, group: Group) -> SummaryRow:
     parts, last = group.parts, group.parts[-1]
     if isinstance(last, Node):
         name, shapes = "op", {_shape(node.output) for node in parts}

@@ -92,6 +92,17 @@ def test_onnx():
     assert "inputs=" in str(unsized.summary())
 
 
+def test_an_exported_program():
+    model = nn.Sequential(nn.Conv1d(3, 4, 2), nn.TransformerEncoderLayer(8, 2, 12)).eval()
+    x = r(2, 3, 9)
+    program = torch.export.export(model, (x,))
+    for form in (program, program.run_decompositions()):
+        view = gw.GraphView(form)
+        assert view.graph.cost.flops == counted_flops(lambda: model(x))
+        assert not view.graph.cost.not_counted
+        view.close()
+
+
 def test_numpy():
     graph = gw.trace(lambda x: np.einsum("ij,kj", x, x) @ np.dot(x, x.T), np.ones((3, 4)))
     assert graph.cost.flops == counted_flops(called("r(3, 4) @ r(4, 3) @ (r(3, 4) @ r(4, 3))"))

@@ -47,6 +47,17 @@ def test_like_blocks_share_a_line():
     assert [row.label for row in graph.summary(1).rows] == ["0..11", "12"]
 
 
+def test_layers_that_take_turns_in_a_long_list():
+    pairs = (layer for _ in range(40) for layer in (nn.Linear(4, 4), nn.ReLU()))
+    rows = gw.trace(nn.Sequential(*pairs, nn.Linear(4, 2)), X).summary().rows
+    found = [(row.label, row.class_name, row.cost.parameters) for row in rows]
+    assert found == [
+        ("0,2..78", "40 × Linear", 800),
+        ("1,3..79", "40 × ReLU", 0),
+        ("80", "Linear", 10),
+    ]
+
+
 def test_it_fits_the_terminal_and_names_stay_text(monkeypatch):
     graph = gw.Graph()
     x = graph.input("x", [1.0])
