@@ -11,11 +11,26 @@ from benchmarks.dot import dot
 from benchmarks.imports import imports
 from benchmarks.large_graphs import llama, scale, shapes
 from benchmarks.notebook import notebook
+from benchmarks.reruns import profile, reruns
 from benchmarks.watching import watch
 
 PARTS = {
     part.__name__: part
-    for part in (speed, peers, summary, memory, notebook, llama, scale, shapes, watch, dot, imports)
+    for part in (
+        speed,
+        peers,
+        memory,
+        reruns,
+        profile,
+        summary,
+        notebook,
+        llama,
+        scale,
+        shapes,
+        watch,
+        dot,
+        imports,
+    )
 }
 
 if __name__ == "__main__":

@@ -105,7 +105,7 @@ def peers() -> Iterator[Row]:
             yield both_clocks_row(f"{name}, capture ÷ forward: {tool}", seconds, base)
 
 
-def _peak() -> int:
+def peak_bytes() -> int:
     # On Linux, ru_maxrss would include the peak of the parent process.
     if sys.platform == "linux":
         with open("/proc/self/status") as status:
@@ -121,7 +121,7 @@ def _peak_of(load: Callable[[], Any], backward: bool, max_bytes: int | None) -> 
         forward_and_backward(model, x)
     else:
         model(x)
-    return _peak(), f"{model.name_or_path} {tuple(x.shape)}"
+    return peak_bytes(), f"{model.name_or_path} {tuple(x.shape)}"
 
 
 def memory() -> Iterator[Row]:

@@ -28,6 +28,12 @@ def resnet() -> Case:
 PRETRAINED = {"GPT-2": gpt2, "ResNet-50": resnet}
 
 
+def batch_of_text() -> Case:
+    model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+    model.config.use_cache = False
+    return model, torch.randint(50_000, (8, 256))
+
+
 def smol() -> Case:
     load = transformers.AutoModelForCausalLM.from_pretrained
     try:

@@ -5,6 +5,7 @@ torch = need("torch")
 
 
 class TestPretendGpu(on_cpu.TestPyTorch):
+    is_timed = False
     device = "gpu"
 
     def array(self, data):

@@ -9,6 +9,7 @@ import pytest
 
 import graphwidget as gw
 from graphwidget.model.check import check
+from graphwidget.model.facts.costs import TIMES
 
 X, PATCH = np.random.default_rng(1).normal(size=(2, 5, 3)).astype("float32")
 
@@ -22,6 +23,8 @@ def square_sum(y):
 
 
 class RerunContract:
+    is_timed = True
+
     def chain(self, x):
         return self.ops.exp(self.ops.tanh(x + 1) * 2) - x
 
@@ -141,6 +144,15 @@ class RerunContract:
         twice = graph.rerun({"tanh": 1}).rerun({"edit": lambda h: h / 2})
         twice.recompute(twice.outputs[0])
         close(twice.outputs[0].data, np.exp(1) - X)
+
+    def test_profile_times_each_op_or_says_why_not(self):
+        graph = gw.trace(self.chain, self.array(X))
+        if not self.is_timed:
+            with pytest.raises(gw.GraphWidgetError, match=r"cannot be timed|on the CPU or"):
+                graph.profile()
+            return
+        graph.profile(1)
+        assert all(TIMES.of(node).seconds > 0 for node in graph.nodes if node.kind == "op")
 
     def test_the_call_goes_with_its_graph_and_into_no_copy(self):
         class Holder:

@@ -27,6 +27,8 @@ class Recorder(ABC):
     """Those whose lines never count as the user's."""
     timing: ClassVar[str | None] = None
     """What the time of an op means, or None where it cannot be taken."""
+    unrepeatable_ops: ClassVar[tuple[str, ...]] = ()
+    """Parts of the names of ops whose random state cannot be put back."""
 
     def __init__(self, session: Session) -> None:
         self.session = session

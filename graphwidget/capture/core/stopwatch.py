@@ -26,6 +26,8 @@ class Stopwatch:
         self._latest: tuple[OpCall, tuple[Any, Any]] | None = None
 
     def time(self, call: OpCall, execute: Callable[[], Any]) -> Any:
+        if self._latest is not None and self._latest[0] is call:  # The recorder's part of it.
+            return execute()
         mark = self.clock.mark
         start = mark()
         result = execute()

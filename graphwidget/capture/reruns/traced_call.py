@@ -8,13 +8,13 @@ from graphwidget.capture.core.edits import PlannedEdit
 from graphwidget.capture.core.keep import Keep
 from graphwidget.capture.core.own_errors import warn
 from graphwidget.capture.core.recorder import Recorder
-from graphwidget.capture.reruns.differences import changed_code, changed_leaf
+from graphwidget.capture.reruns.differences import changed_code, changed_leaf, gap, rounding_of
 from graphwidget.capture.reruns.profile import profile
 from graphwidget.capture.reruns.recompute import Recomputer
 from graphwidget.capture.reruns.runs import First, Run
 from graphwidget.errors import InvalidValueError
 from graphwidget.model import Graph, Value
-from graphwidget.model.edits import Request
+from graphwidget.model.edits import EDIT_OP, Request
 from graphwidget.model.held_call import carry_labels
 from graphwidget.model.unkept import NOTE_START, unkept_in, update_note
 
@@ -52,7 +52,9 @@ class TracedCall:
         pairs = ((node, twins[key]) for node, key in self._run.keys.items() if key in twins)
         values = (p for node, twin in pairs for p in zip(node.outputs, twin.outputs, strict=False))
         carry_labels(graph, later.graph, values)
-        if cause := self._changed_leaf(later) or changed_code(self._run, later):
+        if cause := (
+            self._changed_leaf(later) or changed_code(self._run, later) or _drifts(self._run, later)
+        ):
             note = f"This run differs from the first by more than its edits: {cause}."
             later.graph.notes.append(note)
             warn(note)
@@ -78,3 +80,19 @@ class TracedCall:
             if is_given and name in now and (cause := changed_leaf(node, now[name].output.tensor)):
                 return cause
         return None
+
+
+def _drifts(first: Run, later: Run) -> str | None:
+    """The value that the first new edit replaces, or else the first result, must be as before."""
+    for node in later.graph.nodes if later.recorder.unrepeatable_ops else ():
+        if any(part in node.op for part in later.recorder.unrepeatable_ops):
+            return f"{node.name} draws other random numbers in each run"
+    earlier = {key: node for node, key in first.keys.items()}
+    edits = (n for n in later.edit_origins if n.op == EDIT_OP and later.keys[n] not in earlier)
+    values = [*(edit.inputs[0] for edit in edits), *later.graph.outputs]
+    if not values or (old := earlier.get(later.keys.get(values[0].producer))) is None:
+        return None
+    before, now = old.outputs[values[0].index].tensor, values[0].tensor
+    if old.kind == "op" and before.stats and gap(before, now) > rounding_of(before):
+        return f"{old.name!r} has other statistics, so the call reads state that it cannot put back"
+    return None

@@ -23,6 +23,7 @@ class MLP(nnx.Module):
 
 
 class TestJax(RecorderContract):
+    is_timed = False
     ops = jnp
     array = staticmethod(jnp.asarray)
     mlp = MLP

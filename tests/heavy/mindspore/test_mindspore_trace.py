@@ -1,6 +1,7 @@
 import os
 
 import numpy as np
+import pytest
 
 import graphwidget as gw
 from tests.capture.contract import X, ancestors, assert_close, only
@@ -38,6 +39,7 @@ class Reader(nn.Cell):
 
 
 class TestMindSpore(EagerContract):
+    is_timed = False
     framework = need("graphwidget.capture.frameworks.mindspore.compat").MindSpore()
     ops = ops
 
@@ -51,11 +53,10 @@ class TestMindSpore(EagerContract):
     def mlp(self, *weights):
         return Mlp(*weights)
 
-    def noise(self):
-        return ms.mint.rand(5, 3)
-
-    def seed(self, number):
-        ms.manual_seed(number)
+    def test_a_rerun_says_that_random_kernels_draw_anew(self):
+        graph = gw.trace(lambda x: ms.ops.dropout(x, 0.5), ms.ops.ones(64))
+        with pytest.warns(RuntimeWarning, match="dropout draws other random numbers"):
+            graph.rerun()
 
     def state(self, model):
         weights = [

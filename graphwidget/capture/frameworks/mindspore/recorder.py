@@ -8,3 +8,4 @@ class MindSporeRecorder(EagerRecorder):
     framework = MindSpore()
     library = framework.library
     packages = ("mindspore",)
+    unrepeatable_ops = ("dropout", "rand", "uniform", "standard_normal", "bernoulli", "multinomial")

@@ -53,9 +53,10 @@ def stop_compiling(undo: Patcher) -> None:
         runs.append(x)
         return -x
 
-    for _ in range(2):
+    # The first function that a process compiles is traced twice.
+    for _ in range(3):
         probe(ARRAY(0))
-    if len(runs) == 1:
+    if len(runs) < 3:
         undo.on_close(mx.enable_compile)
     mx.disable_compile()
 

@@ -22,7 +22,7 @@ from graphwidget.tensors.mlx_arrays import LIBRARY
 class MlxRecorder(Recorder):
     library = LIBRARY
     packages = ("mlx",)
-    timing = "Each op was evaluated by itself, which is slower than MLX's lazy evaluation of all."
+    timing = "Each op was evaluated alone, which MLX would not do. Backward ops are not timed."
 
     def prepare(self, call: Call) -> Call:
         call, session = super().prepare(call), self.session

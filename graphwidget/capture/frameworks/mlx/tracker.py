@@ -142,12 +142,12 @@ class Tracker:
         session, slot = self.session, self._slots[id(array)][1]
         edits = session.edits.take(slot.value) if session.edits else []
         if edits and slot in self.leaves:
-            session.patcher.on_close(array.__setitem__, ..., copy.copy(array))
+            session.patcher.on_close(_point_at, array, copy.copy(array))
             self._saved.add(id(array))
         for edit in edits:
             assert slot.value is not None
             replace = partial(self._replaced, edit)
-            array[...] = replace(slot.array)
+            _point_at(array, replace(slot.array))
             node = session.add_op(
                 session.call(EDIT_OP, [slot.value], edit.attrs), [session.hold(array)]
             )
@@ -228,10 +228,15 @@ class Tracker:
         """Before the first write to an array of the user, arrange to put its numbers back."""
         if self.session.name_of(array) and id(array) not in self._saved:
             self._saved.add(id(array))
-            self.session.patcher.on_close(array.__setitem__, ..., copy.copy(array))
+            self.session.patcher.on_close(_point_at, array, copy.copy(array))
 
 
 _OPERAND = object()
+
+
+def _point_at(array: Any, other: Any) -> None:
+    """Of the indices that mean the whole array, only this one works for every rank and release."""
+    array[None] = other
 
 
 def _results(result: Any, args: Sequence[Any], writes: bool) -> list[Any]:
