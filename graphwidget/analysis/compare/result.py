@@ -109,7 +109,9 @@ class Comparison(HasInternals):
         partners = {row.a: row.b for row in self.rows if row.a and row.b}
         for row in self.rows:
             if row.b is None:
-                readers = (v for n in (row.a.readers if row.a else ()) for v in n.outputs)
+                # A replaced op has a partner, which answers for it. Otherwise its readers do.
+                gone = row.a.readers if row.a and row.a not in partners else ()
+                readers = (value for node in gone for value in node.outputs)
                 found.update({partners[v].producer: "ops" for v in readers if v in partners})
             elif row.a is None or row.a.producer.op != row.b.producer.op:
                 found[row.b.producer] = "ops"

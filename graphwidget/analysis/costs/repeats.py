@@ -24,7 +24,7 @@ def repeats_of_clusters(graph: GraphStore) -> dict[Cluster | None, int | None]:
         return [] if cluster is None else [cluster.parent]
 
     repeats: dict[Cluster | None, int | None] = {}
-    for cluster in post_order(graph.clusters.values(), needed):
+    for cluster in post_order([None, *graph.clusters.values()], needed):
         if cluster is None or cluster not in callers:
             repeats[cluster] = 1 if cluster is None else repeats.get(cluster.parent)
             continue

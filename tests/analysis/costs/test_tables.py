@@ -103,6 +103,14 @@ def test_the_module_that_adds_the_error():
     assert "No module" in str(gw.compare(comparison.a, comparison.a).summary())
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_only_the_quantized_modules_differ():
+    model = seeded(lambda: nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 2)))
+    quantized = torch.ao.quantization.quantize_dynamic(model, {nn.Linear})
+    rows = gw.compare(gw.trace(model, X), gw.trace(quantized, X)).summary().rows
+    assert [row.differences for row in rows] == [("ops",), (), ("ops",)]
+
+
 def test_a_graph_and_a_comparison_as_frames():
     need("pandas")
     model = stack()
