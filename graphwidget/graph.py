@@ -106,7 +106,9 @@ class Graph(model.Graph):
         """
         from graphwidget.analysis.diagnoses import diagnose
 
-        return diagnose(self, None, causal, ignore)
+        if probe:
+            call_of(self)  # Raises if there is none to run again.
+        return diagnose(self, self.rerun if probe else None, causal, ignore)
 
     def recompute(self, *targets: Target) -> None:
         """Run the traced call again, to fill in these values and their gradients.

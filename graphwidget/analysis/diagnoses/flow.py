@@ -8,6 +8,7 @@ from graphwidget.analysis.diagnoses.values import has_gradient, is_float, read_o
 from graphwidget.analysis.ops import short_name, spellings
 from graphwidget.analysis.walks import breadth_first
 from graphwidget.model import Node, Value
+from graphwidget.model.edits import EDIT_OP
 from graphwidget.model.facts import evidence as facts
 
 _DETACHING = spellings("detach") | {"setdata"}
@@ -42,6 +43,8 @@ class Flow:
         """Why no gradient passes from `value` to the operands of its op; None if one can."""
         node = value.producer
         name, cut = short_name(node.op), facts.CUT.of(node)
+        if node.op == EDIT_OP:  # The user asked for it.
+            return None
         if cut is not None and cut.reason not in ("op", "function"):
             return cut.reason
         if cut is not None and cut.reason == "function":

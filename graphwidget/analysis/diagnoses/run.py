@@ -33,6 +33,12 @@ class Run:
         self.error_text = graph.error.message if graph.error else ""
 
     @cached_property
+    def baseline(self) -> Graph:
+        """What probes compare with. The weights may have changed since the graph was made."""
+        assert self.rerun is not None
+        return self.rerun({})
+
+    @cached_property
     def meanings(self) -> dict[Node, Meaning]:
         """Of every op, in the order of the run."""
         return {node: meaning(node) for node in self.graph.nodes if node.kind == "op"}

@@ -15,6 +15,7 @@ class Probe(NamedTuple):
 
     rule: str
     message: str | None = None
+    severity: Severity = "warning"
     node: Node | None = None
     related: tuple[Node, ...] = ()
 
