@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks.capture import memory, peers, speed
 from benchmarks.costs import summary
+from benchmarks.diagnosis import diagnose
 from benchmarks.dot import dot
 from benchmarks.imports import imports
 from benchmarks.large_graphs import llama, scale, shapes
@@ -28,6 +29,7 @@ PARTS = {
         scale,
         shapes,
         watch,
+        diagnose,
         dot,
         imports,
     )

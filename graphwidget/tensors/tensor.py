@@ -43,6 +43,11 @@ class Tensor:
         return None
 
     @property
+    def is_surely_finite(self) -> bool:
+        """A shortcut past `stats`, where one is much quicker. False means that `stats` must tell."""
+        return False
+
+    @property
     def text(self) -> str | None:
         return None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from graphwidget.analysis.attention import attention_maps
@@ -19,6 +20,7 @@ from graphwidget.view.wire.numbers import encode_numbers
 from graphwidget.view.wire.structure import encode_structure, values_in_row_order
 
 if TYPE_CHECKING:
+    from graphwidget.analysis.blame import Finding
     from graphwidget.analysis.compare import Comparison
     from graphwidget.analysis.diagnoses import Findings
 
@@ -48,7 +50,6 @@ class Frame:
         self.edition = edition
         self.values = values_in_row_order(graph)
         self.structure = encode_structure(graph)
-        self.finding = analyses(graph).find_nonfinite()
         self._exclusions = {graph: Exclusions(graph)}
         self.excluded = self._exclusions[graph].by_row(self.values)
         row_of = {row.b: row for row in comparison.rows} if comparison else {}
@@ -57,6 +58,12 @@ class Frame:
         is_quick = step is not None or len(graph) <= DIAGNOSED_AT_ONCE
         self.findings: Findings | None = analyses(graph).diagnose() if is_quick else None
         self.numbers, self._pending = encode_numbers(self, read_deferred=step is not None)
+
+    @cached_property
+    def finding(self) -> Finding | None:
+        """First asked for by the encoder, whose statistics it can then use."""
+        finding: Finding | None = analyses(self.graph).find_nonfinite()
+        return finding
 
     @property
     def complete(self) -> bool:

@@ -24,7 +24,7 @@ def can_be_flawed(tensor: Tensor) -> bool:
 
 def holds(tensor: Tensor | None, flaw: Flaw) -> bool | None:
     """None where the numbers are unknown."""
-    if tensor is not None and not can_be_flawed(tensor):
+    if tensor is not None and (not can_be_flawed(tensor) or tensor.is_surely_finite):
         return False
     stats = None if tensor is None else tensor.stats
     return None if stats is None else bool(getattr(stats, flaw))

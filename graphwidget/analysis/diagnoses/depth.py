@@ -10,7 +10,8 @@ from graphwidget.model import Node, Value
 
 FEWEST_LAYERS = 4
 _FEWEST_CHANGES = 3
-_LEAST_STEP = 0.1
+_LEAST_STEP = 0.05
+_MORE_IF_SPARSE = 2
 
 
 class Level(NamedTuple):
@@ -71,11 +72,14 @@ def trend(found: Sequence[Level], sign: int, orders: float) -> Sequence[Level]:
             lowest = i
         if height - heights[lowest] > heights[end] - heights[start]:
             start, end = lowest, i
-    while start < end and heights[start + 1] - heights[start] < _LEAST_STEP / 2:
+    while start < end and heights[start + 1] - heights[start] < _LEAST_STEP:
         start += 1
     steps = sorted(heights[i + 1] - heights[i] for i in range(start, end))
     is_steady = len(steps) >= _FEWEST_CHANGES and sum(steps[:-2]) >= min(orders, sum(steps)) / 3
-    return found[start : end + 1] if is_steady and sum(steps) >= orders else ()
+    # Trained residual networks rise and fall by several orders, at a few of their layers.
+    is_sparse = 2 * sum(step > _LEAST_STEP for step in steps) < len(steps)
+    is_large = sum(steps) >= orders + _MORE_IF_SPARSE * is_sparse
+    return found[start : end + 1] if is_steady and is_large else ()
 
 
 def _weight_of(run: Run, layer: Node) -> Node:

@@ -75,10 +75,10 @@ def _compares(run: Run, join: Node, learning: set[Node], has_twin: bool) -> bool
         return False  # A term of the loss that teaches nothing.
     if run.is_a(join, "add", "concat", "stack"):
         return False  # A branch of the model.
-    if run.is_a(join, "sub", "rsub") or has_twin:
+    if has_twin:
         return True
-    # A teacher's probabilities or a critic's advantages weigh the learner's results, and nothing
-    # is left to compare. A gate inside the model is still to meet the labels.
+    # A target, a teacher's probabilities or a critic's advantages meet the learner's results, and
+    # nothing is left to compare. A gate inside the model is still to meet the labels.
     return not any(_meets_labels(run, node, learning) for node in _downstream([join]) - {join})
 
 

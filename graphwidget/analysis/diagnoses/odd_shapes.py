@@ -29,6 +29,9 @@ def odd_shape(run: Run, node: Node) -> OddShape | None:
     if (taken := _taken_by_layer(run, node, data[0])) is not None:
         return OddShape(data[0], _origin(run, _Suspect(data[0], taken[0])), taken[1])
     said = run.error_text.partition(": ")[2].splitlines()[0].rstrip(".")
+    if node.kind == "statement":  # A check's message tells which argument it refused.
+        got = said.rpartition("got")[2]
+        data.sort(key=lambda v: ", ".join(map(str, v.shape or "?")) not in got)
     if len(operands) == 1 or node.kind == "statement":
         # A reshape that asks for the wrong sizes is itself the place to fix, as often as not.
         is_own = node.kind == "op"

@@ -1,5 +1,6 @@
 """The ways to hold the result of a PyTorch op: shared, copied to the host, or summarized."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -176,6 +177,17 @@ class SharedTensor(Tensor):
         if sibling and span and span == _span(self.array):
             return sibling.stats
         return LIBRARY.summarize(self.array)
+
+    @cached_property
+    def is_surely_finite(self) -> bool:
+        array = self.array
+        if "stats" in vars(self) or type(array) is not torch.Tensor or self.state != "kept":
+            return False
+        with unobserved():
+            is_plain = array.is_cpu and array.layout is torch.strided and not array.is_nested
+            is_wide = array.dtype in (torch.float32, torch.float64, torch.bfloat16)
+            # A NaN or an Inf survives any sum.
+            return is_plain and is_wide and math.isfinite(array.sum())
 
     def read(self, index: Index = ()) -> NDArray[Any] | None:
         read = read_copy if self.in_use else LIBRARY.to_numpy

@@ -31,11 +31,13 @@ class Encodable(Protocol):
     what_if: WhatIf | None
     structure: Structure
     values: list[Value]
-    finding: Finding | None
     findings: Findings | None
     excluded: dict[int, dict[str, Any]]
     comparison: Comparison | None
     compared_rows: list[Row | None]
+
+    @property
+    def finding(self) -> Finding | None: ...
 
 
 def encode_numbers(frame: Encodable, *, read_deferred: bool) -> tuple[bytes, list[Tensor]]:

@@ -133,6 +133,7 @@ def failing(name, rule, node, function, args, *words):
 failing("id", "index-range", "embedding", lambda: nn.Embedding(10, 4), IDS, "10 at position [1, 1]")
 failing("gather", "index-range", "gather", lambda: lambda x: x.gather(1, IDS), X, "size is 8")
 failing("subscript", "index-range", "getitem", lambda: lambda x: x[:, IDS], X, "size is 8")
+failing("plain_index", "index-range", "getitem", lambda: lambda x: x[:, 9], X, "index 9")
 failing("one_hot", "index-range", "one_hot", lambda: lambda i: F.one_hot(i, 6), IDS, "size is 6")
 plant(
     "classes_from_one",
@@ -180,6 +181,12 @@ failing(
 )
 
 
+@fault("mismatch", "zeros")
+def state_for_another_batch():
+    model = Net(lambda m, x: m.rnn(x, torch.zeros(1, 5, 6)), rnn=nn.GRU(8, 6))
+    return gw.trace(model, randn(3, 2, 8), errors="keep")
+
+
 @fault("mismatch", "4.weight", "float64")
 def one_layer_in_another_dtype():
     model = mlp(2)
@@ -204,6 +211,7 @@ CUTS = {
 for name, (cut, node) in CUTS.items():
     in_net(name, "cut-gradient", node, lambda m, x, cut=cut: m.head(cut(m.b(m.a(x)))), "4 weights")
 in_net("branch", "cut-gradient", "detach", lambda m, x: m.head(m.a(x) + m.b(m.a(x)).detach()))
+in_net("difference", "cut-gradient", "detach", lambda m, x: m.a(x) - m.b(m.a(x)).detach())
 in_net("whole_model", "cut-gradient", "detach", lambda m, x: m.head(m.a(x)).detach(), "4 weights")
 in_net("weight_data", "cut-gradient", "data", lambda m, x: m.head(m.a(x) @ m.b.weight.data))
 in_net("gate", "cut-gradient", "gt", lambda m, x: m.head(m.a(x)) * (m.b(m.a(x))[:, :1] > 0))
@@ -237,6 +245,12 @@ def a_term_as_a_number():
         return F.cross_entropy(m.head(h), LABELS) + extra.item()
 
     return traced(loss, net(None))
+
+
+@fault("cut-gradient", "mul", "'scale'")
+def a_weight_as_a_number():
+    scale = nn.Parameter(torch.tensor(1.5))
+    return classified(net(lambda m, x: m.head(m.a(x)) * m.scale.item(), scale=scale))
 
 
 @fault("cut-gradient", "tensor")

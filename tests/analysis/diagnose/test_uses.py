@@ -106,6 +106,17 @@ def test_watch_follows_gradients_from_one_update_to_the_next(every, clears):
     assert "stale-gradient" in view.findings.unchecked
 
 
+def test_watch_tells_that_the_optimizer_is_another_models():
+    model = mlp()
+    optimizer = torch.optim.SGD(copy.deepcopy(model).parameters(), 0.01)
+    with gw.watch(model) as view:
+        for _ in range(3):
+            optimizer.zero_grad()
+            F.cross_entropy(model(X), LABELS).backward()
+            optimizer.step()
+    assert rules(view.findings) == ["not-optimized"]
+
+
 def test_watch_raises_no_alarm_over_two_optimizers_that_take_turns():
     step, model = adversarial_step()
     with gw.watch(model) as view:

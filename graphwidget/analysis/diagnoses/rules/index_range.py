@@ -1,5 +1,6 @@
 """An id, a class or an index that lies outside what it selects from."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from graphwidget.model import Node, Value
 
 _PICKING = (Category.EMBEDDING, Category.GATHER, "getitem", "onehot", "crossentropy", "nllloss")
 _PLACING = ("scatter", "scatteradd", "scatterreduce", "indexadd", "indexcopy", "indexfill")
+_SAYS_SO = re.compile(r"index (-?\d+ )?(is )?out of (bounds|range)", re.IGNORECASE)
 _REMEDIES = {
     "id": "Make the table as large as the vocabulary or the longest sequence, or mend the ids.",
     "class": "Classes count from 0, and the last layer needs one result for each.",
@@ -41,7 +43,12 @@ def check(run: Run) -> Iterator[Finding]:
             if is_outside and (found := _described(run, node, lookup, stats.min, stats.max)):
                 yield found
                 return
-    if lacks_numbers:
+    if run.failed is not None and run.failed.kind == "op" and _SAYS_SO.search(run.error_text):
+        said = run.error_text.partition(": ")[2].splitlines()[0].rstrip(".")
+        operands = (value.producer for value in run.failed.inputs)
+        text = f"{title(run.failed)} is given an index that is out of range: {said}."
+        yield finding("error", run.failed, text, _REMEDIES["index"], related=operands)
+    elif lacks_numbers:
         raise NoEvidenceError("The numbers of some indices are unknown.")
 
 

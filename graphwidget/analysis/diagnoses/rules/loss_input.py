@@ -23,6 +23,7 @@ _LOGARITHMS = (
     "logaddexp",
     "softplus",
 )
+_KEEPING_PROBABILITIES = (Category.DROPOUT, Category.GATHER, Category.RESIZE, Category.POOLING)
 _TOLERANCE = 0.01
 
 
@@ -92,7 +93,7 @@ def _squashed_twice(run: Run, loss: Node, origin: Node) -> Finding | None:
 def _origin(run: Run, value: Value) -> Node:
     """Behind moves, a mask's choice of rows, a temperature, and a clamp or shift by an epsilon."""
     while True:
-        node = unmoved(value, Category.DROPOUT, Category.GATHER).producer
+        node = unmoved(value, *_KEEPING_PROBABILITIES).producer
         if len(node.inputs) == 1 and node.inputs[0].producer.id < node.id:
             inner = unmoved(node.inputs[0]).producer
             if run.is_a(node, "clamp", "clampmin", "add", "div") and run.is_a(inner, "softmax"):

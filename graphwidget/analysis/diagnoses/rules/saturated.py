@@ -29,11 +29,12 @@ def check(run: Run) -> Iterator[Finding]:
     layers = {node: layer for node, layer in layers.items() if not _is_gate(run, node)}
     shares = {node: _flat_share(run, node) for node in layers}
     flat = [node for node, share in shares.items() if share and share >= _MOST]
-    flat = [node for node in flat if node in run.before_layer or _is_wrong(run, node)]
+    verdicts = {node: node in run.before_layer or _is_wrong(run, node) for node in flat}
+    flat = [node for node in flat if verdicts[node] is not False]
     for nodes in first_of_each_chain(flat):
         node, layer = nodes[0], layers[nodes[0]]
         yield finding(
-            "warning",
+            "warning" if verdicts[node] else "note",
             node,
             f"{shares[node]:.0%} of the results of {title(node)} are on its flat ends: its input "
             f"from {title(layer)} lies in {span(node.inputs[0])}, so little gradient goes back.",
@@ -61,11 +62,11 @@ def _is_gate(run: Run, node: Node) -> bool:
     )
 
 
-def _is_wrong(run: Run, node: Node) -> bool:
+def _is_wrong(run: Run, node: Node) -> bool | None:
     """A last activation is rightly on its flat ends where the model is sure, and is right."""
-    for loss in run.ops(Category.LOSS):
-        if len(loss.inputs) > 1 and unmoved(loss.inputs[0]) is node.output:
+    for loss in run.ops(Category.LOSS, "sub"):
+        if len(loss.inputs) > 1 and any(unmoved(value) is node.output for value in loss.inputs):
             given, wanted = map(sample, loss.inputs[:2])
             if given is not None and wanted is not None and given.shape == wanted.shape:
                 return float(np.abs(given - wanted).mean()) > _CLEARLY_WRONG
-    return False
+    return None

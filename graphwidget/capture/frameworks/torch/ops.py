@@ -234,6 +234,11 @@ class OpRecorder:
         if not self._state.paused and self._bindings.is_activation(tensor):
             binding = self._bindings.find(tensor)
             self._session.missing_edges.note_read(call.source, binding and binding.value)
+        elif not (self._state.paused or self._state.modules.is_outside):
+            with unobserved():  # A module that computes with `weight.item()` cuts its gradient.
+                if isinstance(tensor, torch.nn.Parameter) and tensor.requires_grad:
+                    value = self._bindings.value_of(tensor)
+                    self._session.missing_edges.note_read(call.source, value)
 
     def _escape(self, call: TorchCall, function: Function) -> Any:
         [tensor] = tensors_in(call.args[:1])
