@@ -44,7 +44,7 @@ class Tensor:
 
     @property
     def is_surely_finite(self) -> bool:
-        """A shortcut past `stats`, where one is much quicker. False means that `stats` must tell."""
+        """A shortcut past `stats`, where there is one. False means that `stats` must tell."""
         return False
 
     @property

@@ -23,7 +23,7 @@ def layer_behind(run: Run, activation: Node) -> Node | None:
             return layer
         pending = []
         for node in nodes:
-            has_bias = any(_is_weight(run, value.producer) for value in node.inputs)
+            has_bias = any(value.producer in run.from_weights for value in node.inputs)
             is_shifted = run.is_a(node, "add", "sub") and (is_hidden or has_bias)
             is_scaled = run.is_a(node, "mul", "div") and is_hidden and len(node.inputs) == 1
             if run.is_a(node, Category.NORMALIZATION):
@@ -34,10 +34,11 @@ def layer_behind(run: Run, activation: Node) -> Node | None:
 
 
 def first_of_each_chain(nodes: Iterable[Node]) -> list[list[Node]]:
-    """Groups nodes with the first of them that they descend from, which is the likely cause."""
+    """Groups nodes with the first that they descend from or share a line with: the likely cause."""
     groups: list[tuple[list[Node], set[Node]]] = []
     for node in nodes:
-        if (group := next((g for g, below in groups if node in below), None)) is not None:
+        alike = (g for g, below in groups if node in below or _share_a_line(node, g[0]))
+        if (group := next(alike, None)) is not None:
             group.append(node)
             continue
         below, pending = {node}, [node]
@@ -49,8 +50,8 @@ def first_of_each_chain(nodes: Iterable[Node]) -> list[list[Node]]:
     return [group for group, _ in groups]
 
 
-def _is_weight(run: Run, node: Node) -> bool:
-    return node in run.from_weights
+def _share_a_line(a: Node, b: Node) -> bool:
+    return a.source is not None and a.source == b.source
 
 
 def _is_inside_formula(run: Run, scaling: Node) -> bool:

@@ -32,6 +32,7 @@ def levels(run: Run, *, unrolled: bool) -> list[Level]:
     known: dict[Node, int] = {}
     firsts: dict[int, Node] = {}
     crossing: dict[int, list[Value]] = {}
+    furthest: dict[Value, int] = {}
     for node in run.meanings:
         if node in run.from_weights or node not in run.before_loss:
             continue
@@ -44,8 +45,11 @@ def levels(run: Run, *, unrolled: bool) -> list[Level]:
             depth = max(depth, own)
         depths[node] = depth
         for value in node.inputs:
-            for passed in range(depths.get(value.producer, 0) or depth, depth):
+            start = furthest.get(value) or depths.get(value.producer) or depth
+            for passed in range(start, depth):
                 crossing.setdefault(passed, []).append(value)
+            if value.producer in depths and start < depth:
+                furthest[value] = depth
     if len(firsts) < FEWEST_LAYERS:
         return []
     crossing[max(firsts)] = list(firsts[max(firsts)].outputs)

@@ -59,13 +59,14 @@ class Flow:
 
     @cached_property
     def _with_trips(self) -> tuple[set[Node], dict[Value, Node]]:
-        feeding, trips = set(self._run.before_loss), {}
+        feeding = set(self._run.before_loss)
+        trips: dict[Value, Node] = {}
         nodes = self._run.graph.nodes
         exports = [(v, e) for n in nodes for v in n.outputs if (e := facts.EXPORT.of(v))]
         if not exports:
             return feeding, trips
         # What does not descend from a weight has no gradient to lose.
-        below = set(breadth_first((w for w in self.starved), _readers))
+        below = set(breadth_first(self.starved, _readers))
         for value, export in sorted(exports, key=lambda entry: -entry[1].position):
             if value.producer not in below:
                 continue
@@ -83,8 +84,8 @@ class Flow:
             for node in later:
                 if number in _floats_in(list(node.raw_attrs.values())):
                     return node
-        on_its_line = [node for node in later if export.source and node.source == export.source]
-        candidates = [node for node in fresh if node in on_its_line or _is_alike(node, value)]
+        on_its_line = [node for node in later if _is_on(node, export)]
+        candidates = [node for node in fresh if _is_on(node, export) or _is_alike(node, value)]
         if not candidates and value.producer not in self._run.before_loss:
             candidates = [node for node in on_its_line if _floats_in(list(node.raw_attrs.values()))]
         if not candidates and len(self.starved) == len(self._run.weights):
@@ -111,6 +112,10 @@ def _is_made_from_python(node: Node) -> bool:
     if node.kind == "op":
         return short_name(node.op) in _MAKES_ARRAY
     return "." not in node.name  # Modules' own weights and buffers have paths.
+
+
+def _is_on(node: Node, export: facts.Export) -> bool:
+    return export.source is not None and node.source == export.source
 
 
 def _is_alike(fresh: Node, exported: Value) -> bool:

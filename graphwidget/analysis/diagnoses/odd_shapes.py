@@ -1,6 +1,7 @@
 """Which operand of a failed op has the wrong shape, and where it got it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphwidget.analysis.diagnoses.run import Run
@@ -101,7 +102,7 @@ def _disagreeing(run: Run, node: Node, operands: list[Value]) -> list[_Suspect]:
     return [_Suspect(value, None) for value in operands]
 
 
-def _minority(suspects: list[_Suspect], sizes: list[object] | list[int]) -> list[_Suspect]:
+def _minority(suspects: list[_Suspect], sizes: Sequence[object]) -> list[_Suspect]:
     counts = Counter(sizes)
     fewest = min(counts.values())
     return [s for s, size in zip(suspects, sizes, strict=True) if counts[size] == fewest]

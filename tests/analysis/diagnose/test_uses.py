@@ -118,11 +118,12 @@ def test_watch_tells_that_the_optimizer_is_another_models():
 
 
 def test_watch_raises_no_alarm_over_two_optimizers_that_take_turns():
-    step, model = adversarial_step()
+    train, model = adversarial_step()
     with gw.watch(model) as view:
         for _ in range(4):
-            step()
-    for view.step in view.steps:
+            train()
+    for step in view.steps:
+        view.step = step
         assert not alarms(view.findings), view.findings
 
 
@@ -138,7 +139,8 @@ def test_under_the_trainer_with_lora(is_sound, tmp_path):
         model.base_model.model.transformer.ln_f.requires_grad_()
     with gw.watch(model, every=2) as view:
         run_trainer(model, tmp_path, steps=3, gradient_accumulation_steps=2)
-    for view.step in view.steps:
+    for step in view.steps:
+        view.step = step
         assert rules(view.findings) == ["cut-gradient"] * (not is_sound), view.findings
     assert not {"stale-gradient", "not-optimized"} & view.findings.unchecked.keys()
 

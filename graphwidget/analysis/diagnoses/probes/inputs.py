@@ -57,7 +57,7 @@ def changed(value: Value, where: NDArray[np.bool_], *, gently: bool) -> NDArray[
     noise = np.random.default_rng(0).random(data.shape)
     # Beyond the range, so that a maximum or a minimum over the batch moves too.
     other = low + (high - low) * noise if gently else data + (high - low or 1) * (3 * noise - 1)
-    return np.where(where, other, data).astype(data.dtype)
+    return np.asarray(np.where(where, other, data), data.dtype)
 
 
 def _other_ids(ids: NDArray[Any], gently: bool) -> NDArray[Any]:
@@ -87,7 +87,7 @@ def _is_data(run: Run, value: Value) -> bool:
 
 
 def is_time_major_by_use(run: Run) -> bool:
-    """Whether only a layer, which may have been set up wrongly, says that the batch comes second."""
+    """Whether only a layer, which may be set up wrongly, says that the batch comes second."""
     axes = axes_of_graph(run.graph)
     inputs = (value for value in run.graph.inputs if _is_data(run, value))
     return any(AXES.of(v) is None and axes.names(v)[:2] == ("token", "batch") for v in inputs)

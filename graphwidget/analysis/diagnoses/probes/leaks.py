@@ -32,7 +32,9 @@ class Leak(NamedTuple):
         return f"{text} with name_axes." * is_assumed
 
 
-def remembered(run: Run, rule: str, probe: Callable[[], Finding | None] | None, needs: str) -> Iterator[Finding]:
+def remembered(
+    run: Run, rule: str, probe: Callable[[], Finding | None] | None, needs: str
+) -> Iterator[Finding]:
     """What `probe` finds, which the graph then keeps; or else what it found earlier."""
     probes = {each.rule: each for each in PROBES.of(run.graph) or ()}
     if run.rerun is not None:
@@ -40,13 +42,19 @@ def remembered(run: Run, rule: str, probe: Callable[[], Finding | None] | None, 
         try:
             if probe is not None:
                 found = probe()
-                probes[rule] = Probe(rule, found.message, found.severity, found.node, found.related) if found else Probe(rule)
+                probes[rule] = (
+                    Probe(rule, found.message, found.severity, found.node, found.related)
+                    if found
+                    else Probe(rule)
+                )
         finally:
             PROBES.set(run.graph, tuple(probes.values()) or None)
     if rule not in probes:
         raise NoEvidenceError(needs)
     if (kept := probes[rule]).message is not None:
-        yield Finding(kept.node, "forward", kept.message, severity=kept.severity, related=kept.related)
+        yield Finding(
+            kept.node, "forward", kept.message, severity=kept.severity, related=kept.related
+        )
 
 
 class LeakProbe:
@@ -71,7 +79,9 @@ class LeakProbe:
             spread = Spread(graph, before, self._changed_run(own), own)
             for result, axes in self._results.items():
                 if (difference := spread.difference(result)) is None:
-                    raise NoEvidenceError(f"The elements of {result.name!r} were not kept: raise max_bytes.")
+                    raise NoEvidenceError(
+                        f"The elements of {result.name!r} were not kept: raise max_bytes."
+                    )
                 moved, distance = difference
                 has_effect |= bool(moved.any())
                 if not (strays := spread.strays(moved, axes)).any():
@@ -102,7 +112,11 @@ class LeakProbe:
         names = axes_of_graph(self._named).names(twin)
         wanted = {"batch"} if self._name == "batch" else {"token", "query", "key"}
         if named := [i for i, name in enumerate(names) if wanted & set((name or "").split("*"))]:
-            return [axis for axis in named if shape[axis] % self.size == 0 or shape[axis] == self.size - 1]
+            return [
+                axis
+                for axis in named
+                if shape[axis] % self.size == 0 or shape[axis] == self.size - 1
+            ]
         usual = min(self._varied[0].axis, 1)
         if len(shape) < 2 or (self._name == "token" and usual == 1 and len(shape) < 3):
             return []
@@ -142,12 +156,16 @@ class LeakProbe:
     def _where(self, norm: Value, own: Mask) -> Mask:
         shape, axes = known_shape(norm) or (), self._axes_in(norm)
         if len(axes) == 1:
-            names = axes_of_graph(self._named).names(self._named[norm.producer.id].outputs[norm.index])
+            names = axes_of_graph(self._named).names(
+                self._named[norm.producer.id].outputs[norm.index]
+            )
             parts, times = (names[axes[0]] or self._name).split("*"), shape[axes[0]] // len(own)
             if times and self._name in (parts[0], parts[-1]):
                 along = own.repeat(times) if parts[0] == self._name else np.tile(own, times)
                 return along.reshape([-1 if i == axes[0] else 1 for i in range(len(shape))])
-        raise NoEvidenceError(f"The {self._name} axis of {norm.name!r} is unknown: trace in eval mode.")
+        raise NoEvidenceError(
+            f"The {self._name} axis of {norm.name!r} is unknown: trace in eval mode."
+        )
 
     def _rule_out_chance(self, before: Graph, result: Value, first: Node, own: Mask) -> None:
         assert self._run.rerun is not None
@@ -161,14 +179,18 @@ class LeakProbe:
         """A contrastive loss sets samples against each other on purpose."""
         run = self._run
         is_in_model = node.cluster is not None or node in run.before_layer or run.is_layer(node)
-        is_pairing = run.is_a(node, Category.PRODUCT, Category.JOIN) and node not in run.before_layer
+        is_pairing = (
+            run.is_a(node, Category.PRODUCT, Category.JOIN) and node not in run.before_layer
+        )
         return is_pairing or not (is_in_model or run.is_a(node, Category.SOFTMAX, Category.RESHAPE))
 
 
 def _batch_norms(run: Run) -> list[tuple[Value, Value]]:
     """The result and the operand of each that may use the statistics of its batch."""
     fused = run.ops("batchnorm")
-    found = [(n.output, n.inputs[0]) for n in fused if n.raw_attrs.get("training", True) and n.inputs]
+    found = [
+        (n.output, n.inputs[0]) for n in fused if n.raw_attrs.get("training", True) and n.inputs
+    ]
     for cluster in run.graph.clusters.values():
         if "BatchNorm" in (cluster.class_name or "") and set(fused).isdisjoint(cluster.nodes):
             result = cluster.output

@@ -44,7 +44,10 @@ class Spread:
     def difference(self, value: Value, care: float = 1) -> tuple[Mask, NDArray[np.float32]] | None:
         """Which elements changed, and by how much. None if that is unknown."""
         nodes = [run.get(value.producer) for run in (self._before, self._after)]
-        a, b = (n.outputs[value.index].data if n and value.index < len(n.outputs) else None for n in nodes)
+        a, b = (
+            n.outputs[value.index].data if n and value.index < len(n.outputs) else None
+            for n in nodes
+        )
         if a is None or b is None or a.shape != b.shape or a.shape != value.shape:
             return None
         if not is_float(value):
@@ -117,8 +120,10 @@ class Spread:
         while operands := [v for v in read_operands(node) if self._has_moved(v)]:
             value = operands[0]
             alike = [i for i, size in enumerate(known_shape(value) or ()) if size == len(self._own)]
-            moved = (self.difference(value) or (np.zeros(()),))[0]
-            if value.producer.id >= node.id or any(not self.strays(moved, [i]).any() for i in alike):
+            moved = (self.difference(value) or (np.zeros((), bool),))[0]
+            if value.producer.id >= node.id or any(
+                not self.strays(moved, [i]).any() for i in alike
+            ):
                 break
             node = value.producer
             if alike and category(node) is Category.RESHAPE:

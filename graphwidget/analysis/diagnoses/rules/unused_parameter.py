@@ -13,8 +13,7 @@ def check(run: Run) -> Iterator[Finding]:
     run.need_backward()
     flow = Flow(run)
     used = {first_version(weight) for weight in run.weights if weight in flow.feeding}
-    idle = [w for w in run.weights if first_version(w) is w and w not in used]
-    idle = [weight for weight in idle if weight in flow.starved]
+    idle = [w for w in flow.starved if first_version(w) is w and w not in used]
     if names := [*(weight.name for weight in idle), *(facts.UNREAD_WEIGHTS.of(run.graph) or ())]:
         yield finding(
             "note",

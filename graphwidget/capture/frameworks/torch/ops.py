@@ -233,7 +233,7 @@ class OpRecorder:
     def _note_read(self, call: TorchCall, tensor: Any) -> None:
         if not self._state.paused and self._bindings.is_activation(tensor):
             binding = self._bindings.find(tensor)
-            self._session.missing_edges.note_read(call.source, binding and binding.value)
+            self._session.missing_edges.note_read(call.source, binding.value if binding else None)
         elif not (self._state.paused or self._state.modules.is_outside):
             with unobserved():  # A module that computes with `weight.item()` cuts its gradient.
                 if isinstance(tensor, torch.nn.Parameter) and tensor.requires_grad:

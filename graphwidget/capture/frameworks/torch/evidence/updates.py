@@ -23,7 +23,7 @@ _SAMPLED_WEIGHTS = 32
 class _ObservedStep:
     """Weights are told by their ids."""
 
-    facts: facts.Step
+    noted: facts.Step
     position: float
     held: set[int]
     with_gradient: set[int]
@@ -32,9 +32,9 @@ class _ObservedStep:
 
     def update_of(self, key: int) -> facts.Update:
         if key not in self.with_gradient:
-            return facts.Update(self.facts.optimizer, "none")
+            return facts.Update(self.noted.optimizer, "none")
         lost = self.samples[key].unchanged_share() if key in self.samples else None
-        return facts.Update(self.facts.optimizer, "stale" if key in self.stale else "used", lost)
+        return facts.Update(self.noted.optimizer, "stale" if key in self.stale else "used", lost)
 
 
 class _UsedGradient:
@@ -120,7 +120,7 @@ class UpdateLog:
         steps, self._steps = self._steps, []
         if not steps or not weights:
             return
-        facts.STEPS.set(graph, tuple(dict.fromkeys(step.facts for step in steps)))
+        facts.STEPS.set(graph, tuple(dict.fromkeys(step.noted for step in steps)))
         holders: dict[int, list[_ObservedStep]] = {}
         for step in steps:
             for key in step.held:
@@ -132,7 +132,7 @@ class UpdateLog:
                 used = next((step for step in later if key in step.with_gradient), later[0])
                 facts.UPDATE.set(node, used.update_of(key))
             elif holding:
-                facts.UPDATE.set(node, facts.Update(holding[0].facts.optimizer, "unseen"))
+                facts.UPDATE.set(node, facts.Update(holding[0].noted.optimizer, "unseen"))
             elif UPDATE_RATIO.of(node.output) or facts.WRITE.of(node):
                 # A later sample may be shown before that code has had its turn.
                 self._idle_holders[key] = "the loop's own code"
