@@ -23,7 +23,7 @@ class Leak(NamedTuple):
     """From the first that leaks to the result."""
     varied: Varied
     first_changed: int
-    result: Value
+    result: str
     distance: float
 
     def assumption(self, name: str) -> str:
@@ -90,7 +90,8 @@ class LeakProbe:
                 self._rule_out_chance(before, result, ops[0], own)
                 if result in graph.outputs or not self._is_part_of_loss(ops[0]):
                     largest = float(np.nan_to_num(distance[strays]).max())
-                    return Leak(ops, self._varied[0], int(own.argmax()), result, largest)
+                    name = next((n for n, v in graph.editor.outputs if v is result), result.name)
+                    return Leak(ops, self._varied[0], int(own.argmax()), name, largest)
         if not has_effect:
             raise NoEvidenceError(f"Changing {self._varied[0].value.name!r} changes no result.")
         return None

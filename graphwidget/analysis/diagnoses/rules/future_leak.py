@@ -37,7 +37,7 @@ def _probe(run: Run) -> Finding | None:
         "warning",
         node,
         f"A change to {leak.varied.value.name!r} from token {leak.first_changed} on moves earlier "
-        f"tokens of {leak.result.name!r} by up to {leak.distance:.3g}, and {title(node)} is the "
+        f"tokens of {leak.result!r} by up to {leak.distance:.3g}, and {title(node)} is the "
         "first op that lets them see it.",
         _REMEDIES.get(kind, "Look at the axis that it works along."),
         leak.assumption("token"),

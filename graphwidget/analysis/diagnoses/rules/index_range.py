@@ -54,20 +54,21 @@ def check(run: Run) -> Iterator[Finding]:
 
 def _described(run: Run, node: Node, lookup: _Lookup, low: float, high: float) -> Finding | None:
     indices, size, noun, lowest, ignored = lookup
+    source = unmoved(indices)
+    name = (source if source.shape == indices.shape else indices).name
     if (data := indices.data) is not None:
         bad = ((data < lowest) | (data >= size)) & (data != ignored)
         if not bad.any():
             return None
         place = [int(i) for i in np.unravel_index(bad.argmax(), bad.shape)]
         count = f" ({bad.sum():,} of {bad.size:,} are out of range)" if bad.sum() > 1 else ""
-        what = f"{data[tuple(place)]} at position {place} of {indices.name!r}{count}"
+        what = f"{data[tuple(place)]} at position {place} of {name!r}{count}"
     elif outside := [n for n in (high, low) if not lowest <= n < size and n != ignored]:
-        what = f"{outside[0]} in {indices.name!r}"
+        what = f"{outside[0]} in {name!r}"
     else:
         return None
     device = indices.device or "cpu"
     is_cause = node is run.failed or (run.failed is not None and not device.startswith("cpu"))
-    origin = unmoved(indices).producer
     return finding(
         "error" if is_cause else "warning",
         node,
@@ -75,7 +76,7 @@ def _described(run: Run, node: Node, lookup: _Lookup, low: float, high: float) -
         f"{noun} is {size - 1}.",
         "" if is_cause else "Nothing raised, so its result there is wrong or undefined.",
         _REMEDIES[noun],
-        related=[*path(origin, node), *(value.producer for value in node.inputs)],
+        related=[*path(source.producer, node), *(value.producer for value in node.inputs)],
     )
 
 

@@ -45,7 +45,7 @@ def _found(run: Run, probe: LeakProbe, severity: Severity) -> Finding | None:
         severity,
         node,
         f"A change to sample {leak.first_changed} of {leak.varied.value.name!r} moves other "
-        f"samples of {leak.result.name!r} by up to {leak.distance:.3g}, and {title(node)} is the "
+        f"samples of {leak.result!r} by up to {leak.distance:.3g}, and {title(node)} is the "
         "first op that mixes them.",
         remedy,
         leak.assumption("batch"),
