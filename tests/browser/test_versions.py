@@ -59,10 +59,10 @@ def test_the_example_of_the_readme(lab):
     notebook.run(0)
     root = notebook.view()
     notebook.execute("value = g.outputs[0]")
-    node_id, element = notebook.evaluate("[value.producer.id, float(value.data[0, 9, 63])]")
-    assert notebook.evaluate("bool(g['linear1.weight'].output.grad.any())")
+    node_id, element = notebook.evaluate("[value.producer.id, float(value.data[31, 3])]")
+    assert notebook.evaluate("bool(g['0.weight'].output.grad.any())")
     root.locator(f'[data-node-id="{node_id}"]').dispatch_event("click")
-    expect(read_element(root, "[0, 9, 63]")).to_contain_text(leading_digits(element))
+    expect(read_element(root, "[31, 3]")).to_contain_text(leading_digits(element))
 
 
 def test_distilgpt2_with_gradients(lab):
