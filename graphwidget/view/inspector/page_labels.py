@@ -24,10 +24,14 @@ class PageLabels:
     def add(self, frame: Frame, row: int, part: str, side: str, array: NDArray[Any]) -> Any:
         """The `labels` of an embedded tensor: for each axis, one table or one per sample."""
         value = frame.value(row, side)
-        meaning, labels = meaning_of(value), Labels(frame, row, part, side)
+        labels = Labels(frame, row, part, side)
+        labelled = labels.labelled
+        if not any(labelled) and array.dtype.kind not in "iu":
+            return {"axes": [None] * len(labelled), "tokens": None}
+        meaning = meaning_of(value)
         batch_axis = labels.batch_axis
         axes: list[list[int] | None] = []
-        for axis, is_labelled in enumerate(labels.labelled):
+        for axis, is_labelled in enumerate(labelled):
             if not is_labelled or not array.size:
                 axes.append(None)
                 continue
