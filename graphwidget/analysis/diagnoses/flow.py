@@ -36,7 +36,7 @@ class Flow:
 
     @property
     def trips(self) -> dict[Value, Node]:
-        """For a value that left for Python or NumPy, the node through which it came back."""
+        """For a value that left for Python, NumPy or a new weight, its way back in."""
         return self._with_trips[1]
 
     def stop(self, value: Value) -> str | None:
@@ -61,6 +61,10 @@ class Flow:
     def _with_trips(self) -> tuple[set[Node], dict[Value, Node]]:
         feeding = set(self._run.before_loss)
         trips: dict[Value, Node] = {}
+        for weight, value in self._run.wrapped.items():  # As by `nn.Parameter(2 * w)`.
+            if weight in feeding and value.producer.inputs:
+                trips[value] = weight
+                feeding.update(ancestors([value.producer]))
         nodes = self._run.graph.nodes
         exports = [(v, e) for n in nodes for v in n.outputs if (e := facts.EXPORT.of(v))]
         if not exports:

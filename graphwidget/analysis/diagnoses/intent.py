@@ -17,8 +17,10 @@ def is_kept_in_eval(run: Run, weights: Sequence[Node]) -> bool:
     return all(map(facts.IN_EVAL.of, weights)) and not all(map(facts.IN_EVAL.of, run.weights))
 
 
-def is_set_by_hand(weight: Node) -> bool:
-    """As a moving average is."""
+def is_set_by_hand(run: Run, weight: Node) -> bool:
+    """As a moving average is. A weight that was made during the run is only initialized."""
+    if weight in run.wrapped:
+        return False
     write = facts.WRITE.of(weight)
     if write is not None and write.optimizer is None:
         return True
@@ -103,7 +105,8 @@ def _feeds_a_critic(run: Run, cut: Node, joins: list[Node]) -> bool:
         weights = [v for v in join.inputs if v.producer.kind == "parameter" and has_gradient(v)]
         if any(call not in made and call in run.before_loss for w in weights for call in w.readers):
             return True
-        batches = (v.producer for v in join.inputs if run.is_a(v.producer, "concat"))
+        sources = (unmoved(value, Category.DROPOUT).producer for value in join.inputs)
+        batches = (node for node in sources if run.is_a(node, "concat"))
         for batch in batches:
             is_longer = (batch.output.shape or ())[1:] == (cut.output.shape or ())[1:]
             if is_longer and any(map(is_real, batch.inputs)):

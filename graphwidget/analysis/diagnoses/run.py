@@ -69,6 +69,19 @@ class Run:
         ]
 
     @cached_property
+    def wrapped(self) -> dict[Node, Value]:
+        """For a weight that was made during the run, the result whose memory it took."""
+        made: dict[object, Value] = {}
+        found = {}
+        for node in self.graph.nodes:
+            if (storage := node.output.tensor.description.storage) is None:
+                continue
+            first = made.setdefault(storage, node.output)
+            if node.kind == "parameter" and first.producer.kind == "op":
+                found[node] = first
+        return found
+
+    @cached_property
     def differentiated(self) -> list[Value]:
         """The losses of the backward passes."""
         if passes := facts.PASSES.of(self.graph):

@@ -212,6 +212,9 @@ for name, (cut, node) in CUTS.items():
     in_net(name, "cut-gradient", node, lambda m, x, cut=cut: m.head(cut(m.b(m.a(x)))), "4 weights")
 in_net("branch", "cut-gradient", "detach", lambda m, x: m.head(m.a(x) + m.b(m.a(x)).detach()))
 in_net("difference", "cut-gradient", "detach", lambda m, x: m.a(x) - m.b(m.a(x)).detach())
+in_net(
+    "new_weight", "cut-gradient", "parameter", lambda m, x: m.a(x) @ nn.Parameter(2 * m.b.weight)
+)
 in_net("whole_model", "cut-gradient", "detach", lambda m, x: m.head(m.a(x)).detach(), "4 weights")
 in_net("weight_data", "cut-gradient", "data", lambda m, x: m.head(m.a(x) @ m.b.weight.data))
 in_net("gate", "cut-gradient", "gt", lambda m, x: m.head(m.a(x)) * (m.b(m.a(x))[:, :1] > 0))
@@ -288,6 +291,12 @@ def optimizer_of_another_copy():
 @fault("not-optimized", None, "ModuleList")
 def layers_in_a_list():
     model = net(lambda m, x: m.head(m.more[0](m.b(m.a(x)))), more=[nn.Linear(16, 16)])
+    return trained(model, torch.optim.SGD(model.parameters(), 0.1), times=1)
+
+
+@fault("not-optimized", "parameter", "__init__")
+def a_layer_made_in_forward():
+    model = net(lambda m, x: nn.Linear(16, 4)(m.a(x)))
     return trained(model, torch.optim.SGD(model.parameters(), 0.1), times=1)
 
 

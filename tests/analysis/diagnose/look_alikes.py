@@ -304,6 +304,9 @@ def deep_and_well_initialized():
     return classified(mlp(30, width=64, std=(2 / 64) ** 0.5))
 
 
+HEALTHY["twelve_plain_layers"] = lambda: classified(mlp(11))
+
+
 @healthy
 def residual_with_layer_scale():
     def forward(m, x):

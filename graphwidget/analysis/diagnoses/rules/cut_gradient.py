@@ -29,7 +29,7 @@ _REASONS = {
         "their result leaves for Python or NumPy, and comes back at {op} without its history",
         "Keep it a tensor all the way: `stack` a list, and call `item()` only for a log.",
     ),
-    "op": ("{op} makes a new tensor without a history", "Use the tensor itself, or its `clone()`."),
+    "op": ("{op} is a new tensor without a history", "Use the tensor itself, or its `clone()`."),
     "function": (
         "{op} runs in a custom autograd function that sends none back",
         "Pass them to `apply`, and return a gradient for each from its backward.",
@@ -84,7 +84,7 @@ def check(run: Run) -> Iterator[Finding]:
             remedy,
             phase="backward",
             related=[*path(near, exported.producer if exported else nodes[0]), *nodes, *weights],
-            source=export.source if export else None,
+            source=export.source if export else exported.producer.source if exported else None,
         )
 
 
@@ -98,7 +98,8 @@ def _cuts(run: Run, flow: Flow) -> dict[Node, _Cut]:
         for value in node.outputs if node in flow.feeding else ():
             options = [_UNCUT] if value in losses else []
             if value in flow.trips:
-                options.append(_Cut(2, flow.trips[value].id, "python"))
+                entry = flow.trips[value]
+                options.append(_Cut(2, entry.id, "op" if entry in run.wrapped else "python"))
             for reader in readers_of(value):
                 for result in reader.outputs:
                     if result in ahead:
@@ -135,7 +136,7 @@ def _cause_of(node: Node, cut: _Cut) -> object:
 
 
 def _should_learn(run: Run, weight: Node) -> bool:
-    if intent.is_set_by_hand(weight):
+    if intent.is_set_by_hand(run, weight):
         return False
     if not facts.STEPS.of(run.graph):
         return True

@@ -18,7 +18,7 @@ def check(run: Run) -> Iterator[Finding]:
     held = [weight for weight in run.weights if facts.UPDATE.of(weight) is not None]
     cared_for = {first_version(weight) for weight in held}
     left = [w for w in weights if first_version(w) not in cared_for and has_gradient(w.output)]
-    left = [w for w in left if first_version(w) is w and not intent.is_set_by_hand(w)]
+    left = [w for w in left if first_version(w) is w and not intent.is_set_by_hand(run, w)]
     if left:
         # A teacher or a perceptual loss wastes time on its gradients, and is otherwise sound.
         is_fixed = bool(held) and intent.is_kept_in_eval(run, left)
@@ -28,8 +28,9 @@ def check(run: Run) -> Iterator[Finding]:
             left[0],
             f"No optimizer holds {weights_named(left)} that got a gradient; {step.optimizer} "
             f"holds {counted(step.weights, 'other')}.",
-            "Make the optimizer after the model is complete, and keep layers in a ModuleList, "
-            "not a list. If they are meant to stay as they are, call requires_grad_(False).",
+            "Make the optimizer after the model is complete, and make layers in __init__, in "
+            "a ModuleList and not a list. If they are meant to stay as they are, "
+            "call requires_grad_(False).",
             phase="update",
             related=left,
             source=next(iter(left[0].output.readers), left[0]).source,

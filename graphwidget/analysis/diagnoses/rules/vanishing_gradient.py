@@ -8,11 +8,17 @@ from graphwidget.analysis.diagnoses.run import Run, path
 from graphwidget.analysis.diagnoses.wording import finding, title
 
 _ORDERS = 4
+_STEEP = 4
 
 
 def check(run: Run) -> Iterator[Finding]:
     # A recurrent cell is meant to forget, and its weights still learn from the later steps.
-    if stretch := trend(levels(run, unrolled=False), -1, _ORDERS):
+    found = levels(run, unrolled=False)
+    stretch = trend(found, -1, _ORDERS)
+    # Default initialization loses 0.4 orders a layer, and ten such layers still train.
+    if stretch and stretch[0].norm / stretch[-1].norm < _STEEP ** (len(stretch) - 1):
+        stretch = trend(found, -1, _ORDERS + 1)
+    if stretch:
         first, last = stretch[0], stretch[-1]
         yield finding(
             "warning",
