@@ -294,6 +294,20 @@ class RecorderContract(RerunContract):
         finding = g.find_nonfinite()
         assert (finding.node.op, finding.phase) == ("sqrt", "backward")
 
+    def test_diagnose_reads_this_librarys_ops(self, model):
+        def alarms(loss, scale=1):
+            x, y = self.array(X * scale), self.array(Y[:, 0].copy())
+            graph = gw.trace(lambda x, y: loss(model(x), y), (x, y), backward=self.has_gradients)
+            return [finding.rule for finding in graph.diagnose() if finding.severity != "note"]
+
+        def sound(result, y):
+            return ((result[:, 0] - y) ** 2).mean()
+
+        assert alarms(sound) == []
+        assert alarms(lambda result, y: ((result[:, :1] - y) ** 2).mean()) == ["broadcast"]
+        if self.has_gradients:
+            assert alarms(sound, scale=1000) == ["saturated"]
+
     def test_a_healthy_model_is_not_blamed(self, model):
         backward = self.has_gradients and (lambda y: y.sum())
         assert gw.trace(model, self.array(X), backward=backward).find_nonfinite() is None

@@ -347,6 +347,11 @@ def on_labels(name, node, loss):
 on_labels("softmax_twice", "softmax", lambda y, t: F.cross_entropy(y.softmax(1).view(-1, 4), t))
 on_labels("written_out", "div", lambda y, t: F.cross_entropy(y.exp() / y.exp().sum(1, True), t))
 on_labels("then_log_softmax", "softmax", lambda y, t: F.nll_loss(y.softmax(1).log_softmax(1), t))
+on_labels(
+    "loss_written_out",
+    "softmax",
+    lambda y, t: ((p := y.softmax(1)).exp().sum(1).log() - p[range(32), t]).mean(),
+)
 on_labels("nll_of_logits", "nll_loss", F.nll_loss)
 on_labels("nll_of_probabilities", "softmax", lambda y, t: F.nll_loss(y.softmax(1), t))
 on_labels("wrong_axis", "log_softmax", lambda y, t: F.nll_loss(y.log_softmax(0), t))

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from graphwidget.analysis.axes import axes_of_graph
 from graphwidget.analysis.diagnoses.run import NoEvidenceError, Run
 from graphwidget.analysis.diagnoses.values import is_float, is_integer, known_shape, unmoved
-from graphwidget.analysis.ops import Category
-from graphwidget.model import Value
+from graphwidget.analysis.ops import Category, product
+from graphwidget.model import Node, Value
 from graphwidget.model.facts import AXES
 
 _NO_DATA = re.compile(r"mask|position|token_type|cache|past|label|length", re.IGNORECASE)
@@ -77,13 +77,23 @@ def _is_data(run: Run, value: Value) -> bool:
     if _NO_DATA.search(value.name) and len(run.graph.inputs) > 1:
         return False
     if is_integer(value):  # Ids are looked up; classes and lengths are not.
-        users = run.ops(Category.EMBEDDING, Category.GATHER, "onehot", "getitem")
+        users = run.ops(Category.EMBEDDING, "onehot") + [
+            node
+            for node in run.ops(Category.GATHER, "getitem")
+            if node.inputs and node.inputs[0].producer.kind != "op"
+        ]
         is_looked_up = any(unmoved(v) is value for node in users for v in node.inputs[:2])
         return is_looked_up or len(run.graph.inputs) == 1 or value.name.endswith("ids")
     # A function's weights may be among its arguments.
-    layers = [r for r in value.readers if run.is_a(r, Category.PRODUCT, Category.CONVOLUTION)]
-    is_weight = len(layers) == len(value.readers) and all(r.inputs[0] is not value for r in layers)
+    is_weight = all(_is_weight_of(run, reader, value) for reader in value.readers)
     return not is_weight or len(run.graph.inputs) == 1
+
+
+def _is_weight_of(run: Run, layer: Node, value: Value) -> bool:
+    if not run.is_a(layer, Category.PRODUCT, Category.CONVOLUTION) or run.is_layer(layer):
+        return False
+    found = product(layer)
+    return (found.factors if found else layer.inputs)[0] is not value
 
 
 def is_time_major_by_use(run: Run) -> bool:

@@ -24,6 +24,7 @@ _LOGARITHMS = (
     "softplus",
 )
 _KEEPING_PROBABILITIES = (Category.DROPOUT, Category.GATHER, Category.RESIZE, Category.POOLING)
+_STEPS_TO_LOG = 4
 _TOLERANCE = 0.01
 
 
@@ -31,7 +32,13 @@ def check(run: Run) -> Iterator[Finding]:
     run.need_loss()
     seen: set[object] = set()
     for node in run.ops(
-        *_WANT_LOGITS, *_WANT_BINARY_LOGITS, "nllloss", "kldiv", "ctcloss", "binarycrossentropy"
+        *_WANT_LOGITS,
+        *_WANT_BINARY_LOGITS,
+        "nllloss",
+        "kldiv",
+        "ctcloss",
+        "binarycrossentropy",
+        "exp",
     ):
         if node.inputs and (node in run.before_loss or node is run.failed):
             found = _fault(run, node)
@@ -40,7 +47,23 @@ def check(run: Run) -> Iterator[Finding]:
                 yield found
 
 
+def _written_out(run: Run, node: Node) -> Finding | None:
+    """`log(sum(exp(x - max)))`, as JAX records a cross-entropy."""
+    later = [node]
+    for _ in range(_STEPS_TO_LOG):
+        later = [reader for each in later for reader in each.output.readers]
+        if any(run.is_a(reader, "log") for reader in later):
+            shifted = node.inputs[0].producer
+            given = shifted.inputs[0] if run.is_a(shifted, "sub") else node.inputs[0]
+            origin = _origin(run, given)
+            return _squashed_twice(run, node, origin) if _sums_to_one(origin) else None
+        later = [reader for reader in later if run.is_a(reader, "sum", "abs", Category.BROADCAST)]
+    return None
+
+
 def _fault(run: Run, loss: Node) -> Finding | None:
+    if run.is_a(loss, "exp"):
+        return _written_out(run, loss)
     given = loss.inputs[0]
     origin = _origin(run, given)
     if run.is_a(loss, *_WANT_LOGITS, *_WANT_BINARY_LOGITS):
