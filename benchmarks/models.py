@@ -100,3 +100,21 @@ def experts(count: int) -> Case:
 
 def concat(inputs: int) -> Case:
     return lambda x: torch.cat([x * i for i in range(inputs)]), torch.randn(8)
+
+
+def generation(tokens: int = 100) -> Case:
+    """A loop in which the recorder's cost per op is all that counts."""
+    config = transformers.LlamaConfig(
+        vocab_size=256,
+        hidden_size=32,
+        intermediate_size=64,
+        num_hidden_layers=8,
+        num_attention_heads=4,
+        max_position_embeddings=tokens + 8,
+    )
+    model = transformers.LlamaForCausalLM(config).eval()
+
+    def generate(ids: Any) -> Any:
+        return model.generate(ids, max_new_tokens=tokens, min_new_tokens=tokens, do_sample=False)
+
+    return generate, torch.randint(256, (1, 8))

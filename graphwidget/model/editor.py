@@ -11,7 +11,7 @@ from graphwidget.model.changes import Changes, Notes
 from graphwidget.model.facts import TEXT_ATTRS
 from graphwidget.model.naming import unique_name
 from graphwidget.model.part import Part, write
-from graphwidget.model.parts import Cluster, Failure, Kind, Node, Owner, Value
+from graphwidget.model.parts import Cluster, Failure, Kind, Node, Owner, Source, Value
 from graphwidget.tensors import Description, Tensor
 
 PLACEHOLDER = Tensor(Description())
@@ -59,11 +59,12 @@ class Editor(Changes):
         cluster: Cluster | None = None,
         attrs: dict[str, Any] | None = None,
         id: int | None = None,
+        source: Source | None = None,
     ) -> Node:
         """Add a node with one output per tensor. A given `id` must exceed all earlier ones."""
         name = unique_name(op if name is None else name, "_", 1, self.by_name, self._name_repeats)
         id = self.next_id if id is None else id
-        node = Node(self.graph, id, name, op, kind, tuple(inputs), cluster, attrs or {})
+        node = Node(self.graph, id, name, op, kind, tuple(inputs), cluster, attrs or {}, source)
         if len(tensors) > 1:
             outputs = tuple(Value(node, i, f"{name}:{i}", t) for i, t in enumerate(tensors))
         else:
@@ -115,6 +116,31 @@ class Editor(Changes):
             value.readers[node] = None
         for node, values in added.items():
             write(node, "inputs", (*node.inputs, *values))
+        self._cache.clear()
+
+    def set_inputs(self, node: Node, values: Iterable[Value]) -> None:
+        """For a node that has none yet."""
+        write(node, "inputs", tuple(values))
+        for value in node.inputs:
+            value.readers[node] = None
+        self._cache.clear()
+
+    def set_returned(self, cluster: Cluster, values: Iterable[Value]) -> None:
+        write(cluster, "returned", tuple(values))
+        self._cache.clear()
+
+    def copy_fields(self, like: Node, node: Node) -> None:
+        """Those that `add_node` does not take, but for bodies, to a node with as many outputs."""
+        for field in ("backend", "marked", "overwrites"):
+            write(node, field, getattr(like, field))
+        parts: list[tuple[Part, Part]] = [
+            (like, node),
+            *zip(like.outputs, node.outputs, strict=True),
+        ]
+        for source, target in parts:
+            write(target, "annotations", source.annotations)
+            if source in self._referring:
+                self._referring[target] = None
         self._cache.clear()
 
     def reorder(self, part: Value | Cluster, nodes: Iterable[Node]) -> None:

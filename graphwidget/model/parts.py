@@ -117,6 +117,7 @@ class Node(Part):
         inputs: tuple[Value, ...],
         cluster: Cluster | None,
         attrs: dict[str, Any],
+        source: Source | None,
     ) -> None:
         write(self, "graph", graph)
         write(self, "id", id)
@@ -128,8 +129,10 @@ class Node(Part):
         write(self, "raw_attrs", attrs)
         write(self, "bodies", ())
         write(self, "marked", False)
-        for field in ("annotations", "backend", "overwrites", "source"):
-            write(self, field, None)
+        write(self, "source", source)
+        write(self, "annotations", None)
+        write(self, "backend", None)
+        write(self, "overwrites", None)
 
     @property
     def editor(self) -> Any:
@@ -297,9 +300,17 @@ class Cluster(Part):
         self, graph: Owner, path: str, label: str, parent: Cluster | None, class_name: str | None
     ) -> None:
         write(self, "annotations", None)
-        vars(self).update(graph=graph, path=path, label=label, parent=parent, class_name=class_name)
-        vars(self).update(backend=None, owner=None, is_body=False)
-        vars(self).update(nested=[], members={}, returned=())
+        write(self, "graph", graph)
+        write(self, "path", path)
+        write(self, "label", label)
+        write(self, "parent", parent)
+        write(self, "class_name", class_name)
+        write(self, "backend", None)
+        write(self, "owner", None)
+        write(self, "is_body", False)
+        write(self, "nested", [])
+        write(self, "members", {})
+        write(self, "returned", ())
 
     @property
     def editor(self) -> Any:

@@ -111,7 +111,9 @@ class ScopeTree:
                 name, cluster = container[1], clusters[container]
             if call.name:
                 cluster = self._add(call.name, call.class_name, name, cluster)
-                cluster.returned, cluster.is_body = tuple(call.returned), call.is_body
+                self._graph.editor.set_returned(cluster, call.returned)
+                if call.is_body:
+                    cluster.is_body = True
                 self.cluster_calls[cluster] = call
             clusters[call] = cluster
             for node in call.members:

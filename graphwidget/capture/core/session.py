@@ -111,8 +111,9 @@ class Session:
 
     def add_op(self, call: OpCall, tensors: Sequence[Tensor] = (), kind: Kind = "op") -> Node:
         scope = self.scopes.resolve(call.where)
-        node = self.graph.editor.add_node(kind, call.op, call.inputs, tensors, attrs=call.attrs)
-        node.source = call.source
+        node = self.graph.editor.add_node(
+            kind, call.op, call.inputs, tensors, attrs=call.attrs, source=call.source
+        )
         scope.members.append(node)
         if self.stopwatch is not None:
             self.stopwatch.note_node(call, node)

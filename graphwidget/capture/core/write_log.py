@@ -42,16 +42,18 @@ class Extent(NamedTuple):
 class WriteLog:
     """An extent of None stands for the whole memory, in frameworks that tell no more."""
 
-    def __init__(self) -> None:
-        self.count = 0
-        """Of all writes, with those that made no value. A view remembers how many it has seen."""
-        self._numbers: list[int] = []
-        self._writes: list[tuple[Extent | None, Value]] = []
-        self._latest: dict[Extent, int] = {}
-        self._outlines: Any = None
+    count = 0
+    """Of all writes, with those that made no value. A view remembers how many it has seen."""
+    # Made at the first write, since most memory is never written.
+    _numbers: list[int]
+    _writes: list[tuple[Extent | None, Value]]
+    _latest: dict[Extent, int]
+    _outlines: Any = None
 
     def add(self, value: Value | None = None, extent: Extent | None = None) -> int:
         """Returns the new `count`."""
+        if not self.count:
+            self._numbers, self._writes, self._latest = [], [], {}
         self.count += 1
         if value is not None:
             if extent is not None:

@@ -76,10 +76,16 @@ class Archive:
             raise damaged(f"it lacks the member {name[:80]!r}")
         return self._members[name].file_size
 
-    def graph_text(self) -> bytes:
-        check_limit("text_bytes", self.size_of(GRAPH_MEMBER))
+    def has(self, name: str) -> bool:
+        return name in self._members
+
+    def fingerprint(self, name: str) -> list[int]:
+        return [self._members[name].CRC, self._members[name].file_size]
+
+    def text(self, name: str) -> bytes:
+        check_limit("text_bytes", self.size_of(name))
         try:
-            return self._unpack(GRAPH_MEMBER).tobytes()
+            return self._unpack(name).tobytes()
         except _ZIP_ERRORS as error:
             raise damaged(str(error)) from error
 

@@ -2,210 +2,43 @@
 
 import json
 from pathlib import Path
-from typing import Any, get_args
-
-from numpy.typing import NDArray
 
 from graphwidget.collector import paused_collector
-from graphwidget.errors import GraphWidgetError
-from graphwidget.formats.gw import FORMAT_NAME, GRAPH_MEMBER, VERSION, literals
-from graphwidget.formats.gw.annotations import AnnotationReader
+from graphwidget.formats.gw import GRAPH_MEMBER
 from graphwidget.formats.gw.archive import Archive
-from graphwidget.formats.gw.arrays import array_loader
 from graphwidget.formats.gw.fields import Fields, damaged
+from graphwidget.formats.gw.index_reader import read_index
+from graphwidget.formats.gw.records import RecordReader, check_format
 from graphwidget.formats.gw.tensors import read_tensor
 from graphwidget.input_limits import check_limit
-from graphwidget.model import Cluster, Failure, Graph, Kind, Node, Source, Value, new_graph
-from graphwidget.model.part import Part
-from graphwidget.model.shapes import shapes_agree
-from graphwidget.tensors import Tensor
-
-_KINDS = get_args(Kind)
+from graphwidget.model import Graph
 
 
 @paused_collector()
 def read(path: Path) -> Graph:
     archive = Archive(path)
+    return read_index(archive) or _read_records(archive)
+
+
+def _read_records(archive: Archive) -> Graph:
     try:
-        document = Fields(json.loads(archive.graph_text()), "the graph")
+        document = Fields(json.loads(archive.text(GRAPH_MEMBER)), "the graph")
     except (ValueError, RecursionError) as error:
         raise damaged(f"{GRAPH_MEMBER} is no valid JSON ({error})") from error
-    if document.get("format", object, None) != FORMAT_NAME:
-        raise GraphWidgetError(f"its {GRAPH_MEMBER} is another program's.")
-    version = document.get("version", int)
-    if version != VERSION:
-        raise GraphWidgetError(
-            f"it is in .gw format {version}, and this release reads format {VERSION}. "
-            "Upgrade graphwidget."
-        )
+    check_format(document)
     check_limit("nodes", len(document.get("nodes", list, ())))
-    return _Reader(document, archive).graph
+    tensors = [read_tensor(record, archive) for record in document.parts("tensors")]
+    reader = RecordReader(document, archive, tensors)
+    cluster_records, node_records = document.parts("clusters"), document.parts("nodes")
+    check_limit("edges", sum(len(record.get("inputs", list, ())) for record in node_records))
 
-
-def _source(record: Fields) -> Source | None:
-    if (source := record.part("source")) is None:
-        return None
-    return Source(source.get("file", str), source.get("line", int), source.get("text", str, ""))
-
-
-class _Reader:
-    def __init__(self, document: Fields, archive: Archive) -> None:
-        self._archive = archive
-        self.graph = new_graph(document.get("name", str))
-        self._editor = editor = self.graph.editor
-        self._annotations = AnnotationReader(
-            {
-                Node: editor.by_id.__getitem__,
-                Value: self._find_value,
-                Cluster: editor.by_path.__getitem__,
-            },
-            self._literal,
-        )
-        self._tensors = [read_tensor(record, archive) for record in document.parts("tensors")]
-        cluster_records, node_records = document.parts("clusters"), document.parts("nodes")
-        check_limit("edges", sum(len(record.get("inputs", list, ())) for record in node_records))
-
-        # Everything first exists, and is then linked: an edge may point to a later node.
-        depths: dict[Cluster | None, int] = {None: 0}
-        clusters = [self._add_cluster(record, depths) for record in cluster_records]
-        nodes = [self._add_node(record) for record in node_records]
+    # Everything first exists, and is then linked: an edge may point to a later node.
+    clusters = [reader.read_cluster(record) for record in cluster_records]
+    nodes = [reader.add_node(record) for record in node_records]
+    for link in (reader.link_node, reader.link_values):
         for node, record in zip(nodes, node_records, strict=True):
-            self._link_node(node, record)
-        for node, record in zip(nodes, node_records, strict=True):
-            for value, part in zip(node.outputs, record.parts("outputs"), strict=True):
-                self._reorder(value, value.readers, part, "consumers")
-                self._annotations.read(value, Value, part)
-        for cluster, record in zip(clusters, cluster_records, strict=True):
-            self._link_cluster(cluster, record)
-        self._finish(document)
-
-    def _add_cluster(self, record: Fields, depths: dict[Cluster | None, int]) -> Cluster:
-        path = record.get("path", str)
-        if path in self._editor.by_path:
-            raise record.wrong("path")
-        parent = self._cluster(record, "parent")
-        cluster = self._editor.add_cluster(
-            path, record.get("label", str), parent, record.get("class_name", str, None)
-        )
-        depths[cluster] = depths[parent] + 1
-        check_limit("nesting", depths[cluster])
-        cluster.backend = record.get("backend", str, None)
-        cluster.is_body = record.get("is_body", bool, False)
-        return cluster
-
-    def _link_cluster(self, cluster: Cluster, record: Fields) -> None:
-        owner = record.get("owner", int, None)
-        cluster.owner = None if owner is None else self._node(owner, record, "owner")
-        returned = record.get("returned", list, ())
-        cluster.returned = tuple(self._value(entry, record, "returned") for entry in returned)
-        self._reorder(cluster, cluster.members, record, "members")
-        self._annotations.read(cluster, Cluster, record)
-
-    def _add_node(self, record: Fields) -> Node:
-        node_id, name = record.get("id", int), record.get("name", str)
-        kind, outputs = record.get("kind", str), record.parts("outputs")
-        for field, is_wrong in (
-            ("id", not self._editor.next_id <= node_id < 1 << 31),
-            ("name", name in self._editor.by_name),
-            ("kind", kind not in _KINDS),
-            ("outputs", not outputs),
-        ):
-            if is_wrong:
-                raise record.wrong(field)
-        node = self._editor.add_node(
-            kind,
-            record.get("op", str),
-            tensors=[self._tensor(part, "tensor") for part in outputs],
-            name=name,
-            cluster=self._cluster(record, "cluster"),
-            attrs=self._attrs(record, "attrs"),
-            id=node_id,
-        )
-        node.marked = record.get("marked", bool, False)
-        node.backend = record.get("backend", str, None)
-        node.source = _source(record)
-        for value, part in zip(node.outputs, outputs, strict=True):
-            self._fill_value(value, part)
-        return node
-
-    def _fill_value(self, value: Value, record: Fields) -> None:
-        value.name = record.get("name", str, value.producer.name)
-        if record.get("grad", int, None) is not None:
-            value.grad_tensor = self._tensor(record, "grad")
-            if not shapes_agree(value.shape, value.grad_tensor.description.shape):
-                raise record.wrong("grad")
-
-    def _link_node(self, node: Node, record: Fields) -> None:
-        references = record.get("inputs", list, ())
-        self._editor.connect((self._value(entry, record, "inputs"), node) for entry in references)
-        node.overwrites = record.get("overwrites", int, None)
-        if node.overwrites is not None and node.overwrites >= len(node.inputs):
-            raise record.wrong("input position" if node.inputs else "overwrites")
-        bodies = [self._editor.by_path.get(path) for path in record.list_of("bodies", str)]
-        if not all(body and body.is_body for body in bodies):
-            raise record.wrong("bodies")
-        if bodies:
-            self._editor.attach_bodies(node, [*filter(None, bodies)])
-        self._annotations.read(node, Node, record)
-
-    def _finish(self, document: Fields) -> None:
-        graph = self.graph
-        graph.notes = list(document.list_of("notes", str))
-        self._editor.reserve_ids(document.get("next_id", int, 0))
-        for output in document.parts("outputs"):
-            value = self._value(output.get("value", list), output, "value")
-            graph.editor.add_output(value, output.get("name", str))
-        if (error := document.part("error")) is not None:
-            node = self._node(error.get("node", int), error, "node")
-            graph.error = Failure(node, error.get("message", str))
-        self._annotations.read(graph, Part, document)
-
-    def _tensor(self, record: Fields, field: str) -> Tensor:
-        number: int = record.get(field, int)
-        if number >= len(self._tensors):
-            raise record.wrong(field)
-        return self._tensors[number]
-
-    def _cluster(self, record: Fields, field: str) -> Cluster | None:
-        path = record.get(field, str, None)
-        if path is not None and path not in self._editor.by_path:
-            raise record.wrong(field)
-        return self._editor.by_path.get(path)
-
-    def _node(self, node_id: int, record: Fields, field: str) -> Node:
-        if node_id not in self._editor.by_id:
-            raise record.wrong(field)
-        return self._editor.by_id[node_id]
-
-    def _value(self, reference: object, record: Fields, field: str) -> Value:
-        try:
-            return self._find_value(reference)
-        except LookupError:
-            raise record.wrong(field) from None
-
-    def _find_value(self, reference: object) -> Value:
-        match reference:
-            case [int(node_id), int(index)] if index >= 0:
-                return self._editor.by_id[node_id].outputs[index]
-        raise LookupError
-
-    def _reorder(
-        self, part: Value | Cluster, nodes: dict[Node, None], record: Fields, field: str
-    ) -> None:
-        if (ids := record.list_of(field, int, None)) is not None:
-            ordered = dict.fromkeys(self._node(node_id, record, field) for node_id in ids)
-            if ordered != nodes:
-                raise record.wrong(field)
-            self._editor.reorder(part, ordered)
-
-    def _attrs(self, record: Fields, field: str) -> dict[str, Any] | None:
-        attrs = record.get(field, dict, None)
-        if attrs is None:
-            return None
-        return {name: self._literal(data) for name, data in attrs.items()}
-
-    def _literal(self, data: Any) -> Any:
-        return literals.decode(data, self._array)
-
-    def _array(self, record: object) -> NDArray[Any]:
-        return array_loader(Fields(record, "an attribute's array"), self._archive)()
+            link(node, record)
+    for cluster, record in zip(clusters, cluster_records, strict=True):
+        reader.link_cluster(cluster, record)
+    reader.finish()
+    return reader.graph

@@ -1,6 +1,5 @@
 """A tensor's record: its description, statistics, preview and elements, as far as known."""
 
-import dataclasses
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from graphwidget.formats.gw import literals
 from graphwidget.formats.gw.archive import Archive
 from graphwidget.formats.gw.arrays import ArrayWriter, array_loader
+from graphwidget.formats.gw.columns import COUNTS, MOMENTS, Record
 from graphwidget.formats.gw.fields import Fields
 from graphwidget.model.shapes import shapes_agree
 from graphwidget.tensors import (
@@ -24,13 +24,12 @@ from graphwidget.tensors import (
 
 Loader = Callable[[], NDArray[Any]]
 
-_MOMENTS = ("min", "max", "mean", "std", "norm")
-_COUNTS = ("nan", "inf", "zeros")
-
 
 class TensorWriter:
-    def __init__(self, elements: ArrayWriter, previews: ArrayWriter) -> None:
-        self.records: list[dict[str, Any]] = []
+    def __init__(
+        self, elements: ArrayWriter, previews: ArrayWriter, emit: Callable[[Record], None]
+    ) -> None:
+        self._emit = emit
         self._elements, self._previews = elements, previews
         self._numbers: dict[Tensor, int] = {}
         self._storages: dict[Hashable, int] = {}
@@ -38,9 +37,9 @@ class TensorWriter:
     def number_of(self, tensor: Tensor) -> int:
         """Write a tensor, once however many values hold it."""
         if tensor not in self._numbers:
-            self._numbers[tensor] = len(self.records)
+            self._numbers[tensor] = len(self._numbers)
             record = self._record(tensor)
-            self.records.append({key: item for key, item in record.items() if item is not None})
+            self._emit({key: item for key, item in record.items() if item is not None})
         return self._numbers[tensor]
 
     def _record(self, tensor: Tensor) -> dict[str, Any]:
@@ -58,10 +57,8 @@ class TensorWriter:
             record["preview"] = self._previews.store(preview)
         if (stats := tensor.stats) is not None:
             record["stats"] = {
-                field.name: literals.encode(
-                    _plain(getattr(stats, field.name)), self._previews.store
-                )
-                for field in dataclasses.fields(stats)
+                name: literals.encode(_plain(getattr(stats, name)), self._previews.store)
+                for name in (*MOMENTS, *COUNTS)
             }
         return record
 
@@ -82,7 +79,8 @@ class SavedTensor(LazyTensor):
         return super().preview if self._load_preview is None else self._load_preview()
 
 
-def read_tensor(record: Fields, archive: Archive) -> Tensor:
+def read_tensor(record: Fields, archive: Archive, stats: Stats | None = None) -> Tensor:
+    """`stats` are given if the record has none."""
     storage = record.get("storage", int, None)
     description = Description(
         shape=_shape(record),
@@ -98,7 +96,7 @@ def read_tensor(record: Fields, archive: Archive) -> Tensor:
         return Tensor(description)
     if state == "text":
         return TextTensor(description, record.get("text", str))
-    stats, preview = _stats(record), _preview(record, description.shape, archive)
+    stats, preview = stats or _stats(record), _preview(record, description.shape, archive)
     if state in ("dropped", "changed"):
         return SummaryTensor(description, stats, preview() if preview else None, state)
     data = record.part("data")
@@ -147,7 +145,7 @@ def _stats(record: Fields) -> Stats | None:
     def refuse(_: object) -> NDArray[Any]:
         raise record.wrong("stats")
 
-    low, high, mean, std, norm = moments = [moment(name) for name in _MOMENTS]
+    low, high, mean, std, norm = moments = [moment(name) for name in MOMENTS]
     if None in moments and any(number is not None for number in moments):
         raise record.wrong("stats")
-    return Stats(low, high, mean, std, norm, *(stats.get(name, int) for name in _COUNTS))
+    return Stats(low, high, mean, std, norm, *(stats.get(name, int) for name in COUNTS))

@@ -1,16 +1,28 @@
 """Writing a graph as a .gw file."""
 
 import json
+import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from graphwidget.collector import paused_collector
-from graphwidget.formats.gw import FORMAT_NAME, GRAPH_MEMBER, VERSION, annotations, literals
+from graphwidget.formats.gw import (
+    FORMAT_NAME,
+    GRAPH_MEMBER,
+    VERSION,
+    annotations,
+    columns,
+    literals,
+)
 from graphwidget.formats.gw.annotations import reference
 from graphwidget.formats.gw.arrays import ArrayWriter, member_info
+from graphwidget.formats.gw.columns import Record
+from graphwidget.formats.gw.index_writer import IndexWriter
 from graphwidget.formats.gw.tensors import TensorWriter
 from graphwidget.home_folder import without_home
 from graphwidget.input_limits import Limits
@@ -18,51 +30,103 @@ from graphwidget.model import Cluster, Graph, Node, Source, Value
 from graphwidget.model.part import Part
 from graphwidget.progress import Progress
 
-Record = dict[str, Any]
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+_CHUNK_BYTES = 1 << 20
+_SPOOLED_BYTES = 16 << 20
 
 
 @paused_collector()
 def write(graph: Graph, path: Path) -> None:
-    with zipfile.ZipFile(path, "w") as archive:
-        document = _Writer(archive).document(graph)
-        text = json.dumps(document, separators=(",", ":"), allow_nan=False).encode("ascii")
-        # Text so repetitive that it would be taken for a zip bomb is stored as it is.
-        is_suspect = len(text) > len(zlib.compress(text, 1)) * Limits().packing_ratio // 4
-        method = zipfile.ZIP_STORED if is_suspect else zipfile.ZIP_DEFLATED
-        archive.writestr(member_info(GRAPH_MEMBER, len(text)), text, method, compresslevel=1)
+    with zipfile.ZipFile(path, "w") as archive, ExitStack() as files:
+        index = IndexWriter(graph) if len(graph) >= columns.LEAST_NODES else None
+        lists = {
+            name: _RecordList(files, index and getattr(index, f"add_{name[:-1]}"))
+            for name in ("clusters", "nodes", "tensors")
+        }
+        rest = _Writer(archive, lists).write(graph)
+
+        def text() -> Iterator[bytes]:
+            yield _encode(rest)[:-1].encode()
+            for name, records in lists.items():
+                yield f',"{name}":['.encode()
+                yield from records.chunks()
+                yield b"]"
+            yield b"}"
+
+        member = _write_text(archive, GRAPH_MEMBER, text)
+        if index is not None:
+            arrays = ArrayWriter(archive, "columns")
+            document = _encode(index.document(rest, [member.CRC, member.file_size], arrays.store))
+            arrays.flush()
+            _write_text(archive, columns.INDEX_MEMBER, lambda: [document.encode()])
+
+
+def _write_text(
+    archive: zipfile.ZipFile, name: str, chunks: Callable[[], Iterable[bytes]]
+) -> zipfile.ZipInfo:
+    """Text so repetitive that it would be taken for a zip bomb is stored as it is."""
+    packer, size, packed = zlib.compressobj(1), 0, 0
+    for chunk in chunks():
+        size, packed = size + len(chunk), packed + len(packer.compress(chunk))
+    is_suspect = size > (packed + len(packer.flush())) * Limits().packing_ratio // 4
+    info = member_info(name, size)
+    info.compress_type = zipfile.ZIP_STORED if is_suspect else zipfile.ZIP_DEFLATED
+    with archive.open(info, "w") as member:
+        for chunk in chunks():
+            member.write(chunk)
+    return info
+
+
+class _RecordList:
+    """The text of a JSON list's entries. All of a long run's would not fit in memory twice."""
+
+    def __init__(self, files: ExitStack, then: Callable[[Record], None] | None) -> None:
+        self._file = files.enter_context(tempfile.SpooledTemporaryFile(_SPOOLED_BYTES))  # noqa: SIM115
+        self._then, self._comma = then, ""
+
+    def add(self, record: Record) -> None:
+        self._file.write(f"{self._comma}{_encode(record)}".encode())
+        self._comma = ","
+        if self._then is not None:
+            self._then(record)
+
+    def chunks(self) -> Iterator[bytes]:
+        self._file.seek(0)
+        return iter(partial(self._file.read, _CHUNK_BYTES), b"")
 
 
 class _Writer:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
+    def __init__(self, archive: zipfile.ZipFile, lists: Mapping[str, _RecordList]) -> None:
+        self._lists = lists
+        self._source = cache(_source)
         self._elements = ArrayWriter(archive, "arrays")
         self._small = ArrayWriter(archive, "previews")
-        self._tensors = TensorWriter(self._elements, self._small)
+        self._tensors = TensorWriter(self._elements, self._small, lists["tensors"].add)
 
-    def document(self, graph: Graph) -> Record:
-        nodes = []
+    def write(self, graph: Graph) -> Record:
+        """Returns the graph's record, without its lists."""
         with Progress("Saving", "nodes", len(graph)) as progress:
             for node in graph.nodes:
-                nodes.append(self._node(node))
+                self._lists["nodes"].add(self._node(node))
                 progress.advance()
-        document = _without_blanks(
+        for cluster in graph.clusters.values():
+            self._lists["clusters"].add(self._cluster(cluster))
+        rest = _without_blanks(
             format=FORMAT_NAME,
             version=VERSION,
             name=graph.name,
             notes=[without_home(str(note)) for note in graph.notes] or None,
             next_id=graph.editor.next_id,
-            clusters=[self._cluster(cluster) for cluster in graph.clusters.values()],
-            nodes=nodes,
             outputs=[
                 {"name": name, "value": reference(value)} for name, value in graph.editor.outputs
             ],
             error=graph.error
             and {"node": graph.error.node.id, "message": without_home(graph.error.message)},
             **self._annotations(graph, Part),
-            tensors=self._tensors.records,
         )
         self._elements.flush()
         self._small.flush()
-        return document
+        return rest
 
     def _node(self, node: Node) -> Record:
         return _without_blanks(
@@ -76,7 +140,7 @@ class _Writer:
             attrs=self._attrs(node.raw_attrs or None),
             overwrites=node.overwrites,
             marked=node.marked or None,
-            source=_source(node.source),
+            source=self._source(node.source),
             backend=node.backend,
             bodies=[body.path for body in node.bodies] or None,
             **self._annotations(node, Node),

@@ -1,7 +1,7 @@
 """PyTorch tensors of any device, layout and subclass."""
 
 import weakref
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, cast
 
 import torch
@@ -62,14 +62,21 @@ def storage_of(tensor: Any) -> Any:
 def describe(tensor: Any, storage_token: object = None) -> Description:
     """Call it where `unobserved` holds. Give a token only for numbers in ordinary memory."""
     local = tensor if type(tensor) in PLAIN_TYPES else local_part(tensor)
+    as_tuple = _shared if type(local) is torch.Tensor else tuple  # Others' sizes may be symbols.
     return Description(
-        _ragged_shape(local) if local.is_nested else tuple(local.shape),
+        _ragged_shape(local) if local.is_nested else as_tuple(local.shape),
         _text(local.dtype),
         "cpu" if local.is_cpu else _text(local.device),
         None if storage_token is None else local.data_ptr() or None,
         storage_token,
         None if local is tensor else _placement(tensor),
     )
+
+
+@lru_cache(maxsize=1024)
+def _shared(shape: torch.Size) -> tuple[int, ...]:
+    """A long run has few distinct shapes."""
+    return tuple(shape)
 
 
 def copy_size(tensor: Any) -> int:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ Keywords = dict[str, Any]
 is_tensor: Callable[[Any], bool] = partial(type(torch.Tensor).__instancecheck__, torch.Tensor)
 
 
-class Role(Enum):
+class Role(IntEnum):
     OP = auto()
     PASSIVE = auto()
     """Reads or sets a fact about a tensor, and makes no node."""
