@@ -11,6 +11,7 @@ from benchmarks.diagnosis import diagnose
 from benchmarks.dot import dot
 from benchmarks.imports import imports
 from benchmarks.large_graphs import llama, scale, shapes
+from benchmarks.long_runs import generation, million
 from benchmarks.notebook import notebook
 from benchmarks.reruns import profile, reruns
 from benchmarks.watching import watch
@@ -28,6 +29,8 @@ PARTS = {
         llama,
         scale,
         shapes,
+        generation,
+        million,
         watch,
         diagnose,
         dot,

@@ -45,10 +45,14 @@ class AnnotationReader:
         self, finders: Mapping[type, Callable[[Any], Part]], literal: Callable[[Any], Any]
     ) -> None:
         self._finders, self._literal = finders, literal
-        self._declared = {on: declared_on(on) for on in (Part, Cluster, Node, Value)}
+        self._declared = {
+            on: {annotation.name: annotation for annotation in declared_on(on)}
+            for on in (Part, Cluster, Node, Value)
+        }
 
     def read(self, part: Part, on: type[Part], record: Fields) -> None:
-        for annotation in self._declared[on]:
+        declared = self._declared[on]
+        for annotation in [declared[name] for name in record.names if name in declared]:
             if (data := record.get(annotation.name, object, None)) is not None:
                 try:
                     annotation.set(part, self._decode(data, annotation.kind, part))

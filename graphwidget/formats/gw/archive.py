@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import threading
+import uuid
 import weakref
 import zipfile
 import zlib
@@ -41,7 +42,7 @@ def close_file(path: Path) -> None:
 class Archive:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.identity = object()
+        self.identity = uuid.uuid4().int
         size = path.stat().st_size
         file: IO[bytes] = io.BytesIO(path.read_bytes()) if size <= HELD_BYTES else path.open("rb")
         self._file = file

@@ -21,7 +21,7 @@ class Columns(NamedTuple):
     """Each is int64, but `moments`. Parts are numbered by position, and values across all nodes."""
 
     nodes: Any
-    """Rows of form, id, cluster."""
+    """Rows of form, id, cluster, and the form of its annotations."""
     inputs: Any
     """The values that each node reads, one node after the other."""
     values: Any
@@ -35,4 +35,4 @@ class Columns(NamedTuple):
     """Rows of the `MOMENTS`, as float64."""
 
 
-WIDTHS = Columns(nodes=3, inputs=1, values=2, clusters=2, returned=1, tensors=8, moments=5)
+WIDTHS = Columns(nodes=4, inputs=1, values=2, clusters=2, returned=1, tensors=8, moments=5)

@@ -1,5 +1,6 @@
 """Reading JSON that may hold anything."""
 
+from collections.abc import Iterable
 from types import UnionType
 from typing import Any
 
@@ -20,6 +21,10 @@ class Fields:
             raise damaged(f"{what} is not an object")
         self._record = record
         self.what = what
+
+    @property
+    def names(self) -> Iterable[str]:
+        return self._record.keys()
 
     def get(self, name: str, kind: type | UnionType, default: Any = _REQUIRED) -> Any:
         found = self._record.get(name)

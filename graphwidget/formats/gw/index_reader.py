@@ -61,6 +61,7 @@ class _IndexReader:
         clusters = self._add_clusters()
         with Progress("Loading", "nodes", len(columns.nodes)) as self._progress:
             self._link_nodes(self._add_nodes([cluster for cluster, _, _ in clusters]))
+        self._add_facts()
         returned = self._values_in("returned", sum(count for _, count, _ in clusters))
         for cluster, count, record in clusters:
             if record is not None:
@@ -130,7 +131,7 @@ class _IndexReader:
         firsts: dict[int, tuple[Node, Node | None, bool]] = {}
         found: list[tuple[Node, int, Fields | Node | None]] = []
         for name, form, node_id, at in zip(
-            self._texts("names", len(rows)), *rows.T.tolist(), strict=True
+            self._texts("names", len(rows)), *rows.T[:3].tolist(), strict=True
         ):
             start, cluster = len(self._values), homes[at]
             end = start + len(outputs[form])
@@ -188,6 +189,19 @@ class _IndexReader:
                 self._records.link_values(node, rest)
             elif rest is not None:
                 self._editor.copy_fields(rest, node)
+
+    def _add_facts(self) -> None:
+        forms, column = self._index.list_of("facts", dict), self._columns.nodes[:, 3]
+        self._within("facts", column, NONE, len(forms))
+        # A fact may name one of its node's inputs.
+        firsts: dict[tuple[int, int], Node] = {}
+        for node, form in zip(self.graph.nodes, column.tolist(), strict=True):
+            if form == NONE:
+                continue
+            if (like := firsts.setdefault((form, len(node.inputs)), node)) is node:
+                self._records.annotate(node, Fields(forms[form], f"the node {node.name[:80]!r}"))
+            else:
+                node.annotations = like.annotations
 
 
 def _columns_of(index: Fields, archive: Archive) -> Columns:

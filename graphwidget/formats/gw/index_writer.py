@@ -17,7 +17,8 @@ from graphwidget.formats.gw.columns import (
     Columns,
     Record,
 )
-from graphwidget.model import Graph
+from graphwidget.model import Graph, Node
+from graphwidget.model.annotations import declared_on
 
 
 class _Forms:
@@ -40,6 +41,8 @@ class IndexWriter:
         self._graph = graph
         self._columns = Columns(*(array("d" if c == "moments" else "q") for c in Columns._fields))
         self._nodes, self._clusters, self._tensors = _Forms(), _Forms(), _Forms()
+        self._facts = _Forms()
+        self._fact_names = {annotation.name for annotation in declared_on(Node)}
         firsts = accumulate((len(node.outputs) for node in graph.nodes), initial=0)
         self._first_value = dict(zip((node.id for node in graph.nodes), firsts, strict=False))
         self._cluster_at = {path: position for position, path in enumerate(graph.clusters)}
@@ -50,7 +53,9 @@ class IndexWriter:
         form["inputs"] = self._add_values(self._columns.inputs, form.get("inputs", ()))
         for value in form["outputs"]:
             self._columns.values.extend((value.pop("tensor"), value.pop("grad", NONE)))
-        self._columns.nodes.extend((self._nodes.number_of(form), node_id, cluster))
+        facts = {name: form.pop(name) for name in list(form) if name in self._fact_names}
+        number = self._facts.number_of(facts) if facts else NONE
+        self._columns.nodes.extend((self._nodes.number_of(form), node_id, cluster, number))
 
     def add_cluster(self, form: Record) -> None:
         del form["path"], form["label"]
@@ -80,6 +85,7 @@ class IndexWriter:
             "paths": [cluster.path for cluster in clusters],
             "labels": [cluster.label for cluster in clusters],
             "nodes": self._nodes.records,
+            "facts": self._facts.records,
             "clusters": self._clusters.records,
             "tensors": self._tensors.records,
             "columns": {

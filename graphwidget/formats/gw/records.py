@@ -127,6 +127,9 @@ class RecordReader:
             raise record.wrong("bodies")
         if bodies:
             self._editor.attach_bodies(node, [*filter(None, bodies)])
+        self.annotate(node, record)
+
+    def annotate(self, node: Node, record: Fields) -> None:
         self._annotations.read(node, Node, record)
 
     def link_values(self, node: Node, record: Fields) -> None:
