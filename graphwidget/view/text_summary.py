@@ -24,7 +24,7 @@ def summary_text(frame: Frame) -> str:
         "clusters": top_level,
         "ops": [f"{count} × {op}" for op, count in ops.most_common()],
         "raised": [f"{graph.error.node.name}: {graph.error.message}"] if graph.error else [],
-        "non-finite": [frame.finding.message] if frame.finding else [],
+        "non-finite": _nonfinite(frame),
         "problems": [
             f"{finding.rule} at {finding.node.name}"
             for finding in frame.findings or ()
@@ -51,6 +51,12 @@ def summary_table(frame: Frame, first_nonfinite: Frame | None) -> tuple[str, str
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
     return markup, "\n".join(lines)
+
+
+def _nonfinite(frame: Frame) -> list[str]:
+    if not frame.is_checked:
+        return ["not checked yet; find_nonfinite() of the graph tells"]
+    return [frame.finding.message] if frame.finding else []
 
 
 def _title(frame: Frame) -> str:

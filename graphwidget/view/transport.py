@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from graphwidget.errors import GraphWidgetError
+from graphwidget.model import Value
 from graphwidget.view import requests
 from graphwidget.view.assets import read_asset
 from graphwidget.view.feed import Feed
@@ -22,7 +23,13 @@ _log = logging.getLogger("graphwidget")
 class Transport:
     """A notice goes to its handler. Any other message with an id is a request, and is answered."""
 
-    def __init__(self, feed: Feed, send: Callable[[Message, list[bytes]], None]) -> None:
+    def __init__(
+        self,
+        feed: Feed,
+        send: Callable[[Message, list[bytes]], None],
+        on_show: Callable[[], Iterable[Value]] = tuple,
+    ) -> None:
+        self._on_show = on_show
         self._feed = feed
         self._send = send
         self._notices: dict[str, Callable[[Message], None]] = {
@@ -64,5 +71,6 @@ class Transport:
     def _summarize(self, _: Message) -> None:
         frame = self._feed.frame
         if frame is not None and not frame.complete:
-            frame.summarize(SUMMARIZE_SECONDS)
-            self._feed.publish()
+            frame.summarize(SUMMARIZE_SECONDS, self._on_show())
+        # An export may have done the work, and the page still waits for it.
+        self._feed.publish()

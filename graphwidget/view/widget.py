@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import ipywidgets
@@ -12,11 +13,11 @@ from graphwidget.collector import patient_collector
 from graphwidget.errors import InvalidTypeError, InvalidValueError, suggestion
 from graphwidget.formats.saving import PAGE_SUFFIXES
 from graphwidget.kernel import in_kernel
-from graphwidget.model import Graph, new_graph
+from graphwidget.model import Graph, Value, new_graph
 from graphwidget.view import compat, page, runner
 from graphwidget.view.assets import STATIC, read_asset, shared_carrier
 from graphwidget.view.feed import Feed, Packets
-from graphwidget.view.frame import Frame
+from graphwidget.view.frame import MOST_ENDS, Frame
 from graphwidget.view.notebook import NotebookView
 from graphwidget.view.settings import ViewSettings
 from graphwidget.view.subjects import resolve
@@ -49,7 +50,7 @@ class GraphView(NotebookView):
         # `watch` brings a feed of its own.
         self._feed = traits.pop("_feed", None) or Feed()
         self._feed.connect(self._send_packets, self._redraw)
-        self._transport = Transport(self._feed, self.send)
+        self._transport = Transport(self._feed, self.send, self._on_show)
         self._transport.on_notice("run", lambda message: runner.run(self, self._feed, message))
         known = [name for name in self.trait_names() if not name.startswith("_")]
         for name in traits.keys() - known:
@@ -143,6 +144,15 @@ class GraphView(NotebookView):
         if self._frame is None or (quickly and len(self.graph) > QUICK_SUMMARY_NODES):
             return None
         return summary_table(self._frame, self._feed.history.first_nonfinite)
+
+    def _on_show(self) -> Iterator[Value]:
+        """The values whose numbers the inspector and the expanded boxes show."""
+        graph = self.graph
+        for id in (self.selected, *self.expanded):
+            if id in graph:
+                yield from (*graph[id].outputs, *graph[id].inputs[:MOST_ENDS])
+        if (cluster := graph.clusters.get(self.selected_cluster)) is not None:
+            yield from (*cluster.outputs[:MOST_ENDS], *cluster.inputs[:MOST_ENDS])
 
     def _let_go(self) -> None:
         if self._frame is not None:

@@ -14,7 +14,7 @@ from graphwidget.view.wire.comparison import encode_comparison
 from graphwidget.view.wire.findings import encode_findings
 from graphwidget.view.wire.packet import pack
 from graphwidget.view.wire.structure import Structure
-from graphwidget.view.wire.summaries import encode_summaries
+from graphwidget.view.wire.summaries import Summaries, encode_summaries
 
 if TYPE_CHECKING:
     from graphwidget.analysis.blame import Finding
@@ -32,33 +32,32 @@ class Encodable(Protocol):
     structure: Structure
     values: list[Value]
     findings: Findings | None
-    excluded: dict[int, dict[str, Any]]
     comparison: Comparison | None
     compared_rows: list[Row | None]
 
     @property
+    def excluded(self) -> dict[int, dict[str, Any]]: ...
+    @property
     def finding(self) -> Finding | None: ...
 
 
-def encode_numbers(frame: Encodable, *, read_deferred: bool) -> tuple[bytes, list[Tensor]]:
-    """The packet, and the tensors whose summaries it still lacks."""
-    own = encode_summaries(_slots(frame.values), read_deferred=read_deferred)
+def encode_numbers(
+    frame: Encodable, *, read_deferred: bool, own: Summaries | None = None
+) -> tuple[bytes, list[Tensor]]:
+    """The packet, and the tensors whose summaries it still lacks. `own` are encoded already."""
+    own = own or encode_summaries(slots_of(frame.values), read_deferred=read_deferred)
     body, pending, comparison = own.body, own.pending, None
     if frame.comparison is not None:
         partners = [row.a if row else None for row in frame.compared_rows]
-        others = encode_summaries(_slots(partners), read_deferred=read_deferred)
+        others = encode_summaries(slots_of(partners), read_deferred=read_deferred)
         comparison = encode_comparison(frame.comparison, frame.compared_rows)
         comparison.update(summaries=others.header, bodyStart=len(body))
         body, pending = body + others.body, pending + others.pending
     finding = frame.finding
     header = {
-        "structure": frame.structure.key,
-        "step": frame.step,
-        "edition": frame.edition,
-        "rows": len(frame.values),
+        **common_header(frame),
         "pending": len(pending) + (frame.findings is None),
         "summaries": own.header,
-        "annotations": encode_annotations(frame.graph, frame.values),
         "finding": finding
         and finding.node
         and {
@@ -70,12 +69,23 @@ def encode_numbers(frame: Encodable, *, read_deferred: bool) -> tuple[bytes, lis
         "diagnosis": None if frame.findings is None else encode_findings(frame.findings),
         "exclusions": frame.excluded,
         "comparison": comparison,
-        "reruns": encode_reruns(frame.graph, frame.what_if),
     }
     return pack(header, body, level=1), pending
 
 
-def _slots(values: Iterable[Value | None]) -> list[Tensor | None]:
+def common_header(frame: Encodable) -> dict[str, Any]:
+    """The fields for which no tensor is read."""
+    return {
+        "structure": frame.structure.key,
+        "step": frame.step,
+        "edition": frame.edition,
+        "rows": len(frame.values),
+        "annotations": encode_annotations(frame.graph, frame.values),
+        "reruns": encode_reruns(frame.graph, frame.what_if),
+    }
+
+
+def slots_of(values: Iterable[Value | None]) -> list[Tensor | None]:
     return [
         tensor
         for value in values

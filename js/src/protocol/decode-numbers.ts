@@ -14,6 +14,7 @@ interface Header {
   step: number | null;
   rows: number;
   pending: number;
+  progress?: number;
   summaries: SummariesHeader;
   annotations: AnnotationsHeader;
   exclusions: Record<number, Exclusion>;
@@ -39,6 +40,7 @@ export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
     structure: header.structure,
     step: header.step,
     pending: header.pending,
+    progress: header.progress ?? null,
     summary: (row, part) => summaries.summary(row, part),
     keeping: (row, part) => summaries.keeping(row, part),
     stats: (row, part) => summaries.stats(row, part),

@@ -9,12 +9,19 @@ export interface SummariesHeader {
   layouts: [dtype: string, shape: number[]][];
   texts: Record<number, string>;
   exactRanges: Record<number, [string, string]>;
+  /** Set while most records are still to come. A digit for each slot, as in `AWAITED`. */
+  presence?: string;
 }
 
 const STATES: TensorState[] = ["kept", "live", "changed", "dropped", "text"];
 const [GAP, STATE, PENDING, STORAGE, LAYOUT, ADDRESS, MIN, NAN, FIELDS] = [
   0, 1, 2, 3, 4, 5, 6, 11, 14,
 ];
+
+const AWAITED: Record<string, Keeping | undefined> = {
+  1: { state: "kept", storage: null },
+  2: { state: "dropped", storage: null },
+};
 
 const slotOf = (row: number, part: Part) => row * 2 + (part === "grad" ? 1 : 0);
 
@@ -46,8 +53,16 @@ export class Summaries {
     }
   }
 
+  /** None while some are missing: a colour or a sum from the others would pass for the whole. */
   stats(row: number, part: Part): Stats | null {
-    const slot = slotOf(row, part);
+    return this.#header.presence ? null : this.#stats(slotOf(row, part));
+  }
+
+  #awaited(slot: number): Keeping | null {
+    return AWAITED[this.#header.presence?.[slot] ?? 0] ?? null;
+  }
+
+  #stats(slot: number): Stats | null {
     const record = this.#recordOfSlot[slot] ?? -1;
     if (record < 0 || Number.isNaN(this.#field(record, NAN))) return null;
     const moment = (offset: number) => {
@@ -68,21 +83,26 @@ export class Summaries {
   }
 
   keeping(row: number, part: Part): Keeping | null {
-    const record = this.#recordOfSlot[slotOf(row, part)] ?? -1;
-    return record < 0 ? null : this.#keeping(record);
+    const slot = slotOf(row, part);
+    const record = this.#recordOfSlot[slot] ?? -1;
+    return record < 0 ? this.#awaited(slot) : this.#keeping(record);
   }
 
   summary(row: number, part: Part): Summary | null {
     const slot = slotOf(row, part);
     const record = this.#recordOfSlot[slot] ?? -1;
-    if (record < 0) return null;
+    if (record < 0) {
+      const keeping = this.#awaited(slot);
+      const blank = { stats: null, preview: null, text: null, address: null };
+      return keeping && { ...keeping, ...blank, pending: true };
+    }
     const layout = this.#header.layouts[this.#field(record, LAYOUT)];
     const bytes = this.#body.subarray(entry(this.#previewStarts, record));
     const address = this.#field(record, ADDRESS);
     return {
       ...this.#keeping(record),
       pending: this.#field(record, PENDING) === 1,
-      stats: this.stats(row, part),
+      stats: this.#stats(slot),
       preview: layout ? readArray(layout[0], layout[1], bytes) : null,
       text: this.#header.texts[slot] ?? null,
       address: address < 0 ? null : `0x${address.toString(16)}`,

@@ -28,6 +28,11 @@ export interface Numbers extends Reruns {
   summary(row: number, part: Part): Summary | null;
   keeping(row: number, part: Part): Keeping | null;
   stats(row: number, part: Part): Stats | null;
+  /**
+   * For a large graph, the share of its tensors that Python has read; null once it is through.
+   * Until then nothing was checked, `stats` gives none, and only those on show have a summary.
+   */
+  progress: number | null;
   /** In any value or gradient. */
   hasNaN: boolean;
   hasInf: boolean;

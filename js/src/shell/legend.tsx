@@ -25,8 +25,12 @@ function weightStatesIn({ graph, numbers }: Shown): string[] {
   return WEIGHT_STATES.filter((state) => present.has(state));
 }
 
-function Colors({ legend }: { legend: ColorLegend }) {
-  if (legend.kind === "empty") return <p>Nothing in this graph has one.</p>;
+function Colors({ legend, isAwaited }: { legend: ColorLegend; isAwaited: boolean }) {
+  if (legend.kind === "empty") {
+    return (
+      <p>{isAwaited ? "The statistics have not arrived." : "Nothing in this graph has one."}</p>
+    );
+  }
   if (legend.kind === "scale") {
     return (
       <>
@@ -80,7 +84,7 @@ export function Legend({ store }: { store: ViewStore }) {
         {legend.title}
         <Icon name={isOpen ? "down" : "up"} size={12} />
       </button>
-      <Colors legend={legend} />
+      <Colors isAwaited={store.numbers.value?.progress != null} legend={legend} />
       {(isDefault || chosen.value) && (
         <ul class="gw-signs">
           {[...signs.value, ...weights.value].map((sign) => (

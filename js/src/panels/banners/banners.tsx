@@ -34,7 +34,9 @@ export function Banners({ store }: { store: Store }) {
   // An overflow that a loss scaler expects is a mere note.
   const isExpected = problems.some((one) => one.rule === "nonfinite" && one.severity === "note");
   const finding = isExpected ? null : numbers.finding;
-  if (!graph.error && !finding && !numbers.comparison && !shownNotes.length && !run) return null;
+  const { progress } = numbers;
+  const isQuiet = !graph.error && !finding && !numbers.comparison && !shownNotes.length && !run;
+  if (isQuiet && progress === null) return null;
 
   return (
     <div class="gw-banners">
@@ -54,6 +56,7 @@ export function Banners({ store }: { store: Store }) {
           </span>
         </Banner>
       )}
+      {progress !== null && <UncheckedBanner store={store} progress={progress} />}
       {finding && <FindingBanner store={store} graph={graph} finding={finding} />}
       {numbers.whatIf && (
         <WhatIfBanner store={store} graph={graph} numbers={numbers} whatIf={numbers.whatIf} />
@@ -103,6 +106,23 @@ const budgetNotes = oncePer((numbers: Numbers, graph: Graph): string[] => {
       "Statistics and previews remain.",
   ];
 });
+
+function UncheckedBanner({ store, progress }: { store: Store; progress: number }) {
+  const isGone = store.host.connection.value !== "kernel";
+  return (
+    <Banner
+      kind="unchecked"
+      tone="neutral"
+      icon="info"
+      title={`Not ${isGone ? "" : "yet "}checked for NaN and Inf.`}
+      actions={!isGone && <progress aria-label="Values read" value={progress} />}
+    >
+      {isGone
+        ? "The kernel is gone, and most statistics with it."
+        : "The statistics of a graph this large follow while the kernel is free."}
+    </Banner>
+  );
+}
 
 function ErrorBanner(props: {
   store: Store;
