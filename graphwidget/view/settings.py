@@ -58,6 +58,7 @@ class ViewSettings(SyncedWidget):
     height = traitlets.Int(DEFAULT_HEIGHT, min=120, help="In pixels.").tag(sync=True)
     show_values = traitlets.Bool(False, help="Draw values as nodes.").tag(sync=True)
     show_constants = traitlets.Bool(True, help="Draw constants and weights.").tag(sync=True)
+    show_shape_ops = traitlets.Bool(False, help="Draw reshapes as boxes.").tag(sync=True)
     step = traitlets.Int(None, allow_none=True, help="None follows the latest.").tag(sync=True)
     _opening = traitlets.Any(None).tag(sync=True)
     _focus = traitlets.Any(None).tag(sync=True)
@@ -67,7 +68,7 @@ class ViewSettings(SyncedWidget):
         ("selected", "selected_output", "selected_cluster"),
         ("open_clusters", "_opening", "_focus"),
         *((name,) for name in ("expanded", "color_by", "direction", "step")),
-        *((name,) for name in ("show_values", "show_constants")),
+        *((name,) for name in ("show_values", "show_constants", "show_shape_ops")),
     )
     _colouring: Any = None
     _wanted_output = 0

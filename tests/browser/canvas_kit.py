@@ -62,6 +62,12 @@ def choose(root, menu, item):
     ready(root)
 
 
+def download(page, root, kind):
+    with page.expect_download() as started:
+        choose(root, "More", f"Download {kind}")
+    return started.value.path()
+
+
 def body(box):
     return box.locator(".gw-body").first
 

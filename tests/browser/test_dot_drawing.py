@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import graphwidget as gw
-from tests.browser.canvas_kit import blocks, choose, luminance, node, rgb, toggle
+from tests.browser.canvas_kit import blocks, download, luminance, node, rgb, toggle
 from tests.browser.lab import ready
 
 STYLED = r"""digraph {
@@ -15,12 +15,6 @@ STYLED = r"""digraph {
     subgraph cluster_c { b [shape=record, label="<p> left|right"]; c [style=filled] }
     a -> b:p [label="to \"b\""]; b -> c
 }"""
-
-
-def download(page, root, kind):
-    with page.expect_download() as started:
-        choose(root, "More", f"Download {kind}")
-    return started.value.path()
 
 
 def test_a_dot_file_keeps_its_text_and_folds(show):

@@ -9,6 +9,7 @@ from graphwidget.home_folder import without_home
 from graphwidget.model import Cluster, DotAttrs, Graph, Html, Node, Value, facts
 from graphwidget.tensors import Shape
 from graphwidget.view.wire.packet import Table, pack
+from graphwidget.view.wire.shape_ops import is_shape_op
 
 LONGEST_ATTRIBUTE = 2_000
 LARGEST_EXACT_DOUBLE = 2**53
@@ -87,12 +88,12 @@ def _form(node: Node) -> tuple[Any, ...]:
     attrs = tuple([(name, _attribute_text(value)) for name, value in node.raw_attrs.items()])
     counts = len(node.inputs), len(node.outputs)
     marks = node.overwrites, node.marked, node.backend
-    return node.op, node.kind, *counts, *marks, node.source, attrs
+    return node.op, node.kind, *counts, *marks, node.source, attrs, is_shape_op(node)
 
 
 def _shareable(form: tuple[Any, ...]) -> tuple[Any, ...]:
-    *rest, source, attrs = form
-    return *rest, source and source._replace(file=without_home(source.file)), attrs
+    *rest, source, attrs, folds = form
+    return *rest, source and source._replace(file=without_home(source.file)), attrs, folds
 
 
 def _attribute_text(value: object) -> str:

@@ -4,9 +4,11 @@ import type { Graph, GraphCluster, GraphNode, GraphValue } from "../protocol";
 import type { GroupItem, Item, LeafItem, Link, NodeItem, Tree, TreeOptions } from "./items";
 import { clusterKey, nodeKey, valueKey } from "./items";
 import { newGroup, settle, siblingsOf } from "./nesting";
+import { resultsOf } from "./outputs";
 import { repeatOf } from "./repeats";
 import { cutIntoSections } from "./sections";
 import { groupSetupAndUnused } from "./setup-and-unused";
+import { foldShapeRuns } from "./shape-runs";
 
 export function buildTree(graph: Graph, options: TreeOptions): Tree {
   const nodes = nodeItems(graph, options);
@@ -17,6 +19,12 @@ export function buildTree(graph: Graph, options: TreeOptions): Tree {
   const links = linksBetween(nodes, values);
   if (!graph.dot && !options.only && groupSetupAndUnused(graph, groups, links))
     groups = settle(root);
+  if (!graph.dot && !options.only && options.foldShapeOps) {
+    const kept = new Set(options.foldShapeOps.except);
+    for (const { value } of graph.outputs) kept.add(value.producer);
+    if (graph.error) kept.add(graph.error.node);
+    if (foldShapeRuns(groups, nodes, values, kept)) groups = settle(root);
+  }
   // Before sections come between a container and its blocks.
   for (const group of graph.dot ? [] : groups) group.repeat = repeatOf(group);
   if (cutIntoSections(groups, links, graph.dot)) groups = settle(root);
@@ -26,9 +34,11 @@ export function buildTree(graph: Graph, options: TreeOptions): Tree {
     if (!graph.dot && group.role === "section") group.repeat = repeatOf(group);
     for (const child of group.children) byKey.set(child.key, child);
   }
-  for (const { name, value } of graph.outputs) {
+  for (const output of graph.outputs) {
+    const { name, value } = output;
+    const isResult = resultsOf(graph).has(output);
     let item: Item | null = values.get(value) ?? nodes.get(value.producer) ?? null;
-    for (; item; item = item.parent) item.outputNames.push(name);
+    for (; item; item = isResult ? item.parent : null) item.outputNames.push(name);
   }
   return { graph, root, groups, byKey, links };
 }

@@ -9,7 +9,7 @@ interface ItemBase {
   parent: GroupItem | null;
   /** The root has depth 0. */
   depth: number;
-  /** Names of the graph's outputs that are made by this item, or anywhere inside it. */
+  /** Names of the graph's outputs that are made by this item; for a group, less the cache. */
   outputNames: string[];
 }
 
@@ -31,8 +31,9 @@ export interface ValueItem extends ItemBase {
 /**
  * cluster: one of the graph's own. The page makes up the others. section: a stretch of a big
  * cluster. setup: ops that depend on no data, such as masks. unused: ops that reach no output.
+ * shape: a run of ops that only rearrange a tensor.
  */
-export type GroupRole = "root" | "cluster" | "section" | "setup" | "unused";
+export type GroupRole = "root" | "cluster" | "section" | "setup" | "unused" | "shape";
 
 export interface GroupItem extends ItemBase {
   kind: "group";
@@ -66,6 +67,8 @@ export interface Link {
 export interface TreeOptions {
   showValues: boolean;
   showConstants: boolean;
+  /** Fold runs of shape ops, but for these nodes. If null, all keep their boxes. */
+  foldShapeOps?: { except: ReadonlySet<GraphNode> } | null;
   /** Leave out every other node, as for a neighbourhood. */
   only?: ReadonlySet<GraphNode> | null;
 }

@@ -45,9 +45,11 @@ export function shownAs(item: Item, open: OpenSet): Item {
   return shown;
 }
 
-/** What "open all" opens: modules of one op already show all that they hold. */
+/** What "open all" opens. A module of one op already shows it, and shape ops have their own trait. */
 export function allKeys(tree: Tree): string[] {
-  return tree.groups.filter((group) => group.parent && !group.single).map((group) => group.key);
+  return tree.groups
+    .filter((group) => group.parent && !group.single && group.role !== "shape")
+    .map((group) => group.key);
 }
 
 /** The nodes that have a box in or at this item, at any depth. */

@@ -17,6 +17,7 @@ export const SETTING_NAMES = [
   "height",
   "show_values",
   "show_constants",
+  "show_shape_ops",
   "step",
 ] as const satisfies readonly (keyof Settings)[];
 

@@ -1,4 +1,4 @@
 export { createLayouter, type Layouter } from "./layouter";
 export { locate } from "./locate";
-export { chooseOpening } from "./opening";
+export { chooseOpening, LEGIBLE, OVERVIEW } from "./opening";
 export type * from "./scene";

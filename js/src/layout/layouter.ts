@@ -8,7 +8,7 @@ import { type Frames, framesOf, grounded } from "./dot-file/frames";
 import { layOutWhole } from "./dot-file/whole";
 import { type Engine, leaseEngine } from "./engine/engine";
 import { arrangeLayered } from "./layered/arrange";
-import { closedPart, faceOf, massOf } from "./parts";
+import { closedPart, drawnAs, massOf } from "./parts";
 import { type Arrangement, isTerminal, type Plan, type PortOffsets, planKey } from "./plan";
 import type { LayoutRequest, Level, Scene } from "./scene";
 import { TextCache } from "./text-cache";
@@ -25,7 +25,7 @@ export interface Layouter {
   dispose(): void;
 }
 
-interface Laid {
+interface LaidOut {
   level: Level;
   ports: PortOffsets;
 }
@@ -44,7 +44,7 @@ export function createLayouter(engineSource: () => Promise<string>): Layouter {
 }
 
 export class Composer {
-  #laid = new Map<Item, Laid>();
+  #laid = new Map<Item, LaidOut>();
   #arrangements = new TextCache<Arrangement>(({ routes }) => 100 * routes.length);
   #previous: LayoutRequest | null = null;
   #running = new AbortController();
@@ -98,19 +98,19 @@ export class Composer {
       this.#laid.set(group, laid);
     }
     request.onProgress?.(due.length, due.length);
-    return sceneOf((this.#laid.get(tree.root) as Laid).level);
+    return sceneOf((this.#laid.get(tree.root) as LaidOut).level);
   }
 
   /** Fills the caches with what opening a folded group would ask for, and changes nothing else. */
   async prefetch(group: GroupItem, signal: AbortSignal): Promise<void> {
     const last = this.#previous;
     if (!last || !isBrief(last, group)) return;
-    const understudy = new Composer(this.engine);
-    understudy.#arrangements = this.#arrangements;
-    understudy.#previous = last;
-    understudy.#laid = new Map(this.#laid);
+    const copy = new Composer(this.engine);
+    copy.#arrangements = this.#arrangements;
+    copy.#previous = last;
+    copy.#laid = new Map(this.#laid);
     const open = new Set(last.open).add(group.key);
-    await understudy.layout({ ...last, open, signal, onProgress: undefined });
+    await copy.layout({ ...last, open, signal, onProgress: undefined });
   }
 
   #forgetChanged(request: LayoutRequest): void {
@@ -138,7 +138,7 @@ export class Composer {
     request: LayoutRequest,
     frames: Frames,
     signal: AbortSignal,
-  ): Promise<Laid> {
+  ): Promise<LaidOut> {
     const { tree, open, direction, measure } = request;
     const insides = group.children.map((child) =>
       open.has(child.key) ? this.#laid.get(child) : undefined,
@@ -164,7 +164,7 @@ export class Composer {
       const inside = insides[index]?.level ?? null;
       const place = at(arrangement.places, index);
       const marks = place.marks && grounded(place.marks, [group], frames);
-      return { ...place, marks, item: inside ? child : faceOf(child), inside };
+      return { ...place, marks, item: inside ? child : drawnAs(child), inside };
     });
     const edges = wiring.wires.map(({ from, to, links }, index) => ({
       ...at(arrangement.routes, index),

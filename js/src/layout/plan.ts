@@ -16,6 +16,8 @@ export interface Part extends Size {
   ports: PortOffsets | null;
   /** How much it counts in the choice of the main chain. A part of no mass goes where there is room. */
   mass: number;
+  /** A mark on an edge: the edge runs through its middle, without an arrowhead. */
+  isMark?: boolean;
 }
 
 export interface Plan {
@@ -54,7 +56,8 @@ export const isTerminal = (plan: Plan, end: End) =>
 
 export function planKey({ direction, header, parts, inPorts, outPorts, wires }: Plan): string {
   const words: unknown[] = [direction, header?.width, header?.height, inPorts, outPorts];
-  for (const { width, height, mass, ports } of parts) {
+  for (const { width, height, mass, ports, isMark } of parts) {
+    if (isMark) words.push("mark");
     words.push(`${width}x${height}x${mass}${ports ? `(${ports.entering};${ports.leaving})` : ""}`);
   }
   for (const { from, to } of wires) words.push(`${from.child}.${from.port}>${to.child}.${to.port}`);

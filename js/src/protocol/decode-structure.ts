@@ -23,6 +23,7 @@ type Form = [
   backend: Text,
   source: [file: string, line: number, text: string] | null,
   attrs: [string, string][],
+  isShapeOp: boolean,
 ];
 
 type ClusterRecord = [
@@ -120,7 +121,10 @@ function readNodes(header: Header, clusters: GraphCluster[]) {
     id += entry(header.idSteps, position);
     clusterNumber += entry(header.clusterSteps, position);
     const form = entry(header.nodeForms, position);
-    const [op, kind, , outputs, overwrites, marked, backend, , attrs] = entry(header.forms, form);
+    const [op, kind, , outputs, overwrites, marked, backend, , attrs, isShapeOp] = entry(
+      header.forms,
+      form,
+    );
     const extras = header.extras[position];
     const node: GraphNode = {
       id,
@@ -134,6 +138,7 @@ function readNodes(header: Header, clusters: GraphCluster[]) {
       attrs,
       overwrites,
       marked,
+      isShapeOp,
       source: sources[form] ?? null,
       backend,
       dot: extras?.dot ?? null,

@@ -28,6 +28,8 @@ export interface Settings {
   show_values: boolean;
   /** Draw constants and weights at all. */
   show_constants: boolean;
+  /** Give ops that only rearrange a tensor their boxes, rather than marks on their edges. */
+  show_shape_ops: boolean;
   /** The step of the history that is shown; null follows the latest. */
   step: number | null;
 }

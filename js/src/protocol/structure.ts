@@ -30,6 +30,8 @@ export interface GraphNode {
   attrs: readonly (readonly [name: string, text: string])[];
   overwrites: number | null;
   marked: boolean;
+  /** It only rearranges one tensor, as `view` and `transpose` do. */
+  isShapeOp: boolean;
   source: Source | null;
   backend: string | null;
   /** Set on nodes that a DOT file's author styled. */

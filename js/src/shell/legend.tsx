@@ -10,12 +10,21 @@ import { WEIGHT_STATES, weightState } from "../state/problems";
 import type { ViewStore } from "../state/view-store";
 import { Icon } from "../theme/icon";
 
-const MOST_CATEGORIES = 10;
-const SIGNS = ["input", "statement", "leaf", "root", "marked", "crosses devices"] as const;
+const MOST_CATEGORIES = { bar: 10, figure: 40 };
+const SIGNS = [
+  "input",
+  "statement",
+  "leaf",
+  "root",
+  "marked",
+  "shape ops",
+  "crosses devices",
+] as const;
 
-function signsIn({ graph, links }: Tree): string[] {
+function signsIn({ graph, groups, links }: Tree): string[] {
   const present = new Set<string | undefined>();
   for (const node of graph.nodes) present.add(node.kind).add(borderOf(graph, node));
+  if (groups.some(({ role }) => role === "shape")) present.add("shape ops");
   if (links.some(deviceReached)) present.add("crosses devices");
   return SIGNS.filter((sign) => present.has(sign));
 }
@@ -25,12 +34,8 @@ function weightStatesIn({ graph, numbers }: Shown): string[] {
   return WEIGHT_STATES.filter((state) => present.has(state));
 }
 
-function Colors({ legend, isAwaited }: { legend: ColorLegend; isAwaited: boolean }) {
-  if (legend.kind === "empty") {
-    return (
-      <p>{isAwaited ? "The statistics have not arrived." : "Nothing in this graph has one."}</p>
-    );
-  }
+function Colors({ legend, most }: { legend: ColorLegend; most: number }) {
+  if (legend.kind === "empty") return <p>Nothing in this graph has one.</p>;
   if (legend.kind === "scale") {
     return (
       <>
@@ -47,10 +52,10 @@ function Colors({ legend, isAwaited }: { legend: ColorLegend; isAwaited: boolean
       </>
     );
   }
-  const others = legend.entries.length - MOST_CATEGORIES;
+  const others = legend.entries.length - most;
   return (
     <ul>
-      {legend.entries.slice(0, MOST_CATEGORIES).map(({ name, color }) => (
+      {legend.entries.slice(0, most).map(({ name, color }) => (
         <li key={name} title={name}>
           <i style={{ background: color }} />
           {name}
@@ -61,14 +66,31 @@ function Colors({ legend, isAwaited }: { legend: ColorLegend; isAwaited: boolean
   );
 }
 
-export function Legend({ store }: { store: ViewStore }) {
-  const chosen = useSignal<boolean | null>(null);
+function Signs({ store }: { store: ViewStore }) {
   const signs = useComputed(() => (store.tree.value ? signsIn(store.tree.value) : []));
   const weights = useComputed(() => (store.drawn.value ? weightStatesIn(store.drawn.value) : []));
+  const edges = store.selection.value ? ["feeds it", "reads it"] : [];
+  return (
+    <ul class="gw-signs">
+      {[...signs.value, ...weights.value, ...edges].map((sign) => (
+        <li key={sign}>
+          <i data-sign={sign} />
+          {sign}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** A DOT file's author chose its colours. */
+const hasOwnColors = ({ host, graph }: ViewStore) =>
+  host.settings.color_by.value === "op" && Boolean(graph.value?.dot);
+
+export function Legend({ store }: { store: ViewStore }) {
+  const chosen = useSignal<boolean | null>(null);
   const legend = store.coloring.value?.legend;
   const isDefault = store.host.settings.color_by.value === "op";
-  // A DOT file's author chose its colours.
-  if (isDefault && store.graph.value?.dot) return null;
+  if (hasOwnColors(store)) return null;
   // Folded, it shows as much as fits on one line.
   const isOpen = chosen.value ?? !isDefault;
   if (!legend) return <div class="gw-legend" />;
@@ -84,24 +106,21 @@ export function Legend({ store }: { store: ViewStore }) {
         {legend.title}
         <Icon name={isOpen ? "down" : "up"} size={12} />
       </button>
-      <Colors isAwaited={store.numbers.value?.progress != null} legend={legend} />
-      {(isDefault || chosen.value) && (
-        <ul class="gw-signs">
-          {[...signs.value, ...weights.value].map((sign) => (
-            <li key={sign}>
-              <i data-sign={sign} />
-              {sign}
-            </li>
-          ))}
-          {store.selection.value &&
-            ["feeds it", "reads it"].map((sign) => (
-              <li key={sign}>
-                <i data-sign={sign} />
-                {sign}
-              </li>
-            ))}
-        </ul>
-      )}
+      <Colors legend={legend} most={MOST_CATEGORIES.bar} />
+      {(isDefault || chosen.value) && <Signs store={store} />}
     </section>
+  );
+}
+
+/** The legend of a downloaded picture. There is none where colours mean nothing. */
+export function FigureLegend({ store }: { store: ViewStore }) {
+  const legend = store.coloring.value?.legend;
+  if (!legend || legend.kind === "empty" || hasOwnColors(store)) return null;
+  return (
+    <div class="gw-legend">
+      <b>{legend.title}</b>
+      <Colors legend={legend} most={MOST_CATEGORIES.figure} />
+      <Signs store={store} />
+    </div>
   );
 }

@@ -18,7 +18,7 @@ import {
 import { Breadcrumb } from "./breadcrumb";
 import { Dock } from "./dock";
 import type { createFullScreen } from "./full-screen";
-import { Legend } from "./legend";
+import { FigureLegend, Legend } from "./legend";
 import { IconButton } from "./menu";
 import { Minimap } from "./minimap";
 import { EdgeChoice, Status } from "./status";
@@ -57,7 +57,9 @@ export function Shell({ stage, view, fullScreen, message }: Props) {
         isFullScreen={fullScreen.isOn.value}
         toggleFullScreen={fullScreen.toggle}
         download={(format) =>
-          exportPicture(stage, view, format).catch((error) => say(error.message))
+          exportPicture(stage, view, format, <FigureLegend store={store} />).catch((error) =>
+            say(error.message),
+          )
         }
         showShortcuts={() => say(shortcuts)}
       >

@@ -65,7 +65,7 @@ interface ToolbarProps {
 
 export function Toolbar({ store, children, isFullScreen, ...actions }: ToolbarProps) {
   const { settings, update } = store.host;
-  const option = (name: "show_values" | "show_constants", text: string) => (
+  const option = (name: "show_values" | "show_constants" | "show_shape_ops", text: string) => (
     <MenuItem
       choice={{ kind: "checkbox", checked: settings[name].value }}
       onClick={() => update({ [name]: !settings[name].value })}
@@ -98,6 +98,7 @@ export function Toolbar({ store, children, isFullScreen, ...actions }: ToolbarPr
         <hr />
         {option("show_values", "Show values")}
         {option("show_constants", "Show weights and constants")}
+        {option("show_shape_ops", "Show shape ops")}
         <hr />
         <MenuItem icon="download" onClick={() => actions.download("svg")}>
           Download SVG

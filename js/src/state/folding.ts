@@ -4,10 +4,8 @@ import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
 import { ancestors, clusterKey, type OpenSet, pathOfKey, type Tree } from "../graph";
 import type { Host } from "../host/host";
 import type { Settings } from "../protocol";
-
-/** Sets keep their identity while their members stay the same, so that echoes cause no layout. */
-export const areEqual = <T>(a: ReadonlySet<T>, b: ReadonlySet<T>) =>
-  a.size === b.size && [...a].every((member) => b.has(member));
+import { areEqual } from "./sets";
+import { runsInUse } from "./shape-runs";
 
 export interface Folding {
   open: ReadonlySignal<OpenSet>;
@@ -47,7 +45,12 @@ export function createFolding(host: Host, tree: ReadonlySignal<Tree | null>): Fo
     return last;
   });
 
-  const open = computed(() => instead.value ?? lasting.value);
+  const runs = runsInUse(host, tree);
+  const open = computed(() => {
+    const keys = instead.value ?? lasting.value;
+    const missing = [...runs.keys.value].filter((key) => !keys.has(key));
+    return missing.length ? new Set([...keys, ...missing]) : keys;
+  });
 
   function setOpen(given: Iterable<string>, patch: Partial<Settings> = {}) {
     const keys = new Set(given);
@@ -74,7 +77,8 @@ export function createFolding(host: Host, tree: ReadonlySignal<Tree | null>): Fo
     open,
     setOpen,
     unfold(keys) {
-      if (keys.some((key) => !open.peek().has(key))) setOpen([...open.peek(), ...keys]);
+      const lastingKeys = instead.peek() ?? lasting.peek();
+      if (keys.some((key) => !lastingKeys.has(key))) setOpen([...open.peek(), ...keys]);
     },
     toggleGroup(key) {
       // Edits the lists rather than making them anew: 50,000 groups may be open.
@@ -85,7 +89,7 @@ export function createFolding(host: Host, tree: ReadonlySignal<Tree | null>): Fo
         if (path !== null) paths.push(path);
       }
       // A reload must not unfold again what the user has folded since a `focus`.
-      choose(keys, paths, { _focus: null });
+      choose(keys, paths, { _focus: null, ...runs.release(key) });
     },
     override(keys) {
       instead.value = keys && new Set(keys);

@@ -2,7 +2,7 @@
 
 import { computed } from "@preact/signals";
 import { isCluster } from "./emphasis";
-import { areEqual } from "./folding";
+import { computedSet } from "./sets";
 import type { Selection, Store } from "./store";
 
 export function createSelection({
@@ -13,12 +13,7 @@ export function createSelection({
   "selection" | "select" | "expanded" | "toggleExpanded"
 > {
   const { selected, selected_output, selected_cluster } = host.settings;
-  let last: ReadonlySet<number> = new Set();
-  const expanded = computed(() => {
-    const next = new Set(host.settings.expanded.value);
-    if (!areEqual(next, last)) last = next;
-    return last;
-  });
+  const expanded = computedSet(() => host.settings.expanded.value);
   return {
     selection: computed((): Selection | null => {
       const node = selected.value === null ? null : graph.value?.nodeById.get(selected.value);

@@ -34,6 +34,7 @@ import { itemOf, nearestItem, type Target, targetOf } from "./emphasis";
 import { createFolding, type Folding } from "./folding";
 import { createLayouts, type LayoutInput, type Layouts } from "./layouts";
 import { createSelection } from "./selection";
+import { blamedShapeOps } from "./shape-runs";
 import type { Store } from "./store";
 
 /**
@@ -94,12 +95,14 @@ export function createStore(
   const canvasRequests = signal(0);
   const selecting = createSelection({ host, graph });
 
+  const blamed = blamedShapeOps(host);
   const tree = computed(() => {
     if (!graph.value) return null;
     const centre = around.value && graph.value.nodeById.get(around.value.nodeId);
     return buildTree(graph.value, {
       showValues: settings.show_values.value,
       showConstants: settings.show_constants.value,
+      foldShapeOps: settings.show_shape_ops.value ? null : { except: blamed.value },
       only: centre && neighbourhood(graph.value, [centre], around.value?.hops ?? 1),
     });
   });

@@ -1,16 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import {
-  holding,
-  LEGIBLE,
-  overlaps,
-  revealing,
-  visibleRect,
-} from "../../src/canvas/camera/geometry";
+import { holding, overlaps, revealing, visibleRect } from "../../src/canvas/camera/geometry";
 import { countBoxes, type Parts, partsOf } from "../../src/canvas/drawing/culling";
 import { endOf, itemBeside } from "../../src/canvas/input/reading-order";
 import { allKeys } from "../../src/graph";
-import { locate } from "../../src/layout";
+import { LEGIBLE, locate } from "../../src/layout";
 import { newComposer, requestFor, treeOf } from "../layout/checks";
 import { transformer } from "../layout/graphs";
 

@@ -52,7 +52,7 @@ export class Builder {
     const node: GraphNode = {
       ...{ id, name, op, kind, cluster, inputs: [], outputs: [], bodies: [], attrs: [] },
       ...{ overwrites: null, marked: false, source: null, backend: null },
-      ...{ dot: null, edgeAttrs: null },
+      ...{ dot: null, edgeAttrs: null, isShapeOp: /^(view|transpose|unsqueeze)$/.test(op) },
     };
     for (let index = 0; index < outputCount; index++) {
       const value: GraphValue = {
@@ -152,6 +152,7 @@ export function anyGraph({
   const node = fc.record({
     kind: fc.constantFrom(...KINDS),
     cluster: pick,
+    isShapeOp: fc.boolean(),
     outputs: fc.constantFrom(1, 1, 1, 3),
     inputs: fc.array(pick, { maxLength: maxInputs, size: "max" }),
     body: fc.oneof({ weight: 9, arbitrary: fc.constant(null) }, pick),
@@ -171,7 +172,10 @@ export function anyGraph({
       spec.clusters.forEach(({ parent, named }, index) => {
         b.addCluster(`c${index}`, named ? "Module" : null, place(parent));
       });
-      for (const n of spec.nodes) b.node(n.kind, n.kind, n.outputs, place(n.cluster));
+      for (const n of spec.nodes) {
+        b.node(n.kind, n.kind, n.outputs, place(n.cluster)).isShapeOp =
+          n.kind === "op" && n.isShapeOp;
+      }
       spec.nodes.forEach(({ kind, inputs, body }, index) => {
         const reachable = cyclic ? values.length : nodes[index].outputs[0].row;
         if (kind !== "op" || !reachable) return;

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { test } from "vitest";
 import { buildTree } from "../../src/graph";
-import type { Graph } from "../../src/protocol";
+import type { Graph, GraphNode } from "../../src/protocol";
 import { checkScene, newComposer, requestFor } from "./checks";
 import { anyGraph } from "./graphs";
 
@@ -9,6 +9,7 @@ const view = fc.record({
   direction: fc.constantFrom("TB", "LR", "BT", "RL" as const),
   showValues: fc.boolean(),
   showConstants: fc.boolean(),
+  foldShapeOps: fc.constantFrom(null, { except: new Set<GraphNode>() }),
   // Three states in a row, so that what a toggle keeps is checked too.
   folds: fc.array(fc.array(fc.nat(30), { maxLength: 4 }), { minLength: 3, maxLength: 3 }),
 });

@@ -218,8 +218,33 @@ describe("the opening view", () => {
     return [...chooseOpening({ tree, pane, direction: "TB", measure, open, folded })].sort();
   };
 
-  test("shows embeddings, blocks, norm and head, even in a small pane", () => {
-    expect(opening(transformer(12), 300)).toEqual(["c:transformer"]);
+  test("shows embeddings, blocks, norm and head, unless the head would be out of view", () => {
+    expect(opening(transformer(12), 400)).toEqual(["c:transformer"]);
+    expect(opening(transformer(12), 200)).toEqual([]);
+  });
+
+  test("opens a long model rather than show one box", () => {
+    const b = new Builder();
+    let x = b.input();
+    b.module("net", "Sequential", () => {
+      for (let i = 0; i < 30; i++) x = b.layer(`${i}`, `Layer${i}`, x);
+      return x;
+    });
+    expect(opening(b.finish(x), 400)).toEqual(["c:net"]);
+  });
+
+  test("leaves a norm's arithmetic folded while the blocks are", () => {
+    const b = new Builder();
+    const arithmetic = (x: GraphValue) => b.op("mul", b.op("rsqrt", b.op("mean", x)));
+    let x = b.input();
+    b.module("blocks", "ModuleList", () => {
+      for (let i = 0; i < 12; i++) x = b.module(`${i}`, "Block", () => arithmetic(x));
+      return x;
+    });
+    const normed = b.module("norm", "RMSNorm", () => arithmetic(x));
+    const graph = b.finish(b.layer("head", "Linear", normed));
+    expect(opening(graph, 500)).toEqual([]);
+    expect(opening(graph, 1e5)).toContain("c:norm");
   });
 
   test.each([600, 1200, 2400])("opens no more than is legible in %i px", async (height) => {

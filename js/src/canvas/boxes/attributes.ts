@@ -1,6 +1,7 @@
 /** What a box's border, tint and ARIA attributes say about it. */
 
-import { type Item, itemOfNode, type Tree } from "../../graph";
+import { type Item, itemOfNode, resultsOf, type Tree } from "../../graph";
+import { oncePer } from "../../graph/memo";
 import type { Graph, GraphNode } from "../../protocol";
 import type { Paint } from "../../state/color/coloring";
 import { inkOn } from "../../state/color/palettes";
@@ -9,13 +10,14 @@ import type { Stage } from "../stage";
 
 export type Border = "marked" | "root" | "leaf";
 
-const outputNodes = new WeakMap<Graph, ReadonlySet<GraphNode>>();
+const rootsOf = oncePer(
+  (graph: Graph) => new Set([...resultsOf(graph)].map(({ value }) => value.producer)),
+);
 
-/** Roots are the graph's outputs; in a graph that names none, the nodes that nothing reads. */
+/** Roots are the graph's results; in a graph that names none, the nodes that nothing reads. */
 export function borderOf(graph: Graph, node: GraphNode): Border | undefined {
   if (node.marked) return "marked";
-  const roots = outputNodes.get(graph) ?? new Set(graph.outputs.map(({ value }) => value.producer));
-  outputNodes.set(graph, roots);
+  const roots = rootsOf(graph);
   if (roots.has(node)) return "root";
   if (node.inputs.length === 0) return "leaf";
   const isSink = node.outputs.every(({ consumers }) => consumers.length === 0);

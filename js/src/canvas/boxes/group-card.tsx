@@ -90,9 +90,13 @@ function FoldedContent({
   const paint = stage.store.paintOf(item);
   const baseline = paint?.shares ? 35 : 37;
   const room = width - INDENT - PAD - GAP - textWidth(labels.size, "note");
+  const heading = (
+    <HeadingText title={labels.title} subtitle={labels.subtitle} room={width - INDENT - BUTTON} />
+  );
+  if (item.role === "unused") return heading;
   return (
     <>
-      <HeadingText title={labels.title} subtitle={labels.subtitle} room={width - INDENT - BUTTON} />
+      {heading}
       <text class="gw-note" x={INDENT} y={baseline}>
         {shorten(labels.shape, "note", room)}
       </text>

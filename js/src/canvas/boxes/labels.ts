@@ -79,7 +79,9 @@ export function leafLabels({ graph }: Tree, item: LeafItem): LeafLabels {
   };
 }
 
-export function groupHeading({ label, cluster, repeat }: GroupItem): Heading {
+export function groupHeading({ label, cluster, repeat, role, size }: GroupItem): Heading {
+  if (role === "shape") return { title: "shape", subtitle: "" };
+  if (role === "unused") return { title: plural(size, "unused op"), subtitle: "" };
   const kind = repeat ? `${repeat.count} × ${repeat.name}` : cluster?.className;
   const notes = [kind, cluster?.backend].filter((note) => note && note !== label);
   return { title: label, subtitle: notes.join(" · ") };

@@ -28,6 +28,7 @@ export const GROUP_HEIGHT = 50;
 const LEAST_NOTE = 72;
 /** A colour scale writes its number beside a weight's shape. */
 const LEVEL = 44;
+const MARK: Size = { width: 22, height: 12 };
 const WIDEST = 320;
 /** A DOT file's titles are its author's words, often several lines of them. */
 const WIDEST_DOT_TITLE = 640;
@@ -85,6 +86,13 @@ export function measureOf(
 ): Measure {
   return {
     box(item) {
+      if (item.kind === "group" && item.role === "shape") return MARK;
+      if (item.kind === "group" && item.role === "unused") {
+        return {
+          width: widthOf([INDENT + headingWidth(groupHeading(item)) + GAP + BUTTON]),
+          height: LINE,
+        };
+      }
       if (item.kind === "group") return groupSize(groupLabels(tree, item));
       const size = leafSize(leafLabels(tree, item));
       if (item.kind === "value") return size;

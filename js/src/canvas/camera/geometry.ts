@@ -1,6 +1,6 @@
 /** Where the camera should be. A point `p` of the scene is at `p × k + (x, y)` in the pane. */
 
-import type { Point, Rect, Size } from "../../layout";
+import { LEGIBLE, OVERVIEW, type Point, type Rect, type Size } from "../../layout";
 import type { Direction } from "../../protocol";
 
 export interface Camera extends Point {
@@ -8,8 +8,6 @@ export interface Camera extends Point {
 }
 
 const MARGIN = 16;
-/** Below this, 11 px text can no longer be read. */
-export const LEGIBLE = 0.72;
 export const CLOSEST = 4;
 /** A revealed box shows at least this much of what is above and below it. */
 const CONTEXT = 70;
@@ -55,9 +53,9 @@ function snug({ x, y, k }: Camera, size: Size, pane: Size): Camera {
   return { x: place(x, size.width, pane.width), y: place(y, size.height, pane.height), k };
 }
 
-/** The whole scene if it is legible so; otherwise its start, around `first`. */
+/** The whole scene if its titles can be read so; otherwise its start, around `first`. */
 export function home(size: Size, direction: Direction, first: Point, pane: Size): Camera {
-  if (fitScale(size, pane) >= LEGIBLE) return fitted(size, pane);
+  if (fitScale(size, pane) >= OVERVIEW) return fitted(size, pane);
   const vertical = direction === "TB" || direction === "BT";
   const across = vertical ? { ...size, height: 1 } : { ...size, width: 1 };
   const around = centredOn(first, clamp(fitScale(across, pane), 0.8, 0.9), pane);

@@ -2,6 +2,7 @@
 
 import { Frame, GroupCard } from "../boxes/group-card";
 import { LeafCard } from "../boxes/leaf-card";
+import { ShapeMark } from "../boxes/shape-mark";
 import type { Stage } from "../stage";
 import type { Parts } from "./culling";
 import { Edges } from "./edges";
@@ -24,7 +25,9 @@ export function Drawing({ stage, parts, bare }: { stage: Stage; parts: Parts; ba
       </g>
       <g>
         {parts.cards.map(({ box, box: { item }, x, y }) =>
-          item.kind === "group" ? (
+          item.kind === "group" && item.role === "shape" && !box.inside ? (
+            <ShapeMark key={item.key} {...{ stage, box, item, x, y }} />
+          ) : item.kind === "group" ? (
             <GroupCard key={item.key} {...{ ...shared, box, item, x, y }} />
           ) : (
             <LeafCard key={item.key} {...{ ...shared, box, item, x, y }} />

@@ -1,6 +1,6 @@
 /** The pieces of edges that lie in one open group. */
 
-import type { Link } from "../../graph";
+import { ancestors, type Link } from "../../graph";
 import type { EdgePiece, Level } from "../../layout";
 import type { GraphValue } from "../../protocol";
 import { nodeOf } from "../../state/emphasis";
@@ -16,9 +16,17 @@ export function deviceReached({ value, to }: Link): string | null {
   return device && value.device && device !== value.device ? device : null;
 }
 
-function hint({ name, shape, dtype, device }: GraphValue, reached: string | null): string {
+const isUnused = ({ to }: Link) => ancestors(to).some(({ role }) => role === "unused");
+
+function hint(
+  { name, shape, dtype, device }: GraphValue,
+  reached: string | null,
+  unused: boolean,
+): string {
   const move = reached && `${device} → ${reached}`;
-  return [name, formatShape(shape), dtype, move].filter(Boolean).join("  ");
+  return [name, formatShape(shape), dtype, move, unused && "(only into unused ops)"]
+    .filter(Boolean)
+    .join("  ");
 }
 
 interface EdgeProps {
@@ -36,6 +44,7 @@ function Edge({ stage, level, piece, bare }: EdgeProps) {
   const link = crossing ?? links[0];
   if (!link) return null;
   const isBundle = links.some(({ value }) => value !== link.value);
+  const unused = links.every(isUnused);
   return (
     <g
       class="gw-edge"
@@ -48,11 +57,12 @@ function Edge({ stage, level, piece, bare }: EdgeProps) {
       data-action="select"
       data-row={link.value.row}
       data-emphasis={role}
+      data-unused={unused || undefined}
       data-line={crossing ? "crossing" : isBundle ? "bundle" : link.kind}
     >
       {!bare && (
         <path class="gw-edge-target" d={path}>
-          <title>{hint(link.value, deviceReached(link))}</title>
+          <title>{hint(link.value, deviceReached(link), unused)}</title>
         </path>
       )}
       {marks && <Marks marks={marks} />}

@@ -18,7 +18,8 @@ export function OverviewLabels({ stage }: { stage: Stage }) {
   const labels: (Rect & { key: string; text: string })[] = [];
   for (const { box, ...rect } of [...parts.frames, ...parts.cards]) {
     const { item } = box;
-    if (item.kind !== "group" || item.role === "setup" || labels.length === MOST) continue;
+    if (item.kind !== "group" || ["setup", "shape"].includes(item.role) || labels.length === MOST)
+      continue;
     // What is folded is named only at the top level, where nothing else would name it.
     const isNamed = box.inside
       ? Math.max(rect.width, rect.height) * camera.k >= LEAST_LENGTH

@@ -1,6 +1,4 @@
-/** Saves what is on screen as a file that stands alone. */
-
-import { snapshot } from "./to-svg";
+/** Hands an SVG to the browser as a download, as it is or as a PNG. */
 
 /** Pixels of a PNG for each pixel of the page. */
 const PNG_SCALE = 2;
@@ -11,11 +9,10 @@ const MAX_PNG_PIXELS = 100e6;
 const URL_LIFETIME_MS = 60_000;
 
 export async function downloadPicture(
-  viewport: Element,
+  svg: SVGSVGElement,
   format: "svg" | "png",
   name: string,
 ): Promise<void> {
-  const svg = snapshot(viewport);
   const file =
     format === "svg"
       ? new Blob([textOf(svg)], { type: "image/svg+xml" })

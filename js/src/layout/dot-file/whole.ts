@@ -8,7 +8,7 @@ import { at, groupBy } from "../../graph/collections";
 import { leadOf, type Wire } from "../../graph/wiring";
 import type { GraphCluster } from "../../protocol";
 import type { Engine } from "../engine/engine";
-import { closedPart, faceOf } from "../parts";
+import { closedPart, drawnAs } from "../parts";
 import type { Arrangement } from "../plan";
 import type { Box, EdgePiece, LayoutRequest, Level, Rect } from "../scene";
 import { arrangeStyled, type StyledArrangement } from "./arrange";
@@ -71,9 +71,9 @@ function firstId(item: Item | undefined): number {
 }
 
 function wiresAmong(children: Item[], { tree, open }: LayoutRequest): Wire[] {
-  const places = new Map(children.map((child, index) => [faceOf(child), index]));
+  const places = new Map(children.map((child, index) => [drawnAs(child), index]));
   const placeOf = (end: Item) => places.get(shownAs(end, open)) ?? -1;
-  const isFolded = (child: number) => faceOf(at(children, child)).kind === "group";
+  const isFolded = (child: number) => drawnAs(at(children, child)).kind === "group";
   const byEnds = groupBy(tree.links, (link) => `${placeOf(link.from)} ${placeOf(link.to)}`);
   return [...byEnds.values()].flatMap((links) => {
     const [from, to] = [placeOf(at(links, 0).from), placeOf(at(links, 0).to)];
@@ -117,7 +117,7 @@ function nested(styled: StyledGroup, arrangement: StyledArrangement, frames: Fra
       const inside = child.kind === "group" && open.has(child) ? levelOf(child, place) : null;
       const [x, y] = [place.x - frame.x, place.y - frame.y];
       const marks = grounded(place.marks, [group], frames);
-      return { ...place, x, y, marks, inside, item: inside ? child : faceOf(child) };
+      return { ...place, x, y, marks, inside, item: inside ? child : drawnAs(child) };
     });
     const size = { width: frame.width, height: frame.height };
     return { ...size, group, boxes, edges: [], marks: null, colors: frames.get(group) ?? null };

@@ -23,6 +23,8 @@ import { buildGrid, type Grid, type Slot, type Track } from "./grid";
 import { type Pins, placePins } from "./pins";
 
 export const ROW_GAP = 24;
+/** Above and below a row of nothing but marks, where edges run straight. */
+export const MARK_GAP = { above: 7, below: 15 };
 const MAX_EXTRA_GAP = 56;
 const ARROW = { length: 7, halfWidth: 3.5 };
 /** Rows whose boxes differ by more are aligned at an edge, not centred. */
@@ -96,7 +98,7 @@ function arrange(plan: Plan, grid: Grid, columns: number[]): Arrangement {
       top: extent(at(track.slots, 0)).bottom,
       bottom: extent(at(track.slots, track.slots.length - 1)).top,
     };
-    const pointed = isTerminal(plan, at(plan.wires, wire).to);
+    const pointed = isTerminal(plan, at(plan.wires, wire).to) && !track.slots.at(-1)?.part?.isMark;
     return route(track, at(crossings, wire), span, bands, pointed, toScreen);
   });
   const offsets = (ports: Slot[]) => ports.map((slot) => at(middles, slot.id));
@@ -139,7 +141,11 @@ function acrossOf({ slots }: Track, wire: number, middles: number[], pins: Pins)
 const gapOf = (slots: Slot[], step: number, backward: boolean) =>
   at(slots, step - 1).row - (backward && step > 1 ? 1 : 0);
 
-/** Stacks the rows. A gap grows with the widest swing in it, so that no curve lies flat. */
+/** A gap grows with the widest sideways swing of an edge in it, so that no curve lies flat. */
+export const gapFor = (swing: number) =>
+  ROW_GAP + Math.round(Math.min(MAX_EXTRA_GAP, Math.max(0, swing) / 9));
+
+/** Stacks the rows. */
 function fitAlong({ header, direction }: Plan, grid: Grid, crossings: number[][]) {
   const lengths = new Array<number>(grid.rowCount).fill(0);
   for (const slot of grid.slots) lengths[slot.row] = Math.max(at(lengths, slot.row), slot.length);
@@ -153,6 +159,7 @@ function fitAlong({ header, direction }: Plan, grid: Grid, crossings: number[][]
     }
   });
 
+  const boxRows = new Set(grid.slots.flatMap(({ row, part }) => (part && !part.isMark ? row : [])));
   const bands: Band[] = [];
   const lastGap = grid.rowCount - 2;
   let reached = header && direction === "TB" ? header.height - PADDING / 2 : 0;
@@ -163,7 +170,9 @@ function fitAlong({ header, direction }: Plan, grid: Grid, crossings: number[][]
     const swing = at(swings, row);
     const atWall = row === 0 || row === lastGap;
     if (atWall && swing < 2) reached += header ? PADDING : 0;
-    else reached += ROW_GAP + Math.round(Math.min(MAX_EXTRA_GAP, Math.max(0, swing) / 9));
+    else if (swing < 2 && !boxRows.has(row + 1)) reached += MARK_GAP.above;
+    else if (swing < 2 && !boxRows.has(row)) reached += MARK_GAP.below;
+    else reached += gapFor(swing);
   });
   if (header && direction === "BT") reached += header.height - PADDING / 2;
   const titled = header && !isVertical(direction) ? header.width : 0;

@@ -37,7 +37,7 @@ export function placePins(plan: Plan, grid: Grid, middles: readonly number[]): P
     const heading = (wire: number) =>
       slotsOf(wire).length > 2 ? at(middles, slotAt(wire, end, 1).id) : at(pins[other], wire);
     for (const [slot, attached] of groupBy(wires, (wire) => slotAt(wire, end))) {
-      if (!slot.part || slot.part.ports) continue;
+      if (!slot.part || slot.part.ports || slot.part.isMark) continue;
       const ports = [...groupBy(attached, (wire) => at(plan.wires, wire)[end].port).values()];
       const middle = at(middles, slot.id);
       const wishes = ports.map((sharing) => {

@@ -41,7 +41,7 @@ export interface Coloring {
   remark?: ((value: GraphValue) => Remark | null) | undefined;
 }
 
-const [BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, YELLOW, GREY] = CATEGORY_COLORS;
+const [BLUE, ORANGE, GREEN, PURPLE, SKY, BROWN, YELLOW, GREY] = CATEGORY_COLORS;
 
 const FAMILY_COLORS: Record<Family, string> = {
   linear: BLUE,
@@ -50,7 +50,7 @@ const FAMILY_COLORS: Record<Family, string> = {
   normalization: GREEN,
   activation: ORANGE,
   elementwise: YELLOW,
-  reduction: VERMILION,
+  reduction: BROWN,
   shape: GREY,
 };
 

@@ -2,14 +2,14 @@
 
 import type { Theme } from "../store";
 
-/** Okabe and Ito's set, with a yellow dark enough to show on white, and a grey. */
+/** Okabe and Ito's set, with a darker yellow, a grey, and brown for vermilion: red means a fault. */
 export const CATEGORY_COLORS = [
   "#0072b2",
   "#e69f00",
   "#009e73",
   "#cc79a7",
   "#56b4e9",
-  "#d55e00",
+  "#9a6232",
   "#cfc22b",
   "#8d96a8",
 ] as const;
