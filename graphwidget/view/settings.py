@@ -14,7 +14,10 @@ from graphwidget.model import Cluster, Graph, Node, Value, facts, new_graph
 from graphwidget.view.similarity import same_nodes, similarity
 from graphwidget.view.sync import SyncedWidget
 
-COLOR_SCALES = ("op", "device", "backend", "dtype", "value", "grad", "zeros", "bytes", "error")
+COLOR_SCALES = (
+    *("op", "device", "backend", "dtype"),
+    *("value", "grad", "update", "zeros", "bytes", "error"),
+)
 DIRECTIONS = ("TB", "LR", "BT", "RL")
 DEFAULT_HEIGHT = 600
 

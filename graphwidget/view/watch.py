@@ -16,6 +16,8 @@ from graphwidget.view.history import DEFAULT_STEPS
 from graphwidget.view.widget import GraphView
 
 WAITING = "Waiting for the first training step."
+# The usual picture, and the charts below it.
+HEIGHT = 750
 
 
 @contextmanager
@@ -49,7 +51,7 @@ def watch(
     feed = Feed(history)
     waiting = new_graph(type(model).__name__)
     waiting.notes.append(WAITING)
-    view = GraphView(waiting, color_by="grad", _feed=feed)
+    view = GraphView(waiting, color_by="grad", height=HEIGHT, _feed=feed)
     shield = Shield()
 
     def show(step: int, graph: Graph) -> None:

@@ -44,7 +44,16 @@ function followSize(
     measure();
     store.pane.value ??= { width: ASSUMED_WIDTH, height: store.host.settings.height.peek() };
   }, SIZE_DEADLINE);
+  const stopFollowingTheGraph = effect(() => {
+    const graph = store.graph.value;
+    const afterRender = setTimeout(() => {
+      measure();
+      store.measuredWith.value = graph;
+    });
+    return () => clearTimeout(afterRender);
+  });
   signal.addEventListener("abort", () => {
+    stopFollowingTheGraph();
     observer.disconnect();
     clearTimeout(timer);
   });

@@ -29,5 +29,16 @@ UPDATE_RATIO = Annotation("update_ratio", Value, float, shown=True)
 """For a watched weight: the norm of the optimizer's step over the norm of the weight."""
 
 
+class Losses(NamedTuple):
+    """The scalars that a watched step called `backward` on, before any loss scale."""
+
+    values: tuple[Value, ...]
+    scaled: bool
+    """Whether the gradients hold a loss scale."""
+
+
+LOSSES = Annotation("losses", Part, Losses, shown=True)
+
+
 def add_cause(graph: Part, cause: Cause) -> None:
     CAUSES.set(graph, (*(CAUSES.of(graph) or ()), cause))

@@ -2,6 +2,7 @@ import banners from "./banners/banners.css";
 import comparison from "./comparison/comparison.css";
 import details from "./details/details.css";
 import history from "./history/history.css";
+import training from "./history/training-charts.css";
 import inspector from "./inspector/inspector.css";
 import parts from "./parts/parts.css";
 import problems from "./problems/problems.css";
@@ -30,6 +31,7 @@ const SHEETS = [
   comparison,
   search,
   history,
+  training,
 ];
 
 /** Nested under the root, to outrank hosts' rules such as `.jp-OutputArea-output dt`. */

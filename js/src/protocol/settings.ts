@@ -3,7 +3,17 @@
 import type { Direction } from "./structure";
 
 export type ColorBy =
-  "op" | "device" | "backend" | "dtype" | "value" | "grad" | "zeros" | "bytes" | "error" | "custom";
+  | "op"
+  | "device"
+  | "backend"
+  | "dtype"
+  | "value"
+  | "grad"
+  | "zeros"
+  | "bytes"
+  | "error"
+  | "update"
+  | "custom";
 
 export interface Settings {
   selected: number | null;

@@ -35,7 +35,7 @@ function weightStatesIn({ graph, numbers }: Shown): string[] {
 }
 
 function Colors({ legend, most }: { legend: ColorLegend; most: number }) {
-  if (legend.kind === "empty") return <p>Nothing in this graph has one.</p>;
+  if (legend.kind === "empty") return <p>{legend.reason ?? "Nothing in this graph has one."}</p>;
   if (legend.kind === "scale") {
     return (
       <>

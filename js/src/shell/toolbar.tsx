@@ -13,6 +13,7 @@ const COLOURINGS: Record<ColorBy, string> = {
   dtype: "Dtype",
   value: "Value size",
   grad: "Gradient norm",
+  update: "Update ratio",
   zeros: "Share of zeros",
   bytes: "Bytes",
   error: "Error",
@@ -28,6 +29,7 @@ function ColorMenu({ store: { host, numbers, narrow } }: { store: ViewStore }) {
   const current = host.settings.color_by.value;
   const isOffered = (name: ColorBy) =>
     (name !== "error" || numbers.value?.comparison) &&
+    (name !== "update" || host.history.value.length > 0) &&
     (name !== "custom" || host.settings._custom_colors.value);
   return (
     <Menu

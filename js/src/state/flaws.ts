@@ -17,6 +17,11 @@ export function flawOf(numbers: Numbers, row: number, part: Part): Flaw | null {
   return counts?.nan ? "NaN" : counts?.inf ? "Inf" : null;
 }
 
+export function flawIn(level: number | null): Flaw | null {
+  if (level === null || Number.isFinite(level)) return null;
+  return Number.isNaN(level) ? "NaN" : "Inf";
+}
+
 export const worse = (a: Flaw | null, b: Flaw | null) => (a === "NaN" ? a : (b ?? a));
 
 export function isAllZero(numbers: Numbers, value: GraphValue, part: Part): boolean {

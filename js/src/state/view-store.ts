@@ -29,6 +29,7 @@ import {
   type Point,
   type Size,
 } from "../layout";
+import type { Graph } from "../protocol";
 import { type Appearance, createAppearance } from "./appearance";
 import { itemOf, nearestItem, type Target, targetOf } from "./emphasis";
 import { createFolding, type Folding } from "./folding";
@@ -56,6 +57,8 @@ export interface ViewStore extends Store, Folding, Appearance {
   drawn: ReadonlySignal<Shown | null>;
   /** The size of the canvas; null until it is known. */
   pane: Signal<Size | null>;
+  /** Banners and charts come with a graph and take room: `pane` allows for those of this one. */
+  measuredWith: Signal<Graph | null>;
   cameraGoal: Signal<CameraGoal | null>;
   canvasRequests: Signal<number>;
   reveal(item: Item): void;
@@ -91,6 +94,7 @@ export function createStore(
   const reach: Store["reach"] = signal(null);
   const litPath: Store["litPath"] = signal(null);
   const pane = signal<Size | null>(null);
+  const measuredWith = signal<Graph | null>(null);
   const cameraGoal = signal<CameraGoal | null>(null);
   const canvasRequests = signal(0);
   const selecting = createSelection({ host, graph });
@@ -195,7 +199,7 @@ export function createStore(
   watch(function chooseTheOpeningView() {
     const opening = settings._opening.value;
     if (!opening || !choosing.value || !tree.value || !measure.value || !pane.value) return;
-    if (host.isBehind() || around.value) return;
+    if (host.isBehind() || around.value || measuredWith.value !== graph.value) return;
     const keys = chooseOpening({
       tree: tree.value,
       pane: pane.value,
@@ -276,6 +280,7 @@ export function createStore(
     layouts,
     prefetch: layouter.prefetch,
     pane,
+    measuredWith,
     cameraGoal,
     reveal,
     focus(target, output) {

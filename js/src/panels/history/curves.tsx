@@ -2,6 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { elementCount } from "../../graph";
+import type { HistoryStep } from "../../host/host";
 import type { GraphValue } from "../../protocol";
 import type { Store } from "../../state/store";
 import { exactFloat, roundedFloat } from "../../text/digits";
@@ -78,31 +79,38 @@ export function Curves({ store, value }: { store: Store; value: GraphValue }) {
         {curves.length === 0 ? (
           <span class="gw-faint">No step has numbers for this value.</span>
         ) : (
-          <div class="gw-scale-ends" style={{ paddingLeft: GUTTER }}>
-            <span>step {grouped(history[0]?.step ?? 0)}</span>
-            <span>{grouped(history.at(-1)?.step ?? 0)}</span>
-          </div>
+          <StepRange history={history} />
         )}
       </div>
     </Section>
   );
 }
 
-function Curve(props: {
+export function StepRange({ history }: { history: readonly HistoryStep[] }) {
+  return (
+    <div class="gw-scale-ends" style={{ paddingLeft: GUTTER }}>
+      <span>step {grouped(history[0]?.step ?? 0)}</span>
+      <span>{grouped(history.at(-1)?.step ?? 0)}</span>
+    </div>
+  );
+}
+
+export function Curve(props: {
   name: string;
   title: string;
   points: readonly Point[];
   width: number;
+  height?: number;
   position: number;
   hover: (position: number | null) => void;
   choose: (step: number) => void;
 }) {
-  const { points, width, title } = props;
+  const { points, width, height = HEIGHT, title } = props;
   const axis = axisOf(points);
   const [first, last] = [points[0]?.step ?? 0, points.at(-1)?.step ?? 0];
   const xOf = (step: number) =>
     GUTTER + (last === first ? 1 : (step - first) / (last - first)) * (width - GUTTER - MARGIN);
-  const yOf = (y: number) => HEIGHT - MARGIN - (axis?.fraction(y) ?? 0) * (HEIGHT - 2 * MARGIN);
+  const yOf = (y: number) => height - MARGIN - (axis?.fraction(y) ?? 0) * (height - 2 * MARGIN);
   const current = points[props.position];
 
   function nearest(event: PointerEvent): number {
@@ -135,7 +143,7 @@ function Curve(props: {
       </figcaption>
       <svg
         width={width}
-        height={HEIGHT}
+        height={height}
         role="img"
         aria-label={`${title}, from step ${first} to step ${last}`}
         onPointerMove={(event) => props.hover(nearest(event))}
@@ -152,7 +160,7 @@ function Curve(props: {
         {points
           .filter(({ nonfinite }) => nonfinite)
           .map(({ step }) => (
-            <line key={step} class="gw-curve-nan" x1={xOf(step)} x2={xOf(step)} y2={HEIGHT} />
+            <line key={step} class="gw-curve-nan" x1={xOf(step)} x2={xOf(step)} y2={height} />
           ))}
         <path d={pathOf(points, (step, y) => `${xOf(step).toFixed(1)} ${yOf(y).toFixed(1)}`)} />
         {points
@@ -162,7 +170,7 @@ function Curve(props: {
           ))}
         {current && (
           <g transform={`translate(${xOf(current.step)} 0)`}>
-            <line class="gw-curve-cursor" y2={HEIGHT} />
+            <line class="gw-curve-cursor" y2={height} />
             {current.y !== null && <circle cy={yOf(current.y)} r={3} />}
           </g>
         )}

@@ -33,13 +33,20 @@ export function statisticSeries(
   part: Part,
   measure: Measure,
 ): Point[] {
-  return history.map(({ step, graph, numbers }) => {
-    const same = counterpart(graph, value);
-    const stats = same && numbers.stats(same.row, part);
-    if (!stats) return { step, y: null, nonfinite: "", isZero: false };
-    const y = measure === "zeros" ? stats.zeros / (elementCount(same) ?? 0) : stats[measure];
-    return { step, y: finite(y), nonfinite: nonfiniteText(stats), isZero: isAllZero(stats) };
-  });
+  return history.map((kept) => pointOf(kept, counterpart(kept.graph, value), part, measure));
+}
+
+/** `value` is of that step's own graph. */
+export function pointOf(
+  { step, numbers }: HistoryStep,
+  value: GraphValue | undefined,
+  part: Part,
+  measure: Measure,
+): Point {
+  const stats = value && numbers.stats(value.row, part);
+  if (!stats) return { step, y: null, nonfinite: "", isZero: false };
+  const y = measure === "zeros" ? stats.zeros / (elementCount(value) ?? 0) : stats[measure];
+  return { step, y: finite(y), nonfinite: nonfiniteText(stats), isZero: isAllZero(stats) };
 }
 
 const isAllZero = (stats: Stats) => stats.min === 0 && stats.max === 0 && !isFlawed(stats);

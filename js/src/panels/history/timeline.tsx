@@ -1,11 +1,41 @@
-/** The slider over the kept steps of a watched run. */
+/** The slider over the kept steps of a watched run, below its charts. */
 
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import type { Store } from "../../state/store";
 import { counted, grouped } from "../../text/quantities";
 import { Icon } from "../../theme/icon";
 import { marksOf, shownPosition } from "./series";
+import { hasCharts, TrainingCharts } from "./training-charts";
+
+/** In a lower view, the charts wait for a click. */
+const ROOM_FOR_CHARTS = 450;
 
 export function Timeline({ store }: { store: Store }) {
+  const [chosen, choose] = useState<boolean | null>(null);
+  const { history, settings } = store.host;
+  const isOffered = hasCharts(history.value);
+  const isOpen = chosen ?? settings.height.value >= ROOM_FOR_CHARTS;
+  return (
+    <>
+      {isOffered && isOpen && <TrainingCharts store={store} />}
+      <Slider store={store}>
+        {isOffered && (
+          <button
+            type="button"
+            class="gw-button"
+            aria-pressed={isOpen}
+            onClick={() => choose(!isOpen)}
+          >
+            Charts
+          </button>
+        )}
+      </Slider>
+    </>
+  );
+}
+
+function Slider({ store, children }: { store: Store; children: ComponentChildren }) {
   const { host } = store;
   const history = host.history.value;
   const position = shownPosition(history, store.numbers.value);
@@ -87,6 +117,7 @@ export function Timeline({ store }: { store: Store }) {
       >
         Latest
       </button>
+      {children}
     </fieldset>
   );
 }

@@ -30,7 +30,7 @@ export interface Paint {
 export type ColorLegend = { title: string } & (
   | { kind: "categories"; entries: readonly { name: string; color: string }[] }
   | { kind: "scale"; ramp: Ramp; ticks: readonly string[]; note: string }
-  | { kind: "empty" }
+  | { kind: "empty"; reason?: string | undefined }
 );
 
 export interface Coloring {
@@ -152,7 +152,12 @@ function byMeasure(measure: Measure, graph: Graph, theme: Theme): Coloring {
   const { title, label, format, remark } = measure;
   const domain = domainOf(measure, graph);
   if (!domain) {
-    return { legend: { title, kind: "empty" }, node: () => null, group: () => null, remark };
+    return {
+      legend: { title, kind: "empty", reason: measure.whyNone },
+      node: () => null,
+      group: () => null,
+      remark,
+    };
   }
   const ramp = RAMPS[measure.ramp][theme];
   const [warp, unwarp] = measure.logarithmic ? [Math.log, Math.exp] : [Number, Number];

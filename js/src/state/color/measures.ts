@@ -3,7 +3,8 @@
 import { byteCount, elementCount } from "../../graph";
 import type { Comparison, GraphNode, GraphValue, Numbers, Part, Settings } from "../../protocol";
 import { formatBytes, formatLevel } from "../../text/short";
-import { type Flaw, flawOf, isAllZero, isInexact, isNotCompared, worse } from "../flaws";
+import { type Flaw, flawIn, flawOf, isAllZero, isInexact, isNotCompared, worse } from "../flaws";
+import { updateRatioOf } from "../updates";
 import type { RAMPS } from "./palettes";
 
 /** What one number would hide. */
@@ -26,6 +27,8 @@ export interface Measure {
   flaw?(node: GraphNode): Flaw | null;
   remark?(value: GraphValue): Remark | null;
   format(level: number): string;
+  /** What the legend says if no node has a number. */
+  whyNone?: string;
 }
 
 function overOutputs(
@@ -82,7 +85,11 @@ function errorDomain(comparison: Comparison | null): [low: number, high: number]
   return [least / Math.max(4, Math.sqrt(most / least)), most];
 }
 
-type Numeric = "value" | "grad" | "zeros" | "bytes" | "error";
+/** A weight's own, or those of the weights that an op reads. */
+const updateOf = (numbers: Numbers, { kind, inputs, outputs }: GraphNode) =>
+  updateRatioOf(numbers, new Set(kind === "parameter" ? outputs : inputs));
+
+type Numeric = "value" | "grad" | "update" | "zeros" | "bytes" | "error";
 
 export const MEASURES: Record<Numeric, (numbers: Numbers) => Measure> = {
   value: (numbers) => ({
@@ -109,6 +116,18 @@ export const MEASURES: Record<Numeric, (numbers: Numbers) => Measure> = {
       if (isAllZero(numbers, value, "grad")) return "zero grad";
       return isUnread(numbers, value, "grad") ? "unknown" : null;
     },
+  }),
+  update: (numbers) => ({
+    title: "Update-to-weight ratio",
+    label: "update",
+    folded: "geometric mean",
+    ramp: "magnitude",
+    logarithmic: true,
+    format: formatLevel,
+    of: (node) => (flawIn(updateOf(numbers, node)) ? null : updateOf(numbers, node)),
+    counts: (node) => node.kind === "parameter",
+    flaw: (node) => flawIn(updateOf(numbers, node)),
+    whyNone: "No update was measured here. gw.watch measures those of each step.",
   }),
   zeros: (numbers) => ({
     title: "Share of zeros",

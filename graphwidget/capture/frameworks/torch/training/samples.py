@@ -19,6 +19,7 @@ from graphwidget.capture.frameworks.torch.sharding import is_sharded
 from graphwidget.capture.frameworks.torch.training.finite_checks import all_finite
 from graphwidget.capture.frameworks.torch.training.update_sizes import update_norms
 from graphwidget.model import Node, Value, facts
+from graphwidget.model.facts.gradients import Losses
 from graphwidget.tensors import Stats
 from graphwidget.tensors.torch.arrays import LIBRARY, has_numbers, local_part
 from graphwidget.tensors.torch.compat import unobserved, version_of
@@ -106,6 +107,7 @@ class Sample:
                     self.state.keeper.settle_weights()
                 if not self.is_complete:
                     self._end_at_nonfinite_loss()
+                self._note_losses()
             finally:
                 if error is None:
                     self._stack.close()
@@ -154,6 +156,12 @@ class Sample:
             stats = value.stats if value.shape == before.shape else LIBRARY.summarize(before)
             if stats and stats.norm:
                 facts.UPDATE_RATIO.set(value, norm / stats.norm)
+
+    def _note_losses(self) -> None:
+        scalars = [root for root in self._roots if set(root.shape or ()) <= {1}]
+        if scalars:
+            losses = Losses(tuple(map(_unscaled, scalars)), self.has_scaled_loss())
+            facts.LOSSES.set(self.graph, losses)
 
     def _end_at_nonfinite_loss(self) -> None:
         """A loop may give up at such a loss, before any backward pass says which value it is."""
@@ -262,6 +270,12 @@ def _is_scaling(node: Node) -> bool:
     return any(factor >= SMALLEST_LOSS_SCALE for factor in numbers) or any(
         factor.shape == () and factor.grad_tensor is None for factor in node.inputs
     )
+
+
+def _unscaled(root: Value) -> Value:
+    """A scale that doubles or halves would look like a jump of the loss."""
+    trained = [factor for factor in root.producer.inputs if factor.grad_tensor is not None]
+    return trained[0] if _is_scaling(root.producer) and len(trained) == 1 else root
 
 
 def _as_it_ran(weight: Any, value: Value) -> Any:
