@@ -126,10 +126,9 @@ def test_borders_devices_and_backends(show):
     g.output(x)
     g["npu_in"].marked = True
     root = show(g)
-    strongest = [
-        np.argmax(rgb(body(node(root, g, n)), "stroke")) for n in ("npu_out", "x", "npu_in")
-    ]
-    assert strongest == [0, 1, 2]
+    borders = [rgb(body(node(root, g, n)), "stroke") for n in ("npu_out", "x", "npu_in")]
+    assert luminance(borders[0]) < 0.05
+    assert [np.argmax(border) for border in borders[1:]] == [1, 2]
     crossing = root.locator('[data-edge][data-line="crossing"]')
     assert sorted(edge.get_attribute("data-edge") for edge in crossing.all()) == [
         "0:0->1",
@@ -150,7 +149,7 @@ def test_the_origin_of_a_nan_differs_from_its_carriers(show):
             x = g.op(op.__name__, x, data=op(x.data))
             x = g.op("copy", x, data=x.data, name=f"{name}_copy")
     g.output(x)
-    root = show(g, open_clusters=[])
+    root = show(g, open_clusters=[], show_shape_ops=True)
     expect(cluster(root, "before").locator("[data-badge]")).to_have_count(0)
     expect(cluster(root, "source").locator("[data-badge]")).to_have_text("NaN origin inside")
     expect(cluster(root, "after").locator("[data-badge]")).to_have_text("NaN")

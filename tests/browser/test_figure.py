@@ -35,7 +35,7 @@ def test_a_cache_and_unused_ops_stay_quiet(show):
         hidden = graph.op("relu", keys, data=ONES)
     graph.op("all", graph.op("neg", x, data=ONES), data=True)
     graph.output(graph.op("tanh", hidden, data=ONES))
-    graph.output(**{"past_key_values.0.0": keys})
+    graph.output(keys, name="past_key_values.0.0")
 
     root = show(graph, open_clusters=[])
     expect(cluster(root, "block")).not_to_contain_text("past_key_values")

@@ -137,13 +137,13 @@ def test_pushed_steps_of_several_structures_keep_their_nans(show):
         for extra in range(step):
             graph.input(f"pad{extra}", 1.0)
         weight = graph.parameter("<w>", np.ones(1), grad=np.array([grad]))
-        graph.output(accuracy=graph.op("sum", weight, data=0.5, name="total"))
+        graph.output(graph.op("sum", weight, data=0.5), name="accuracy")
         view.push(graph)
     view.step = None
     root = show(view)
     view.close()
     expect(root.locator('[data-curve="loss"]')).to_contain_text("accuracy")
-    assert [read(root, step, 0, "<w>") for step in range(3)] == ["3", "NaN", "0"]
+    assert [read(root, step, 0, "<w>") for step in range(3)] == ["3.0", "NaN", "0.0"]
     canvas, position = cell(root, 0, 0)
     colours = canvas.evaluate("c => [...c.getContext('2d').getImageData(0, 0, 3, 1).data]")
     assert colours[4:] == [0xF7, 0xA8, 0xE8, 255, 0xB6, 0xBD, 0xCA, 255]

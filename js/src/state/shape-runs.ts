@@ -11,8 +11,9 @@ export function blamedShapeOps({ shown }: Host): ReadonlySignal<ReadonlySet<Grap
   return computedSet(() => {
     if (!shown.value) return [];
     const { graph, numbers } = shown.value;
-    const { finding, comparison } = numbers;
-    const ids = [finding?.nodeId, comparison?.firstNodeId];
+    const { finding, comparison, diagnosis } = numbers;
+    const problems = diagnosis?.problems.map(({ nodeId }) => nodeId) ?? [];
+    const ids = [finding?.nodeId, comparison?.firstNodeId, ...problems];
     return ids.flatMap((id) => graph.nodeById.get(id ?? -1) ?? []).filter((node) => node.isShapeOp);
   });
 }
