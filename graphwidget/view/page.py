@@ -11,7 +11,7 @@ from typing import Any
 
 from graphwidget.capture.core.budget import checked_max_bytes
 from graphwidget.formats.atomic import atomic_write
-from graphwidget.model import Graph
+from graphwidget.model import Graph, facts
 from graphwidget.view.assets import read_asset
 from graphwidget.view.frame import Frame
 from graphwidget.view.history import History
@@ -19,6 +19,7 @@ from graphwidget.view.inspector.meanings import encode_meanings
 from graphwidget.view.page_tensors import tensors_packets
 from graphwidget.view.settings import ViewSettings, own_direction
 from graphwidget.view.variable_names import name_of
+from graphwidget.view.wire.costs import encode_costs
 
 PAGE_BYTES = 32 << 20
 SNAPSHOT_BYTES = 4 << 20
@@ -103,6 +104,11 @@ def page_html(latest: Frame, history: History, settings: dict[str, Any], max_byt
         "packets": {key: _base64(packet) for key, packet in packets.items()},
         **{name: _base64(packet) for name, packet in tensors.items()},
         "meanings": {frame.structure.key: _base64(encode_meanings(frame)) for frame in whole},
+        "costs": {
+            frame.structure.key: _base64(encode_costs(frame.graph, frame.step))
+            for frame in whole
+            if facts.DOT_STYLE.of(frame.graph) is None
+        },
         "graphNames": names,
         "engine": _base64(read_asset("engine.js.gz")),
     }

@@ -16,6 +16,7 @@ from graphwidget.view.inspector.labels import Labels, token_texts
 from graphwidget.view.inspector.meanings import encode_meanings
 from graphwidget.view.profile import profile
 from graphwidget.view.variable_names import name_of
+from graphwidget.view.wire.costs import encode_costs
 from graphwidget.view.wire.packet import wire_array, wire_float
 
 MAX_WINDOW_ELEMENTS = 1 << 18
@@ -40,7 +41,7 @@ class _Address(NamedTuple):
 def answer(frame: Frame | None, request: Request) -> Reply:
     """`frame` is the step that the request names, if it is still whole."""
     kind = request.get("type")
-    if kind not in ("name", "python", "meanings", *_ABOUT_A_TENSOR):
+    if kind not in ("name", "python", "meanings", "costs", *_ABOUT_A_TENSOR):
         raise GraphWidgetError("The request is of an unknown type.")
     frame = check_current(frame, request)
     if kind == "name":
@@ -53,6 +54,8 @@ def answer(frame: Frame | None, request: Request) -> Reply:
         return {"code": hint + python_for(frame.what_if.choices, original or "g")}, []
     if kind == "meanings":
         return {}, [encode_meanings(frame)]
+    if kind == "costs":
+        return {}, [encode_costs(frame.graph, frame.step)]
     row, part, side = checked_row(frame, request), request.get("part"), request.get("side") or "b"
     if part not in ("value", "grad", "attention") or side not in ("a", "b", "diff"):
         raise GraphWidgetError("The request names no part of a value.")

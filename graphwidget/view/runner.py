@@ -96,6 +96,11 @@ def _edit(view: ViewSettings, feed: Feed, frame: Frame, message: Message) -> Non
                 view.focus(edit)
 
 
+def _profile(view: ViewSettings, feed: Feed, frame: Frame, message: Message) -> None:
+    graph: Any = frame.graph
+    graph.profile()
+
+
 def _go_back(view: ViewSettings, feed: Feed, frame: Frame, message: Message) -> None:
     if frame.what_if is None:
         return
@@ -121,5 +126,6 @@ def _is_dropped(value: Value) -> bool:
 _ACTIONS: dict[str, Callable[[ViewSettings, Feed, Frame, Message], None]] = {
     "recompute": _recompute,
     "edit": _edit,
+    "profile": _profile,
     "back": _go_back,
 }

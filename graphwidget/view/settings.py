@@ -17,6 +17,7 @@ from graphwidget.view.sync import SyncedWidget
 COLOR_SCALES = (
     *("op", "device", "backend", "dtype"),
     *("value", "grad", "update", "zeros", "bytes", "error"),
+    *("flops", "time", "saved"),
 )
 DIRECTIONS = ("TB", "LR", "BT", "RL")
 DEFAULT_HEIGHT = 600

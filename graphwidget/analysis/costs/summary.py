@@ -51,7 +51,9 @@ class Summary(Table):
             ["  " * row.level + row.label, row.class_name, row.output, *_cells(row.cost, fields)]
             for row in rows
         ]
-        super().__init__(columns, lines, ["Total", name, "", *_cells(total, fields)], notes)
+        footer = ["Total", name, "", *_cells(total, fields)]
+        self.fields, self.columns, self.lines, self.footer = fields, columns, lines, footer
+        super().__init__(columns, lines, footer, notes)
 
 
 def summarize(graph: GraphStore, depth: int | None = None) -> Summary:

@@ -2,6 +2,7 @@
 
 import type { ReadonlySignal } from "@preact/signals";
 import type {
+  Costs,
   Graph,
   GraphValue,
   Meaning,
@@ -60,6 +61,9 @@ export interface Host extends TensorQueries {
   meaningOf(value: GraphValue): Meaning | null;
   /** A Python expression for the graph on show, such as `g2`; null if no variable holds it. */
   graphName(signal: AbortSignal): Promise<string | null>;
+
+  /** Of the graph on show, or of the latest step if that has the same structure. */
+  costs(signal: AbortSignal): Promise<Costs>;
 
   /** An exported page runs nothing. */
   runs?: Runs;

@@ -1,8 +1,8 @@
 /** The host of a view whose tensors live in a kernel. */
 
 import { effect, signal } from "@preact/signals";
-import type { Graph } from "../protocol";
-import type { Bytes } from "../protocol/packet";
+import { decodeCosts, type Graph } from "../protocol";
+import { type Bytes, entry } from "../protocol/packet";
 import { Frames } from "./frames";
 import type { Host } from "./host";
 import { kernelQueries } from "./kernel-queries";
@@ -99,6 +99,11 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
     ...kernelQueries(ask),
     meaningOf: kernelMeanings(ask, frames.latest, wantsMeanings, unmounted),
     runs: kernelRuns(model, listen, ask, () => frames.shown.peek()?.numbers.structure, connection),
+    async costs(abort) {
+      const [shown, latest] = [frames.shown.peek(), frames.latest.peek()];
+      const step = (shown?.graph === latest?.graph ? latest : shown)?.numbers.step;
+      return decodeCosts(entry((await ask("costs", { step }, abort)).buffers, 0));
+    },
     async graphName(abort) {
       return (await ask("name", {}, abort)).reply.name as string | null;
     },

@@ -1,7 +1,7 @@
 /** The host of an exported page, which carries its own data. The mirror of view/page.py. */
 
 import { signal } from "@preact/signals";
-import type { Settings } from "../protocol";
+import { decodeCosts, type Settings } from "../protocol";
 import { gunzipText } from "../protocol/packet";
 import { Frames } from "./frames";
 import type { Host } from "./host";
@@ -19,6 +19,7 @@ export interface PageData {
   texts: string;
   /** By the key of a structure. */
   meanings: Record<string, string>;
+  costs: Record<string, string>;
   engine: string;
   /** By step, or under "" for a graph that is no step. */
   graphNames: Record<string, string | null>;
@@ -58,6 +59,11 @@ export function pageHost(data: PageData): Host {
     connection: signal("exported"),
     ...queries,
     meaningOf: pageMeanings(new Map(meanings), frames.shown),
+    async costs() {
+      const packet = data.costs[frames.shown.peek()?.numbers.structure ?? ""];
+      if (!packet) throw new Error("This page holds no costs for this graph.");
+      return decodeCosts(fromBase64(packet));
+    },
     graphName: async () => data.graphNames[frames.shown.peek()?.numbers.step ?? ""] ?? null,
     engineSource: () => gunzipText(fromBase64(data.engine)),
     pictureDrawn() {},

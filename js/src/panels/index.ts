@@ -8,6 +8,7 @@ import parts from "./parts/parts.css";
 import problems from "./problems/problems.css";
 import reruns from "./reruns/reruns.css";
 import search from "./search/search.css";
+import summary from "./summary/summary.css";
 import meaning from "./tensor/meaning.css";
 import tensor from "./tensor/tensor.css";
 
@@ -18,6 +19,7 @@ export { dockShareOf } from "./inspector/dock-share";
 export { Inspector } from "./inspector/inspector";
 export { Problems, ProblemsButton } from "./problems/problems";
 export { Search } from "./search/search";
+export { hasCosts, ProfileButton, Summary, SummaryButton } from "./summary/summary";
 
 const SHEETS = [
   parts,
@@ -32,6 +34,7 @@ const SHEETS = [
   search,
   history,
   training,
+  summary,
 ];
 
 /** Nested under the root, to outrank hosts' rules such as `.jp-OutputArea-output dt`. */

@@ -1,4 +1,5 @@
 export * from "./comparison";
+export * from "./costs";
 export * from "./meanings";
 export * from "./numbers";
 export * from "./problems";

@@ -8,6 +8,7 @@ export type EditKind = "zero" | "scale" | "mean";
 export type RunAction =
   | { action: "recompute"; row: number; part: TensorPart }
   | { action: "edit"; row: number; edit: EditKind; factor: number; window: Window | null }
+  | { action: "profile" }
   | { action: "back" };
 
 export interface RunStatus {

@@ -2,6 +2,12 @@
 
 import type { Direction } from "./structure";
 
+const COST_COLORINGS = ["flops", "time", "saved"] as const;
+export type CostColoring = (typeof COST_COLORINGS)[number];
+
+export const isCostColoring = (name: string): name is CostColoring =>
+  (COST_COLORINGS as readonly string[]).includes(name);
+
 export type ColorBy =
   | "op"
   | "device"
@@ -13,6 +19,7 @@ export type ColorBy =
   | "bytes"
   | "error"
   | "update"
+  | CostColoring
   | "custom";
 
 export interface Settings {

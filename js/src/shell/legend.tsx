@@ -5,6 +5,7 @@ import { borderOf } from "../canvas/boxes/attributes";
 import { deviceReached } from "../canvas/drawing/edges";
 import type { Tree } from "../graph";
 import type { Shown } from "../host/host";
+import { ProfileButton } from "../panels";
 import type { ColorLegend } from "../state/color/coloring";
 import { WEIGHT_STATES, weightState } from "../state/problems";
 import type { ViewStore } from "../state/view-store";
@@ -34,8 +35,10 @@ function weightStatesIn({ graph, numbers }: Shown): string[] {
   return WEIGHT_STATES.filter((state) => present.has(state));
 }
 
-function Colors({ legend, most }: { legend: ColorLegend; most: number }) {
-  if (legend.kind === "empty") return <p>{legend.reason ?? "Nothing in this graph has one."}</p>;
+function Colors(props: { legend: ColorLegend; most: number; isAwaited?: boolean }) {
+  const { legend, most, isAwaited } = props;
+  const none = isAwaited ? "The statistics have not arrived." : "Nothing in this graph has one.";
+  if (legend.kind === "empty") return <p>{legend.reason ?? none}</p>;
   if (legend.kind === "scale") {
     return (
       <>
@@ -90,6 +93,7 @@ export function Legend({ store }: { store: ViewStore }) {
   const chosen = useSignal<boolean | null>(null);
   const legend = store.coloring.value?.legend;
   const isDefault = store.host.settings.color_by.value === "op";
+  const needsProfile = store.host.settings.color_by.value === "time" && !store.showsSummary.value;
   if (hasOwnColors(store)) return null;
   // Folded, it shows as much as fits on one line.
   const isOpen = chosen.value ?? !isDefault;
@@ -106,7 +110,12 @@ export function Legend({ store }: { store: ViewStore }) {
         {legend.title}
         <Icon name={isOpen ? "down" : "up"} size={12} />
       </button>
-      <Colors legend={legend} most={MOST_CATEGORIES.bar} />
+      <Colors
+        legend={legend}
+        most={MOST_CATEGORIES.bar}
+        isAwaited={store.numbers.value?.progress != null}
+      />
+      {needsProfile && <ProfileButton store={store} />}
       {(isDefault || chosen.value) && <Signs store={store} />}
     </section>
   );

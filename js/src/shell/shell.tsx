@@ -13,6 +13,8 @@ import {
   Problems,
   ProblemsButton,
   Search,
+  Summary,
+  SummaryButton,
   Timeline,
 } from "../panels";
 import { Breadcrumb } from "./breadcrumb";
@@ -66,6 +68,7 @@ export function Shell({ stage, view, fullScreen, message }: Props) {
         <Breadcrumb stage={stage} />
         <Search store={store} />
         <ProblemsButton store={store} />
+        <SummaryButton store={store} />
       </Toolbar>
       <Banners store={store} />
       <Problems store={store} />
@@ -102,6 +105,7 @@ export function Shell({ stage, view, fullScreen, message }: Props) {
         )}
       </div>
       <Legend store={store} />
+      <Summary store={store} />
       <Timeline store={store} />
     </>
   );

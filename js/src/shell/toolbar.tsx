@@ -1,7 +1,8 @@
 /** The row above the picture. */
 
 import type { ComponentChildren } from "preact";
-import type { ColorBy, Direction } from "../protocol";
+import { hasCosts } from "../panels";
+import { type ColorBy, type Direction, isCostColoring } from "../protocol";
 import type { ViewStore } from "../state/view-store";
 import { Icon } from "../theme/icon";
 import { IconButton, Menu, MenuItem } from "./menu";
@@ -16,6 +17,9 @@ const COLOURINGS: Record<ColorBy, string> = {
   update: "Update ratio",
   zeros: "Share of zeros",
   bytes: "Bytes",
+  flops: "FLOPs",
+  time: "Time",
+  saved: "Saved for backward",
   error: "Error",
   custom: "Custom",
 };
@@ -25,11 +29,13 @@ const DIRECTIONS: readonly (readonly [Direction, string])[] = [
   ["LR", "Left to right"],
 ];
 
-function ColorMenu({ store: { host, numbers, narrow } }: { store: ViewStore }) {
+function ColorMenu({ store }: { store: ViewStore }) {
+  const { host, numbers, narrow } = store;
   const current = host.settings.color_by.value;
   const isOffered = (name: ColorBy) =>
     (name !== "error" || numbers.value?.comparison) &&
     (name !== "update" || host.history.value.length > 0) &&
+    (!isCostColoring(name) || hasCosts(store)) &&
     (name !== "custom" || host.settings._custom_colors.value);
   return (
     <Menu

@@ -50,7 +50,7 @@ function byItem<Source, Answer>(
 /** `shown` is what the picture was laid out for, which lags behind a newly assigned graph. */
 export function createAppearance(
   shown: ReadonlySignal<Shown | null>,
-  { host, theme }: Pick<Store, "host" | "theme">,
+  { host, theme, costsOf }: Pick<Store, "host" | "theme" | "costsOf">,
 ): Appearance {
   const graph = computed(() => shown.value?.graph ?? null);
   const coloring = computed(
@@ -62,6 +62,7 @@ export function createAppearance(
         () => (shown.value as Shown).numbers,
         host.settings._custom_colors.value,
         theme.value,
+        () => costsOf(shown.value as Shown),
       ),
   );
   const findFault = computed(

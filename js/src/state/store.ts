@@ -4,6 +4,7 @@ import type { ReadonlySignal, Signal } from "@preact/signals";
 import type { Host } from "../host/host";
 import type { Graph, GraphCluster, GraphNode, GraphValue, Numbers } from "../protocol";
 import type { Theme } from "../theme/host-theme";
+import type { CostsState } from "./costs";
 
 export type { Theme };
 
@@ -13,7 +14,7 @@ export type Selection =
 /** All that feeds the selection, or all that follows from it. */
 export type Reach = "upstream" | "downstream";
 
-export interface Store {
+export interface Store extends CostsState {
   host: Host;
   /** Keeps its identity while only the numbers change. */
   graph: ReadonlySignal<Graph | null>;

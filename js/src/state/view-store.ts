@@ -31,6 +31,7 @@ import {
 } from "../layout";
 import type { Graph } from "../protocol";
 import { type Appearance, createAppearance } from "./appearance";
+import { createCosts } from "./costs";
 import { itemOf, nearestItem, type Target, targetOf } from "./emphasis";
 import { createFolding, type Folding } from "./folding";
 import { createLayouts, type LayoutInput, type Layouts } from "./layouts";
@@ -99,6 +100,7 @@ export function createStore(
   const canvasRequests = signal(0);
   const selecting = createSelection({ host, graph });
 
+  const costs = createCosts(host, lifetime);
   const blamed = blamedShapeOps(host);
   const tree = computed(() => {
     if (!graph.value) return null;
@@ -262,7 +264,8 @@ export function createStore(
   return {
     ...folding,
     ...selecting,
-    ...createAppearance(drawn, { host, theme }),
+    ...costs,
+    ...createAppearance(drawn, { host, theme, ...costs }),
     host,
     graph,
     numbers: computed(() => host.shown.value?.numbers ?? null),

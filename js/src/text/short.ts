@@ -19,6 +19,12 @@ export const formatCount = (count: number) => withUnit(count, 1000, ["", "K", "M
 export const formatBytes = (bytes: number) =>
   withUnit(bytes, 1024, [" B", " KiB", " MiB", " GiB", " TiB"]);
 
+export const formatFlops = (flops: number) =>
+  withUnit(flops, 1000, ["", " k", " M", " G", " T", " P", " E"]);
+
+export const formatSeconds = (seconds: number) =>
+  withUnit(seconds * 1e6, 1000, [" µs", " ms", " s"]);
+
 /** Two digits: enough to compare boxes, short enough to fit in one. */
 export function formatLevel(level: number): string {
   if (!Number.isFinite(level)) return Number.isNaN(level) ? "NaN" : level > 0 ? "∞" : "-∞";

@@ -23,6 +23,7 @@ const PATHS = {
   fullScreen: "M9.5 2.5h4v4M13.5 2.5L9 7M6.5 13.5h-4v-4M2.5 13.5L7 9",
   leaveFullScreen: "M13 7H9V3M13.5 2.5L9 7M3 9h4v4M2.5 13.5L7 9",
   download: "M8 2.5v8M5 7.5l3 3 3-3M3 13.5h10",
+  table: "M2.5 3h11v10h-11zM2.5 6.5h11M2.5 9.75h11M6.5 3v10",
   more: "M3 8h.5M7.75 8h.5M12.5 8h.5",
   palette: "M8 2C5.5 5 3.5 7 3.5 9.5a4.5 4.5 0 0 0 9 0C12.5 7 10.5 5 8 2",
 } as const;

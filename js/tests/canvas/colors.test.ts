@@ -56,7 +56,14 @@ describe("a scale of gradient norms", () => {
   const numbers = {
     stats: (row: number) => stats({ norm: norms[row], nan: Number(row === 5) }),
   } as unknown as Numbers;
-  const coloring = coloringOf("grad", builder.graph, () => numbers, null, "light");
+  const coloring = coloringOf(
+    "grad",
+    builder.graph,
+    () => numbers,
+    null,
+    "light",
+    () => "",
+  );
   const ramp = RAMPS.magnitude.light;
 
   test("is logarithmic, with zero and NaN off the scale", () => {

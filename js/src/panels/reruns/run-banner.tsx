@@ -8,6 +8,7 @@ import { Banner } from "../banners/banner";
 const TITLES: Record<RunStatus["action"], string> = {
   recompute: "Recomputing…",
   edit: "Running with the edit…",
+  profile: "Profiling…",
   back: "Going back…",
 };
 

@@ -2,8 +2,12 @@
 
 import type { Shown } from "../../host/host";
 import type { ColorBy, Graph, GraphCluster, GraphNode, GraphValue, Settings } from "../../protocol";
+import { isCostColoring } from "../../protocol";
+import { percent } from "../../text/quantities";
+import type { CostsAnswer } from "../costs";
 import { type Flaw, worse } from "../flaws";
 import type { Theme } from "../store";
+import { costMeasure } from "./cost-measures";
 import { FAMILIES, type Family, familyOf } from "./families";
 import {
   aggregate,
@@ -142,11 +146,14 @@ function domainOf(measure: Measure, graph: Graph): readonly [number, number] | n
   if (!seen) return null;
   if (measure.domain) return measure.domain;
   if (low > high) return [0.1, 1];
-  if (measure.folded === "sum" && graph.clusters.length) high = sum;
+  if (measure.folded === "sum" && graph.clusters.length) high = measure.whole ?? sum;
   // Less than a decade would paint noise in the colours of a fault.
   if (measure.logarithmic) return [Math.min(low, high / 10), high];
   return low < high ? [low, high] : [low - 1, high + 1];
 }
+
+/** A sum in another order may differ in its last bit. */
+const shareText = (share: number) => percent(Number(share.toPrecision(12)), 1);
 
 function byMeasure(measure: Measure, graph: Graph, theme: Theme): Coloring {
   const { title, label, format, remark } = measure;
@@ -182,13 +189,16 @@ function byMeasure(measure: Measure, graph: Graph, theme: Theme): Coloring {
       kind: "scale",
       ramp,
       ticks: [domain[0], unwarp((low + high) / 2), domain[1]].map(format),
-      note: `${measure.logarithmic ? "Log scale\n" : ""}Folded: ${measure.folded}${greysZero ? "\nGrey: exactly zero" : ""}`,
+      note: `${measure.logarithmic ? "Log scale\n" : ""}Folded: ${measure.folded}${measure.whole ? ", and its share of the whole" : ""}${greysZero ? "\nGrey: exactly zero" : ""}`,
     },
     node: (node) => paint(measure.of(node), measure.flaw?.(node) ?? null),
     group(members) {
       const nodes = [...members];
       const flaws = nodes.map((node) => measure.flaw?.(node) ?? null);
-      return paint(aggregate(measure, nodes), flaws.reduce(worse, null));
+      const level = measure.together ? measure.together(nodes) : aggregate(measure, nodes);
+      const painted = paint(level, flaws.reduce(worse, null));
+      if (!painted || !level || !measure.whole) return painted;
+      return { ...painted, text: `${painted.text} · ${shareText(level / measure.whole)}` };
     },
     remark,
   };
@@ -201,7 +211,9 @@ export function coloringOf(
   numbers: () => Shown["numbers"],
   custom: Settings["_custom_colors"],
   theme: Theme,
+  costs: () => CostsAnswer,
 ): Coloring {
+  if (isCostColoring(colorBy)) return byMeasure(costMeasure(colorBy, costs()), graph, theme);
   switch (colorBy) {
     case "op":
       return byFamily(graph);

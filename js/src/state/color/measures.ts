@@ -8,7 +8,7 @@ import { updateRatioOf } from "../updates";
 import type { RAMPS } from "./palettes";
 
 /** What one number would hide. */
-export type Remark = "zero grad" | "all zeros" | "not compared" | "unknown";
+export type Remark = "zero grad" | "all zeros" | "not compared" | "not counted" | "unknown";
 
 export interface Measure {
   title: string;
@@ -21,6 +21,10 @@ export interface Measure {
   /** Left out, the scale spans the graph's own numbers. */
   domain?: readonly [low: number, high: number];
   of(node: GraphNode): number | null;
+  /** A cluster's number, where that does not follow from those of its nodes. */
+  together?(nodes: readonly GraphNode[]): number | null;
+  /** The graph's number, if a folded cluster is to show its share of it. */
+  whole?: number | undefined;
   /** Whether the node counts towards its cluster's number. Left out, all do. */
   counts?(node: GraphNode): boolean;
   /** Stands in for the number, which covers finite elements alone. */
