@@ -64,7 +64,12 @@ def _taken_by_layer(run: Run, node: Node, data: Value) -> tuple[int | None, str]
             return None, f"it needs {len(weight)} axes, with the batch and the channels first"
         groups = node.raw_attrs.get("groups", 1)
         axis, wanted = 1 - len(weight), weight[0] if "transpose" in name else weight[1] * groups
-    elif name == "linear" or name in ("layernorm", "rmsnorm"):
+    elif name == "linear":
+        # Paddle's weights have the input's axis first, which the size of the bias shows.
+        axis, wanted = -1, weight[0] if weights[1:] == [weight[-1:]] else weight[-1]
+    elif name == "addmm" and data is node.inputs[1]:
+        axis, wanted = -1, weights[-1][0]
+    elif name in ("layernorm", "rmsnorm"):
         axis, wanted = -1, weight[-1]
     elif run.is_a(node, Category.NORMALIZATION) and len(shape) > 1:
         axis, wanted = 1, weight[0]
@@ -114,7 +119,7 @@ def _origin(run: Run, suspect: _Suspect) -> Node:
     while (node := value.producer).kind == "op" and not _sets_size(run, node, axis):
         shape = value.shape or ()
         earlier = [v for v in node.inputs if v.producer.id < node.id and v.shape is not None]
-        earlier.sort(key=lambda v: v.producer in run.from_weights)
+        earlier = [v for v in earlier if v.producer not in run.from_weights]
         for operand in earlier:
             before = operand.shape or ()
             if before == shape:

@@ -109,6 +109,17 @@ def state_from_before_a_trace():
     return classified(model)
 
 
+def precomputed():
+    weight = nn.Parameter(randn(8, 4))
+    return Net(lambda m, x: x @ m.positive, weight=weight, positive=weight.exp())
+
+
+@fault("backward-twice", "positive", "Net.positive")
+def computed_once_from_a_weight():
+    model = precomputed()
+    return recorded(lambda: model(X).sum().backward(), model, times=2)
+
+
 @fault("backward-twice", "relu", "shared")
 def two_losses_share_a_trunk():
     model = net(None)

@@ -8,7 +8,7 @@ import pytest
 
 import graphwidget as gw
 from graphwidget.cli import main
-from tests.analysis.diagnose.faults import FAULTS
+from tests.analysis.diagnose.faults import FAULTS, precomputed
 from tests.analysis.diagnose.helpers import LABELS, F, X, alarms, classified, mlp, net, nn, torch
 from tests.analysis.diagnose.look_alikes import adversarial_step
 from tests.libraries import need
@@ -60,6 +60,11 @@ def test_training_mode_under_no_grad_is_a_note():
     with torch.no_grad():
         [finding] = gw.trace(nn.Sequential(nn.Dropout(), nn.BatchNorm1d(8)), X).diagnose()
     assert (finding.rule, finding.severity, finding.node.op) == ("train-mode", "note", "dropout")
+
+
+def test_a_history_from_before_the_trace_is_a_note_and_its_weights_are_not_unused():
+    [finding] = classified(precomputed()).diagnose()
+    assert (finding.rule, finding.severity) == ("backward-twice", "note")
 
 
 def test_an_edit_is_no_cut():

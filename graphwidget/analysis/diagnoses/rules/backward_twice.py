@@ -14,6 +14,7 @@ _SYMPTOM = "backward through the graph a second time"
 def check(run: Run) -> Iterator[Finding]:
     run.need_backward()
     if _SYMPTOM not in run.error_text:
+        yield from _still_attached(run)
         return
     loss = run.differentiated[-1]
     if (carried := _carried(run, loss)) is None:
@@ -40,6 +41,23 @@ def check(run: Run) -> Iterator[Finding]:
         related=path(node, loss.producer),
         source=node.source or reader.source,
     )
+
+
+def _still_attached(run: Run) -> Iterator[Finding]:
+    """`trace` frees no history from before it, so it may pass where a training loop would fail."""
+    for node in run.graph.nodes:
+        name = facts.CARRIED_AS.of(node.output) if node.kind != "op" else None
+        if name and "." in name and node in run.before_loss:
+            yield finding(
+                "note",
+                node,
+                f"`{name}` has a history from before this run, and one backward pass frees it.",
+                "If it outlives a training step, compute it in forward or keep `x.detach()`.",
+                phase="backward",
+                related=node.output.readers,
+                source=next(iter(node.output.readers), node).source,
+            )
+            return
 
 
 def _carried(run: Run, loss: Value) -> Value | None:

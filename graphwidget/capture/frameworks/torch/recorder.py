@@ -112,6 +112,7 @@ class TorchRecorder(Recorder):
     def end_run(self) -> None:
         # A module call that is under way may still report to its hooks.
         self.state.paused, self.state.after_backward = True, None
+        self.state.evidence.note_earlier_reads(self.state.gradients.leaves_behind_entrances())
         self.attempt(self.state.gradients.finish)
         name_after_only_model(self.state.graph, self.state.modules)
 

@@ -1,6 +1,6 @@
 """Evidence about ops and weights: what is frozen, where gradients stop, and in which mode."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -34,6 +34,7 @@ class OpEvidence:
         self._session, self._graph = session, session.graph
         self._modules = modules
         self._first_versions: dict[int, Node] = {}
+        self._read_earlier: set[int] = set()
         self._cut: facts.Cut | None = None
         self._last_pass = 0
 
@@ -79,6 +80,10 @@ class OpEvidence:
                     facts.WRITE.set(node, write)
                 return
 
+    def note_earlier_reads(self, weights: Iterable[Any]) -> None:
+        """For the weights behind tensors that were computed before the recording."""
+        self._read_earlier.update(map(id, weights))
+
     def finish(self, reached: Value | None) -> None:
         """`reached` is the last value that a backward pass came to."""
         graph = self._graph
@@ -92,6 +97,7 @@ class OpEvidence:
                 if isinstance(tensor, torch.nn.Parameter)
                 and tensor.requires_grad
                 and id(tensor) not in self._first_versions
+                and id(tensor) not in self._read_earlier
                 and name not in graph
             )
             facts.UNREAD_WEIGHTS.set(graph, tuple(unread) or None)
