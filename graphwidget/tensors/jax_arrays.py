@@ -20,7 +20,8 @@ class JaxLibrary(ArrayLibrary):
         if isinstance(array, jax.core.Tracer) or not isinstance(array, jax.Array):
             device = "cpu" if isinstance(array, np.ndarray | np.generic) else None
             return Description(shape, str(array.dtype), device)
-        devices = sorted(array.sharding.device_set, key=lambda device: device.id)
+        devices: list[Any] = list(array.sharding.device_set)
+        devices.sort(key=lambda device: device.id)
         device = f"{devices[0].platform}:{_ranges([device.id for device in devices])}"
         placement = _placement(array) if len(devices) > 1 else None
         return Description(shape, str(array.dtype), device, placement=placement)

@@ -16,7 +16,7 @@ from graphwidget.tensors import Description
 class PlannedEdit(NamedTuple):
     key: Key
     """That of an op, a leaf, or the call whose result it is."""
-    index: int
+    output: int
     edit: Edit
 
 
@@ -39,9 +39,9 @@ class Edits(Observer):
         if node.op == EDIT_OP and self._taken:
             self.origins[node] = self._taken.pop(0)
         key = self._keys.of[node]
-        if key in self._waiting and all(p.index < len(node.outputs) for p in self._waiting[key]):
+        if key in self._waiting and all(p.output < len(node.outputs) for p in self._waiting[key]):
             for planned in self._waiting.pop(key):
-                self._due.setdefault(node.outputs[planned.index], []).append(planned)
+                self._due.setdefault(node.outputs[planned.output], []).append(planned)
 
     @property
     def awaits_leaves(self) -> bool:

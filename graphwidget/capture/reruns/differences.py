@@ -58,7 +58,7 @@ def gap(first: Tensor, now: Tensor) -> float:
         gaps.append(float(np.nanmax(apart, initial=0)) / scale)
     if a.zeros != b.zeros:
         gaps.append(abs(a.zeros - b.zeros) / math.prod(now.description.shape or ()))  # type: ignore[arg-type]
-    return max(gaps)
+    return float(max(gaps))
 
 
 def rounding_of(tensor: Tensor) -> float:

@@ -110,7 +110,7 @@ class _Refill(Observer):
         if scope is None and first is not None and self.change is None:
             offer = node.output.tensor
             taken = offer.take() if isinstance(offer, Offer) else offer
-            self.change = taken and changed_leaf(first, taken)
+            self.change = None if taken is None else changed_leaf(first, taken)
         for value in node.outputs:
             self._settle(Place(value, "tensor"))
 

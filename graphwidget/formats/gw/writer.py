@@ -40,7 +40,7 @@ def write(graph: Graph, path: Path) -> None:
     with zipfile.ZipFile(path, "w") as archive, ExitStack() as files:
         index = IndexWriter(graph) if len(graph) >= columns.LEAST_NODES else None
         lists = {
-            name: _RecordList(files, index and getattr(index, f"add_{name[:-1]}"))
+            name: _RecordList(files, getattr(index, f"add_{name[:-1]}", None))
             for name in ("clusters", "nodes", "tensors")
         }
         rest = _Writer(archive, lists).write(graph)

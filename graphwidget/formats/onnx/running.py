@@ -134,7 +134,8 @@ class _Run:
         return slots
 
     def _reads(self, operation: Operation) -> list[Slot | None]:
-        reads, operations = [], [operation]
+        reads: list[Slot | None] = []
+        operations = [operation]
         for inner in operations:
             reads += inner.inputs
             for _, body in inner.bodies:

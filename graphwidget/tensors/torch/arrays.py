@@ -28,7 +28,7 @@ PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _STORAGE_TOKENS: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
 
 
-def local_part(tensor: Any) -> Any:
+def local_part(tensor: torch.Tensor) -> Any:
     """The tensor whose numbers stand for `tensor`: of a DTensor, this rank's shard."""
     if type(tensor) in PLAIN_TYPES:
         return tensor
@@ -37,15 +37,15 @@ def local_part(tensor: Any) -> Any:
     return tensor.trigger_wait() if hasattr(tensor, "trigger_wait") else tensor
 
 
-def has_numbers(tensor: Any) -> bool:
+def has_numbers(tensor: torch.Tensor) -> bool:
     if tensor.is_meta or is_wrapped(tensor):
         return False
     return type(tensor) in PLAIN_TYPES or not (
-        is_fake(tensor) or isinstance(tensor, torch.nn.parameter.UninitializedTensorMixin)
+        is_fake(tensor) or isinstance(tensor, torch.nn.parameter.UninitializedTensorMixin)  # type: ignore[attr-defined]
     )
 
 
-def storage_of(tensor: Any) -> Any:
+def storage_of(tensor: torch.Tensor) -> Any:
     """The memory of an ordinary strided tensor; None for any other."""
     if type(tensor) not in PLAIN_TYPES:
         tensor = local_part(tensor)
@@ -59,7 +59,7 @@ def storage_of(tensor: Any) -> Any:
         return None
 
 
-def describe(tensor: Any, storage_token: object = None) -> Description:
+def describe(tensor: torch.Tensor, storage_token: object = None) -> Description:
     """Call it where `unobserved` holds. Give a token only for numbers in ordinary memory."""
     local = tensor if type(tensor) in PLAIN_TYPES else local_part(tensor)
     as_tuple = _shared if type(local) is torch.Tensor else tuple  # Others' sizes may be symbols.
@@ -79,7 +79,7 @@ def _shared(shape: torch.Size) -> tuple[int, ...]:
     return tuple(shape)
 
 
-def copy_size(tensor: Any) -> int:
+def copy_size(tensor: torch.Tensor) -> int:
     """The bytes that `snapshot` allocates."""
     if tensor.layout is torch.strided or tensor.is_nested or tensor.is_mkldnn:
         return int(tensor.numel() * tensor.element_size())
@@ -122,19 +122,19 @@ class TorchLibrary(ArrayLibrary):
             return host_summary(tensor if tensor.is_cpu else host_tensor(tensor))
 
 
-def is_reduced_on_device(tensor: Any) -> bool:
+def is_reduced_on_device(tensor: torch.Tensor) -> bool:
     """Takes what `readable` gives."""
     return not (tensor.is_cpu or tensor.is_sparse) and can_reduce(tensor)
 
 
-def materialized(tensor: Any) -> Any:
+def materialized(tensor: torch.Tensor) -> Any:
     """With memory behind it, if only one element."""
     if not is_zero_stand_in(tensor):
         return tensor
     return torch.zeros((), dtype=tensor.dtype, device=tensor.device).expand(tensor.shape)
 
 
-def _is_ordinary(tensor: Any) -> bool:
+def _is_ordinary(tensor: torch.Tensor) -> bool:
     """Whether NumPy can view it as it is, which saves most of a small tensor's time."""
     return bool(
         type(tensor) is torch.Tensor
@@ -146,7 +146,7 @@ def _is_ordinary(tensor: Any) -> bool:
     )
 
 
-def readable(tensor: Any) -> Any:
+def readable(tensor: torch.Tensor) -> Any:
     """A detached strided or COO tensor with the same numbers. Ragged rows are padded with 0."""
     tensor = materialized(local_part(tensor)).detach()
     if tensor.is_nested:
@@ -165,17 +165,17 @@ def readable(tensor: Any) -> Any:
     return tensor
 
 
-def window_of(tensor: Any, index: Index) -> Any:
+def window_of(tensor: torch.Tensor, index: Index) -> Any:
     if all(isinstance(item, int) or (item.step or 1) > 0 for item in index):
         return tensor[(*index, ...)]
     return _select(tensor, index)
 
 
-def _sparse_window(tensor: Any, index: Index) -> Any:
+def _sparse_window(tensor: torch.Tensor, index: Index) -> Any:
     return _select(tensor, index).to_dense()
 
 
-def _select(tensor: Any, index: Index) -> Any:
+def _select(tensor: torch.Tensor, index: Index) -> Any:
     """Indexing where slices do not work: on sparse tensors, and backwards."""
     for axis, item in reversed(list(enumerate(index))):
         if isinstance(item, slice):
@@ -186,15 +186,16 @@ def _select(tensor: Any, index: Index) -> Any:
     return tensor
 
 
-def _ragged_shape(tensor: Any) -> tuple[int | None, ...]:
+def _ragged_shape(tensor: torch.Tensor) -> tuple[int | None, ...]:
     if tensor.is_meta:
         return tuple(size if isinstance(size, int) else None for size in tensor.shape)
     shapes = [row.shape for row in tensor.unbind()]
     return (len(shapes), *(max(sizes) for sizes in zip(*shapes, strict=True)))
 
 
-def _padded(tensor: Any) -> Any:
-    dense = torch.zeros(_ragged_shape(tensor), dtype=tensor.dtype, device=tensor.device)
+def _padded(tensor: torch.Tensor) -> Any:
+    shape = cast("tuple[int, ...]", _ragged_shape(tensor))
+    dense: Any = torch.zeros(shape, dtype=tensor.dtype, device=tensor.device)
     for position, row in enumerate(tensor.unbind()):
         dense[(position, *map(slice, row.shape))] = row
     return dense

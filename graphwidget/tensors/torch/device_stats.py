@@ -16,7 +16,7 @@ from graphwidget.tensors.torch.transfers import pieces
 DEVICE_CHUNK = 1 << 20
 
 
-def can_reduce(tensor: Any) -> bool:
+def can_reduce(tensor: torch.Tensor) -> bool:
     """These integers have few kernels."""
     return bool(tensor.numel()) and tensor.dtype not in (torch.uint16, torch.uint32, torch.uint64)
 

@@ -18,7 +18,7 @@ CPU_CHUNK = 1 << 16
 _NARROW_FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 
 
-def widened(tensor: Any) -> Any:
+def widened(tensor: torch.Tensor) -> Any:
     """`tensor` in a dtype that NumPy knows."""
     dtype = tensor.dtype
     if dtype is torch.bfloat16 or (dtype.is_floating_point and dtype.itemsize == 1):
@@ -26,13 +26,13 @@ def widened(tensor: Any) -> Any:
     return tensor.to(torch.complex64) if dtype is torch.complex32 else tensor
 
 
-def host_summary(tensor: Any) -> Stats | None:
+def host_summary(tensor: torch.Tensor) -> Stats | None:
     if tensor.is_sparse:
         return _with_zeros(host_summary(tensor.values()), tensor.numel(), tensor.values().numel())
     return _of_finite_floats(tensor) or summarize(_borrowed(widened(tensor)))
 
 
-def _borrowed(tensor: Any) -> NDArray[Any]:
+def _borrowed(tensor: torch.Tensor) -> NDArray[Any]:
     """A view for a moment. `numpy()` would forbid resizing the user's memory for good."""
     if tensor.dtype is torch.bool:  # DLPack in NumPy 1.24 has no bool.
         return _borrowed(tensor.view(torch.uint8)).view(np.bool_)
@@ -42,14 +42,14 @@ def _borrowed(tensor: Any) -> NDArray[Any]:
 class _Export:
     """`Tensor.__dlpack__` without its checks, which take longer than a small tensor's sums."""
 
-    def __init__(self, tensor: Any) -> None:
+    def __init__(self, tensor: torch.Tensor) -> None:
         self._tensor = tensor
 
     def __dlpack__(self, **_: Any) -> Any:
         return to_dlpack(self._tensor)
 
 
-def _of_finite_floats(tensor: Any) -> Stats | None:
+def _of_finite_floats(tensor: torch.Tensor) -> Stats | None:
     """The common case, or None. Squares of narrow floats cannot overflow float64."""
     if tensor.dtype not in _NARROW_FLOATS or not tensor.numel():
         return None
@@ -72,7 +72,7 @@ def _of_finite_floats(tensor: Any) -> Stats | None:
     return Stats(low, high, *pooled(groups), 0, 0, zeros)
 
 
-def _float32_chunks(tensor: Any) -> Iterable[NDArray[np.float32]]:
+def _float32_chunks(tensor: torch.Tensor) -> Iterable[NDArray[np.float32]]:
     if tensor.dtype is torch.float32:
         if tensor.numel() <= CPU_CHUNK:
             return (_borrowed(tensor).ravel("K"),)

@@ -38,7 +38,7 @@ def summary_of(description: Description, *terms: Any) -> Tensor:
         return HostSummary(description, sum(rest, first))
 
 
-def copy_of(description: Description, tensor: Any) -> Tensor:
+def copy_of(description: Description, tensor: torch.Tensor) -> Tensor:
     """A copy on the host. It waits for no device."""
     copy = to_host(tensor)
     if tensor.is_cpu:
@@ -51,7 +51,7 @@ class HostSummary(Tensor):
 
     is_summary = True
 
-    def __init__(self, description: Description, tensor: Any) -> None:
+    def __init__(self, description: Description, tensor: torch.Tensor) -> None:
         super().__init__(description)
         self._stats = host_summary(tensor)
         corner = preview_index(tuple(tensor.shape))
@@ -142,7 +142,7 @@ class SharedTensor(Tensor):
     in_use = False
 
     def __init__(
-        self, description: Description, tensor: Any, sibling: "SharedTensor | None"
+        self, description: Description, tensor: torch.Tensor, sibling: "SharedTensor | None"
     ) -> None:
         """`sibling` holds the same memory in the same state, and may lend its statistics."""
         super().__init__(description)
@@ -220,13 +220,13 @@ def same_bits(a: Any, b: Any) -> bool:
     return all(torch.equal(*map(_bytes_of, pair)) for pair in pieces(_COMPARED_AT_ONCE, a, b))
 
 
-def read_copy(tensor: Any, index: Index) -> NDArray[Any]:
+def read_copy(tensor: torch.Tensor, index: Index) -> NDArray[Any]:
     """For the user's memory: the array stays what it was when their code moves on."""
     with unobserved():
         return LIBRARY.to_numpy(host_tensor(window_of(tensor, index)))
 
 
-def _bytes_of(tensor: Any) -> Any:
+def _bytes_of(tensor: torch.Tensor) -> Any:
     tensor = tensor if tensor.is_cpu else host_tensor(tensor)
     flat = tensor.resolve_conj().resolve_neg().reshape(-1)
     return flat.clone(memory_format=torch.contiguous_format).view(torch.uint8)
@@ -239,7 +239,7 @@ def _arrived(copies: Sequence[HostCopy]) -> list[Any]:
     return [] if any(array is None for array in arrays) else arrays
 
 
-def _span(tensor: Any) -> tuple[Any, ...] | None:
+def _span(tensor: torch.Tensor) -> tuple[Any, ...] | None:
     """Equal for tensors with the same elements in any arrangement."""
     with unobserved():
         if not in_memory_order(tensor).is_contiguous():

@@ -56,7 +56,7 @@ class HostCopy:
         return HostCopy, (self.wait(),)
 
 
-def to_host(tensor: Any) -> HostCopy:
+def to_host(tensor: torch.Tensor) -> HostCopy:
     """The elements as they are now, whatever is done to `tensor` afterwards."""
     tensor = tensor.detach()
     if tensor.is_cpu:
@@ -77,7 +77,7 @@ def to_host(tensor: Any) -> HostCopy:
     return HostCopy(target.expand(shape), Receipt(tensor.device))
 
 
-def all_to_host(tensors: Sequence[Any]) -> list[HostCopy]:
+def all_to_host(tensors: Sequence[torch.Tensor]) -> list[HostCopy]:
     """For small tensors: one transfer for all that share a device and a dtype."""
     groups: dict[tuple[Any, Any], list[int]] = {}
     for position, tensor in enumerate(tensors):
@@ -92,7 +92,7 @@ def all_to_host(tensors: Sequence[Any]) -> list[HostCopy]:
     return [copies[position] for position in range(len(tensors))]
 
 
-def host_tensor(tensor: Any) -> Any:
+def host_tensor(tensor: torch.Tensor) -> Any:
     """A copy on the host, now. A device that has failed raises its own error."""
     copy = to_host(tensor).wait()
     return tensor.cpu() if copy is None else copy
@@ -106,7 +106,7 @@ def synchronize(device: Any) -> None:
         wait(device)
 
 
-def in_memory_order(tensor: Any) -> Any:
+def in_memory_order(tensor: torch.Tensor) -> Any:
     """With its axes sorted so that it is contiguous, unless it has gaps or repeats."""
     return tensor if tensor.is_contiguous() else tensor.permute(_axes_by_stride(tensor))
 
@@ -128,7 +128,7 @@ def pieces(size: int, *tensors: Any) -> Iterator[tuple[Any, ...]]:
             yield from pieces(size, *part)
 
 
-def _axes_by_stride(tensor: Any) -> list[int]:
+def _axes_by_stride(tensor: torch.Tensor) -> list[int]:
     return sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, cast
 
+import torch
 from numpy.typing import NDArray
 
 from graphwidget.tensors.description import Description, Index, preview_index
@@ -34,7 +35,7 @@ class LiveTensor(Tensor):
     counts only if a sample taken right after it matches, which is checked when it is first used.
     """
 
-    def __init__(self, description: Description, weight: Any) -> None:
+    def __init__(self, description: Description, weight: torch.Tensor) -> None:
         super().__init__(description)
         self._weight: Any = weight.detach()
         self._version = version_of(weight)
@@ -186,7 +187,7 @@ class LiveTensor(Tensor):
         return {**vars(self), "_weight": None, "_copy": copy}
 
 
-def _sample(weight: Any) -> Any:
+def _sample(weight: torch.Tensor) -> Any:
     """A slanted line through every row, since an embedding may change in one row alone."""
     ordered = in_memory_order(weight)
     if not ordered.is_contiguous():

@@ -64,7 +64,7 @@ def _other_ids(ids: NDArray[Any], gently: bool) -> NDArray[Any]:
     """Ids that occur anyway are in range. The lowest and highest are often special."""
     known = np.unique(ids)
     if len(known) == 1:
-        return ids - 1 if known[0] > 0 else ids + 1
+        return np.asarray(ids - 1 if known[0] > 0 else ids + 1)
     a, b = known[len(known) // 2 - 1], known[len(known) // 2]
     other = np.where(ids == b, a, b)
     is_special = (ids == known[0]) | (ids == known[-1])

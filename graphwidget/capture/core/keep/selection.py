@@ -54,7 +54,7 @@ class Selection(Observer):
 
     def on_return(self, scope: ScopeCall) -> None:
         for cluster in self._clusters_of(scope):
-            if scope.name and scope.returned and self._wants(cluster):
+            if cluster and scope.name and scope.returned and self._wants(cluster):
                 self._returned.add(cluster)
                 for value in scope.returned:
                     self._promote(value, Rank.ASKED_FOR)

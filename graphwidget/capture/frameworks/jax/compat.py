@@ -34,9 +34,9 @@ def is_staging(frame: FrameType) -> bool:
 def own_jit_cache() -> AbstractContextManager[Any]:
     """Keeps the jaxprs traced with module scopes apart from those traced without."""
     if _SCOPED is not None:
-        return _SCOPED(True)
+        return _SCOPED(True)  # type: ignore[no-any-return]
     # Metadata is part of the cache's key too, and changes no result.
-    return xla_metadata.set_xla_metadata(graphwidget="trace")
+    return xla_metadata.set_xla_metadata(graphwidget="trace")  # type: ignore[no-any-return]
 
 
 def is_inlined(params: dict[str, Any]) -> bool:

@@ -125,7 +125,7 @@ def is_spread(array: Any) -> bool:
     return isinstance(array, jax.Array) and len(array.sharding.device_set) > 1
 
 
-def bind(primitive: Any, arrays: list[Any], params: dict[str, Any]) -> list[Any]:
+def bind(primitive: core.Primitive, arrays: list[Any], params: dict[str, Any]) -> list[Any]:
     """Run one equation, under whichever transformation is current."""
     bound = primitive.get_bind_params(params)
     functions, keywords = bound if isinstance(bound, tuple) else ((), bound)

@@ -40,7 +40,7 @@ class Place(NamedTuple):
 
 
 class Op(NamedTuple):
-    primitive: Any
+    primitive: core.Primitive
     params: dict[str, Any]
     inputs: list[Slot]
     place: Place

@@ -67,7 +67,7 @@ class JaxRecorder(Recorder):
     def run(self, call: Call) -> Any:
         hooks = self.session.hooks
         if call.keep_errors:
-            filtering = jax.config.jax_traceback_filtering
+            filtering = jax.config.jax_traceback_filtering  # type: ignore[attr-defined]
             hooks.on_close(jax.config.update, "jax_traceback_filtering", filtering)
             jax.config.update("jax_traceback_filtering", "off")
         hooks.enter(compat.own_jit_cache())

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.extend import source_info_util
+from jax.extend import core, source_info_util
 
 from graphwidget.capture.core.tape import Slot, Tape
 from graphwidget.capture.frameworks.jax import compat, equations
@@ -16,14 +16,14 @@ def _forwarded(name: str) -> property:
     return property(lambda tracer: getattr(tracer.slot.array, name))
 
 
-class ValueTracer(jax.core.Tracer):
+class ValueTracer(jax.core.Tracer):  # type: ignore[type-arg]
     def __init__(self, trace: "RecordingTrace", slot: Slot) -> None:
         self._trace = trace
         self._type = jax.typeof(slot.array)
         self.slot = slot
 
     @property
-    def aval(self) -> Any:
+    def aval(self) -> Any:  # type: ignore[override]
         """Up to JAX 0.9 the base class has this property, with no setter."""
         return self._type
 
@@ -41,7 +41,7 @@ class ValueTracer(jax.core.Tracer):
         self._trace.note_exit(self.slot)
         return np.asarray(self.slot.array)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:  # type: ignore[override]
         return np.array(self._leave(), dtype)
 
     def __float__(self) -> float:
@@ -89,32 +89,36 @@ class RecordingTrace(jax.core.Trace):
         with jax.core.eval_context():
             return jax.numpy.asarray(value) if slot.value is None else self.wrap(slot)
 
-    def process_primitive(self, primitive: Any, args: Sequence[Any], params: Any, /) -> Any:
+    def process_primitive(
+        self, primitive: core.Primitive, args: Sequence[Any], params: Any, /
+    ) -> Any:
         outputs = self._interpret(
             args, lambda run, inputs, place: run.apply(Op(primitive, params, inputs, place))
         )
         return outputs if primitive.multiple_results else outputs[0]
 
-    def process_call(self, primitive: Any, fun: Any, args: Any, params: Any, /) -> Any:
+    def process_call(self, primitive: core.Primitive, fun: Any, args: Any, params: Any, /) -> Any:
         return self._stage(args, lambda t, xs: t.process_call(primitive, fun, xs, params))
 
-    def process_map(self, primitive: Any, fun: Any, args: Any, params: Any, /) -> Any:
+    def process_map(self, primitive: core.Primitive, fun: Any, args: Any, params: Any, /) -> Any:
         """`pmap`, up to JAX 0.7."""
         return self._stage(args, lambda t, xs: t.process_map(primitive, fun, xs, params))
 
-    def process_custom_jvp_call(self, primitive: Any, *rest: Any, **params: Any) -> Any:
+    def process_custom_jvp_call(self, primitive: core.Primitive, *rest: Any, **params: Any) -> Any:
         *rules, args = rest
         return self._stage(
             args, lambda t, xs: t.process_custom_jvp_call(primitive, *rules, xs, **params)
         )
 
-    def process_custom_vjp_call(self, primitive: Any, *rest: Any, **params: Any) -> Any:
+    def process_custom_vjp_call(self, primitive: core.Primitive, *rest: Any, **params: Any) -> Any:
         *rules, args = rest
         return self._stage(
             args, lambda t, xs: t.process_custom_vjp_call(primitive, *rules, xs, **params)
         )
 
-    def process_shard_map(self, primitive: Any, fun: Any, args: Any, **params: Any) -> Any:
+    def process_shard_map(
+        self, primitive: core.Primitive, fun: Any, args: Any, **params: Any
+    ) -> Any:
         return self._stage(args, lambda t, xs: t.process_shard_map(primitive, fun, xs, **params))
 
     def _stage(self, args: Sequence[Any], process: Callable[[Any, list[Any]], Any]) -> Any:

@@ -18,7 +18,7 @@ class CallStack:
         self._open: list[Scope] = []
 
     def scopes(self) -> list[Scope]:
-        frames = []
+        frames: list[FrameType] = []
         for frame in stack():
             if frame is self.base:
                 return self.scopes_of(frames[::-1])

@@ -222,6 +222,7 @@ class Tracker:
         for edit in edits.take(traced.gw_value) if edits else ():
             assert edits is not None and traced.gw_value is not None
             call = self._call(EDIT_OP, [traced.gw_value], edit.attrs)
+            is_leaf = traced.gw_value.producer.kind != "op"
             self._touched = {}
             try:
                 new = replacement(edits, edit, traced.gw_real)
@@ -230,7 +231,6 @@ class Tracker:
             if not in_place:
                 traced = self._wrap(new)
             elif isinstance(traced.gw_real, np.ndarray):
-                is_leaf = traced.gw_value.producer.kind != "op"
                 write_into(traced.gw_real, new, edit, self._session.patcher if is_leaf else None)
             else:
                 traced.gw_real = new

@@ -83,7 +83,7 @@ class BackwardPasses:
                     self._gradients.assign(value, grad)
         return inputs, grads
 
-    def differentiate(self, loss: Any) -> None:
+    def differentiate(self, loss: torch.Tensor) -> None:
         """For `trace`: unlike `backward`, this runs no hook of an optimizer or of DDP."""
         gradients = self._gradients
         if self.checkpoints.seen:  # They refuse to work under `autograd.grad`.
@@ -94,6 +94,7 @@ class BackwardPasses:
             leaves = [leaf for leaf in gradients.leaves.values() if leaf.tensor.requires_grad]
             # All gradients at once would take the model's size on the device.
             diverted = [leaf for leaf in leaves if not leaf.tensor.is_cpu]
+        targets: list[tuple[Any, list[Value]]]
         targets = [(leaf.tensor, leaf.values if leaf.tensor.is_cpu else []) for leaf in leaves]
         targets += [(edge, [value]) for value, edge in gradients.entrances.items()]
         if not targets:
@@ -108,7 +109,7 @@ class BackwardPasses:
                 for value in values:
                     gradients.assign(value, grad)
 
-    def _start_accumulating(self, roots: list[Any]) -> None:
+    def _start_accumulating(self, roots: list[torch.Tensor]) -> None:
         for root in roots:
             self.roots.append(self._bindings.value_of(root))
             self._session.add_loss(self.roots[-1])
@@ -117,7 +118,7 @@ class BackwardPasses:
         self._provisional, self._accumulated = False, True
 
     @contextmanager
-    def _listening(self, roots: list[Any], *, leaves: bool) -> Iterator[None]:
+    def _listening(self, roots: list[torch.Tensor], *, leaves: bool) -> Iterator[None]:
         self.is_running = True
         try:
             with unobserved():

@@ -26,7 +26,7 @@ from graphwidget.tensors.torch.tensors import same_bits, whole_array
 class Binding:
     __slots__ = ("followed", "memory", "reference", "value", "version", "writes_seen")
 
-    def __init__(self, tensor: Any, value: Value, memory: Memory | None) -> None:
+    def __init__(self, tensor: torch.Tensor, value: Value, memory: Memory | None) -> None:
         self.reference: Callable[[], Any] = weakref.ref(tensor)
         self.value = value
         self.memory = memory
@@ -57,23 +57,23 @@ class Bindings:
         self._transient: dict[str, Value] = {}
         self._transient_ids: list[int] = []
 
-    def find(self, tensor: Any) -> Binding | None:
+    def find(self, tensor: torch.Tensor) -> Binding | None:
         binding = self._table.get(id(tensor))
         if binding is not None and binding.reference() is tensor:
             return binding
         return self._find_swapped(tensor) if self._swapped else None
 
-    def is_activation(self, tensor: Any) -> bool:
+    def is_activation(self, tensor: torch.Tensor) -> bool:
         binding = self.find(tensor)
         return binding is not None and binding.value.producer.kind in ("op", "input")
 
-    def bind(self, tensor: Any, value: Value, memory: Memory | None) -> Binding:
+    def bind(self, tensor: torch.Tensor, value: Value, memory: Memory | None) -> Binding:
         binding = self._table[id(tensor)] = Binding(tensor, value, memory)
         if memory is not None:
             memory.values.append(value)
         return binding
 
-    def note_update(self, tensor: Any) -> None:
+    def note_update(self, tensor: torch.Tensor) -> None:
         """For a write that makes no node: the next use of any view of it is a new node."""
         self._table.pop(id(tensor), None)
         if (memory := self._keeper.memory_of(tensor)) is not None:
@@ -83,7 +83,7 @@ class Bindings:
             while self._transient_ids:
                 self._table.pop(self._transient_ids.pop(), None)
 
-    def note_side_effect(self, tensor: Any, result: Value) -> None:
+    def note_side_effect(self, tensor: torch.Tensor, result: Value) -> None:
         """For a tensor that an op updates besides its `result`, such as running statistics."""
         memory = self._keeper.memory_of(tensor)
         if memory is None or memory.weight:
@@ -104,7 +104,7 @@ class Bindings:
         self._table.clear()
         self._swapped.clear()
 
-    def value_of(self, tensor: Any, input_name: str | None = None) -> Value:
+    def value_of(self, tensor: torch.Tensor, input_name: str | None = None) -> Value:
         """Adds a node if the tensor is new, or was changed by something other than its own op."""
         binding = self.find(tensor)
         if binding is None:
@@ -125,17 +125,17 @@ class Bindings:
             self._session.missing_edges.note_write(binding.value.producer.source)
         return binding.value
 
-    def known_values(self, tensors: Sequence[Any]) -> list[Value]:
+    def known_values(self, tensors: Sequence[torch.Tensor]) -> list[Value]:
         return [self.value_of(tensor) for tensor in tensors if self.find(tensor) is not None]
 
-    def note_write(self, tensor: Any, *, elements: bool) -> None:
+    def note_write(self, tensor: torch.Tensor, *, elements: bool) -> None:
         """Let the other views of this memory know of an in-place op that was just bound."""
         binding = self._table[id(tensor)]
         if (memory := binding.memory) is not None:
             value = binding.value if elements else None
             binding.writes_seen = memory.writes.add(value, _extent(tensor))
 
-    def _find_swapped(self, tensor: Any) -> Binding | None:
+    def _find_swapped(self, tensor: torch.Tensor) -> Binding | None:
         with unobserved():
             binding = self._swapped.pop(compat.contents_id(tensor), None)
             # Once freed, the address may have gone to another tensor.
@@ -145,7 +145,7 @@ class Bindings:
         self._table[id(tensor)] = binding
         return binding
 
-    def _catch_up(self, tensor: Any, binding: Binding, memory: Memory) -> Binding:
+    def _catch_up(self, tensor: torch.Tensor, binding: Binding, memory: Memory) -> Binding:
         """Take in the writes that went through other views of the same memory."""
         if writes := memory.writes.since(binding.writes_seen, _extent(tensor)):
             return self._derive(tensor, "view_update", [binding.value, *writes], overwrites=0)
@@ -154,7 +154,7 @@ class Bindings:
             self._gradients.follow_again(tensor, binding.value)
         return binding
 
-    def _follow_late(self, tensor: Any, binding: Binding) -> Binding:
+    def _follow_late(self, tensor: torch.Tensor, binding: Binding) -> Binding:
         """The result of an `autograd.Function` gets its history after its op has run."""
         node = _history(tensor)
         if isinstance(node, BackwardCFunction) and not self._gradients.is_tagged(tensor):
@@ -169,7 +169,7 @@ class Bindings:
             binding.followed = True
         return binding
 
-    def _adopt(self, tensor: Any, input_name: str | None) -> Binding:
+    def _adopt(self, tensor: torch.Tensor, input_name: str | None) -> Binding:
         memory = self._keeper.memory_of(tensor)
         node = _history(tensor)
         is_weight = isinstance(tensor, torch.nn.Parameter)
@@ -224,13 +224,13 @@ class Bindings:
                 self._gradients.entrances[leaf.output] = get_gradient_edge(tensor)
         return binding
 
-    def _bind_transient(self, weight: Any, value: Value, memory: Memory | None) -> Binding:
+    def _bind_transient(self, weight: torch.Tensor, value: Value, memory: Memory | None) -> Binding:
         binding = self.bind(weight, value, memory)
         binding.followed = weight.requires_grad
         self._transient_ids.append(id(weight))
         return binding
 
-    def _aliased(self, tensor: Any, is_named: bool) -> Value | None:
+    def _aliased(self, tensor: torch.Tensor, is_named: bool) -> Value | None:
         """`as_subclass`, `copy`, DLPack and a few constructors make a tensor past every hook."""
         local, memory = local_part(tensor), self._keeper.memory_of(tensor)
         if memory is None or (memory.foreign and is_named):
@@ -248,7 +248,7 @@ class Bindings:
         return origin
 
     def _derive(
-        self, tensor: Any, op: str, inputs: Sequence[Value], overwrites: int | None = None
+        self, tensor: torch.Tensor, op: str, inputs: Sequence[Value], overwrites: int | None = None
     ) -> Binding:
         memory = self._keeper.memory_of(tensor, False)
         call = OpCall(op, inputs, source=self._session.sources.here())
@@ -275,7 +275,7 @@ def _in_same_place(alias: Any, values: list[Value]) -> Value | None:
     return next(alike, None)
 
 
-def _extent(tensor: Any) -> Extent:
+def _extent(tensor: torch.Tensor) -> Extent:
     return Region.of(local_part(tensor)).extent()
 
 
@@ -283,14 +283,14 @@ def _dead_reference() -> None:
     return None
 
 
-def _history(tensor: Any) -> Any:
+def _history(tensor: torch.Tensor) -> Any:
     try:
         return tensor.grad_fn
     except RuntimeError:  # A view that was made under no_grad, of a base that was written since.
         return None
 
 
-def _was_written_unseen(tensor: Any, binding: Binding) -> bool:
+def _was_written_unseen(tensor: torch.Tensor, binding: Binding) -> bool:
     if version_of(tensor) != binding.version:
         return True
     if binding.memory is None or not binding.memory.exposed:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
+import torch
 from torch.nn.modules.module import register_module_forward_hook
 from torch.overrides import TorchFunctionMode
 
@@ -119,7 +120,7 @@ class _Replay(TorchFunctionMode):
         results = written + new_results(result, tensors_in((*args, *kwargs.values())))
         return self._edit(made, result, results, len(written))
 
-    def after_module(self, module: Any, _: Any, result: Any) -> Any:
+    def after_module(self, module: torch.nn.Module, _: Any, result: Any) -> Any:
         if threading.get_ident() != self._thread or self._is_editing:
             return None
         made = self._next(id(module))
@@ -131,7 +132,9 @@ class _Replay(TorchFunctionMode):
         self._checkpoints.note(event, made)
         return made
 
-    def _edit(self, made: list[Made], result: Any, results: list[Any], written: int) -> Any:
+    def _edit(
+        self, made: list[Made], result: Any, results: list[torch.Tensor], written: int
+    ) -> Any:
         self._is_editing = True
         try:
             for position, planned in made:

@@ -172,7 +172,7 @@ def function_behind(node: Any) -> Any:
 def saved_by(node: Any) -> list[Tensor] | None:
     """What an autograd node holds. None if only unpacking would tell, which may run user's code."""
     found: list[Any] = []
-    for name in _saved_fields(type(node)):
+    for name in _saved_fields(type(node)):  # type: ignore[arg-type]
         try:
             field = getattr(node, f"_raw_saved_{name}")
         except RuntimeError:  # A backward pass has freed it.
@@ -212,7 +212,7 @@ def _checkpoint_inputs(saved: Any) -> list[Any]:
     if (saver := getattr(frame, "input_saver", None)) is not None:
         return (saver.grad_fn and saved_by(saver.grad_fn)) or []
     kept = getattr(frame, "saved_args", ())
-    return [item.data for item in kept if isinstance(item, torch._C._autograd.SavedTensor)]
+    return [item.data for item in kept if isinstance(item, torch._C._autograd.SavedTensor)]  # type: ignore[attr-defined]
 
 
 def are_saved_tensors_packed() -> bool:

@@ -89,11 +89,11 @@ class Editing:
         self._checkpoints.note(id(scope.module), made)
         return result if made else None
 
-    def _due_at(self, tensor: Any) -> list[Edit]:
+    def _due_at(self, tensor: torch.Tensor) -> list[Edit]:
         binding = self._state.bindings.find(tensor)
-        return self._edits.take(binding and binding.value)
+        return self._edits.take(None if binding is None else binding.value)
 
-    def _add(self, edit: Edit, tensor: Any, in_place: bool) -> Any:
+    def _add(self, edit: Edit, tensor: torch.Tensor, in_place: bool) -> Any:
         def run(old: Any) -> Any:
             self._state.paused = True  # The function may call a module.
             try:
@@ -104,7 +104,7 @@ class Editing:
         call = TorchCall(self._state, EDIT_OP, run, (tensor,), {})
         return self._ops.run_edit(call, edit.attrs, in_place=in_place)
 
-    def _edit_leaf(self, tensor: Any) -> None:
+    def _edit_leaf(self, tensor: torch.Tensor) -> None:
         """Point a weight at other memory until the trace ends. Its own is never written."""
         state, bindings = self._state, self._state.bindings
         with unobserved():
@@ -130,5 +130,5 @@ class Editing:
                 old = value
 
 
-def _pull_back(new: Any, source: Any, grad: Any) -> Any:
+def _pull_back(new: Any, source: Any, grad: torch.Tensor) -> Any:
     return torch.autograd.grad(new, source, grad, retain_graph=True, allow_unused=True)[0]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import torch
 from torch.nn.modules import module as module_hooks
 from torch.overrides import TorchFunctionMode
 
@@ -74,11 +75,11 @@ def report_module_calls(
     """Report this context's module calls. The hooks are global, so no model is touched."""
     context = current_context()
 
-    def before(module: Any, args: Any) -> None:
+    def before(module: torch.nn.Module, args: Any) -> None:
         if current_context() == context:
             enter(module, args, compat.call_keywords())
 
-    def after(module: Any, _: Any, result: Any) -> Any:
+    def after(module: torch.nn.Module, _: Any, result: Any) -> Any:
         return leave(module, result) if current_context() == context else None
 
     patcher.enter(module_hooks.register_module_forward_pre_hook(before))

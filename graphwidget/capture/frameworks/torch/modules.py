@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import torch
+
 from graphwidget.capture.core.containers import join_path
 from graphwidget.capture.core.scopes import ScopeCall, ScopeTree
 from graphwidget.capture.frameworks.torch import compat
@@ -45,7 +47,7 @@ class ModuleTracker:
     def is_outside(self) -> bool:
         return self.scopes.current is self.scopes.outside
 
-    def enter(self, module: Any, arguments: list[Value]) -> None:
+    def enter(self, module: torch.nn.Module, arguments: list[Value]) -> None:
         if id(module) in self._borrowed:
             self._rename(module, join_path(self.current.name, self._borrowed[id(module)]))
         if id(module) not in self._names:
@@ -65,14 +67,14 @@ class ModuleTracker:
         if owner is not None and id(owner) not in self._names:
             self._register_stranger(owner)
 
-    def owns(self, tensor: Any) -> bool:
+    def owns(self, tensor: torch.Tensor) -> bool:
         return id(tensor) in self._owned
 
     def owned_tensors(self) -> Iterable[tuple[Any, str]]:
         """The weights and buffers of all known modules, with their names."""
         return self._owned.values()
 
-    def is_transient(self, weight: Any) -> bool:
+    def is_transient(self, weight: torch.Tensor) -> bool:
         """Whether a weight is in its place only for the call that is under way."""
         return self.moves_weights and (self.is_moving_own_weights() or not self.owns(weight))
 
@@ -83,7 +85,7 @@ class ModuleTracker:
             call = call.parent
         return call.parent is not None
 
-    def qualified_name(self, tensor: Any) -> str | None:
+    def qualified_name(self, tensor: torch.Tensor) -> str | None:
         """For a parameter, a buffer, or another attribute of the running module."""
         if (owned := self._owned.get(id(tensor))) is not None:
             return owned[1]
@@ -94,7 +96,7 @@ class ModuleTracker:
                         return join_path(self.current.name, key)
         return None
 
-    def _register_stranger(self, module: Any) -> None:
+    def _register_stranger(self, module: torch.nn.Module) -> None:
         if self.model is not None and any(child is self.model for child in module.modules()):
             self._register(module, "")  # A wrapper, such as DistributedDataParallel.
             return
@@ -148,7 +150,7 @@ class ModuleTracker:
                 ]
                 pending += reversed(children)
 
-    def _adopt(self, module: Any, prefix: str) -> None:
+    def _adopt(self, module: torch.nn.Module, prefix: str) -> None:
         self._modules.append(module)  # So that its id is not reused.
         self.moves_weights = self.moves_weights or is_dispatched(module) or is_sharded(module)
         if self._on_new_module is not None:

@@ -108,7 +108,7 @@ _SIDE_EFFECTS: dict[str, Callable[[Arguments, Keywords], Iterable[Any]]] = {
 @lru_cache(maxsize=4096)
 def classify(func: Any) -> Function:
     if isinstance(func, torch.jit.ScriptFunction):
-        return Function(func.name, Role.OP)
+        return Function(str(func.name), Role.OP)
     name = str(getattr(func, "__name__", type(func).__name__))
     if func in _ROLES:
         return Function(name, _ROLES[func])
@@ -156,7 +156,7 @@ def tensors_in(items: Iterable[Any]) -> list[Any]:
     return list(map(unwrapped, found)) if any(map(is_wrapped, found)) else found
 
 
-def new_results(result: Any, operands: list[Any]) -> list[Any]:
+def new_results(result: Any, operands: list[torch.Tensor]) -> list[Any]:
     """A call that hands back its operand, as `contiguous` often does, made nothing."""
     results = tensors_in((result,))
     known = set(map(id, operands))

@@ -93,10 +93,10 @@ class OpRecorder:
             return self._run_plumbing(call, function)
         return self._handlers[function.role](call, function)
 
-    def add_here(self, op: str, inputs: list[Value], results: list[Any]) -> Node:
+    def add_here(self, op: str, inputs: list[Value], results: list[torch.Tensor]) -> Node:
         return self._add(OpCall(op, inputs, source=self._session.sources.here()), results)
 
-    def add_result(self, call: OpCall, weight: Any) -> Node:
+    def add_result(self, call: OpCall, weight: torch.Tensor) -> Node:
         """For an op whose result now stands in the place of a weight."""
         with torch.no_grad():
             node = self._add(call, [weight])
@@ -119,7 +119,7 @@ class OpRecorder:
                 self._bindings.note_write(tensor, elements=True)
         return result
 
-    def _add(self, call: OpCall, results: list[Any], bypassed: Sequence[Any] = ()) -> Node:
+    def _add(self, call: OpCall, results: list[torch.Tensor], bypassed: Sequence[Any] = ()) -> Node:
         """The first results, one for each entry of `bypassed`, had their elements overwritten."""
         memories, kept = [], []
         for tensor in results:
@@ -222,7 +222,11 @@ class OpRecorder:
         return result
 
     def _note_writes(
-        self, node: Node, function: Function, operands: list[Any], written: list[Any]
+        self,
+        node: Node,
+        function: Function,
+        operands: list[torch.Tensor],
+        written: list[torch.Tensor],
     ) -> None:
         node.overwrites = max(i for i, tensor in enumerate(operands) if tensor is written[0])
         if operands[0] is written[0]:
@@ -230,7 +234,7 @@ class OpRecorder:
         for tensor in written:
             self._bindings.note_write(tensor, elements=function.changes_elements)
 
-    def _note_read(self, call: TorchCall, tensor: Any) -> None:
+    def _note_read(self, call: TorchCall, tensor: torch.Tensor) -> None:
         if not self._state.paused and self._bindings.is_activation(tensor):
             binding = self._bindings.find(tensor)
             self._session.missing_edges.note_read(call.source, binding.value if binding else None)
@@ -304,7 +308,7 @@ class OpRecorder:
         return grad
 
 
-def _await_transfer(operands: list[Any], results: list[Any]) -> None:
+def _await_transfer(operands: list[torch.Tensor], results: list[torch.Tensor]) -> None:
     """The user's own `non_blocking` copy to the host may not be read before it has arrived."""
     if any(result.is_cpu for result in results):
         for device in {tensor.device for tensor in operands if not tensor.is_cpu}:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from types import FrameType, ModuleType
 from typing import Any
 
+import torch
 from torch.optim.optimizer import Optimizer
 
 from graphwidget.collector import referents
@@ -13,7 +14,7 @@ _SEARCH_DEPTH = 6
 _MOST_REFERENTS = 2_000
 
 
-def weights_of(optimizer: Any) -> list[Any]:
+def weights_of(optimizer: torch.optim.Optimizer) -> list[Any]:
     return [weight for group in optimizer.param_groups for weight in group["params"]]
 
 

@@ -92,7 +92,7 @@ class TorchRecorder(Recorder):
         with unobserved():
             return self.state.bindings.value_of(unwrapped(array))
 
-    def backward(self, loss: Any) -> None:
+    def backward(self, loss: torch.Tensor) -> None:
         if not loss.requires_grad:
             raise NoGradientError(
                 "backward= has nothing to differentiate: the loss depends on no tensor that "
@@ -134,7 +134,9 @@ class TorchRecorder(Recorder):
             self.state.gradients.saved.finish()
             self.state.keeper.finish()
 
-    def enter_module(self, module: Any, args: Arguments, keywords: Callable[[], Keywords]) -> None:
+    def enter_module(
+        self, module: torch.nn.Module, args: Arguments, keywords: Callable[[], Keywords]
+    ) -> None:
         if self.state.paused or self.state.passes.is_running or uncompiled(module) is not module:
             return
         bindings, given = self.state.bindings, tensors_in(args)
@@ -151,12 +153,12 @@ class TorchRecorder(Recorder):
                 arguments = bindings.known_values(given)
             self.state.modules.enter(module, arguments)
 
-    def _is_model(self, module: Any) -> bool:
+    def _is_model(self, module: torch.nn.Module) -> bool:
         if self.state.modules.model is not None:
             return module is self.state.modules.model
         return self.state.modules.is_outside and bool(compat.own_modules(module))
 
-    def _leave_module(self, module: Any, result: Any) -> Any:
+    def _leave_module(self, module: torch.nn.Module, result: Any) -> Any:
         """Returns the module's result, if an edit has replaced it."""
         call, edited = self.state.modules.current, None
         if call.module is not module or self.state.passes.is_running:
@@ -179,10 +181,12 @@ class TorchRecorder(Recorder):
                 self.add_outputs(result)
         return edited
 
-    def _add_script_call(self, module: Any, arguments: Sequence[Value], results: list[Any]) -> None:
+    def _add_script_call(
+        self, module: torch.nn.Module, arguments: Sequence[Value], results: list[torch.Tensor]
+    ) -> None:
         state = [self.state.bindings.value_of(t) for t in (*module.parameters(), *module.buffers())]
         if fresh := [tensor for tensor in results if self.state.bindings.find(tensor) is None]:
-            self._ops.add_here(module.original_name, [*arguments, *state], fresh)
+            self._ops.add_here(str(module.original_name), [*arguments, *state], fresh)
 
     def _handle(self, func: Any, args: Arguments, kwargs: Keywords) -> Any:
         function = classify(func)

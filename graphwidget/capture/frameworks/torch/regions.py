@@ -14,8 +14,8 @@ class Region(NamedTuple):
     dtype: Any
 
     @classmethod
-    def of(cls, tensor: Any) -> "Region":
-        return cls(tensor.shape, tensor.stride(), tensor.storage_offset(), tensor.dtype)
+    def of(cls, tensor: torch.Tensor) -> "Region":
+        return cls(tensor.shape, tensor.stride(), int(tensor.storage_offset()), tensor.dtype)
 
     def within(self, storage: Any) -> Any:
         """The tensor that covers this region of `storage`."""
@@ -51,7 +51,7 @@ class Region(NamedTuple):
         return Extent(self.offset * size, tuple(self.shape), strides, size)
 
 
-def cut(grad: Any, base: Region, view: Region, only: Region | None = None) -> Any:
+def cut(grad: torch.Tensor, base: Region, view: Region, only: Region | None = None) -> Any:
     """The part of a base's gradient that `view` covers; zero outside `only`, if that is given."""
     if only is None and grad.stride() == base.stride and grad.storage_offset() == base.offset:
         return view.within(grad.untyped_storage())

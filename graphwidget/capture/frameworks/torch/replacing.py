@@ -37,14 +37,14 @@ def replacement(edits: Edits, edit: Edit, old: Any) -> Any:
         return _Constant.apply(old, new) if old.requires_grad and not new.requires_grad else new
 
 
-def edit(tensor: Any, change: Callable[[Any], Any], *, inplace: bool) -> Any:
+def edit(tensor: torch.Tensor, change: Callable[[Any], Any], *, inplace: bool) -> Any:
     """`change(tensor)`, which modes hear as an op of this name."""
     if has_torch_function((tensor,)):
         return handle_torch_function(edit, (tensor,), tensor, change, inplace=inplace)
     return change(tensor)
 
 
-def apply(edits: Edits, edit: Edit, tensor: Any, *, in_place: bool) -> Any:
+def apply(edits: Edits, edit: Edit, tensor: torch.Tensor, *, in_place: bool) -> Any:
     new = replacement(edits, edit, tensor)
     with unobserved():
         return tensor.copy_(new) if in_place else new
@@ -55,6 +55,6 @@ def saving_copies() -> AbstractContextManager[Any]:
     return torch.autograd.graph.saved_tensors_hooks(_copy, lambda saved: saved)
 
 
-def _copy(tensor: Any) -> Any:
+def _copy(tensor: torch.Tensor) -> Any:
     with unobserved():
         return tensor.detach().clone()

@@ -90,7 +90,7 @@ class Restorer:
                 self._later(_refill, table, table.copy())
         return bool(self._saved[key])
 
-    def save_optimizer(self, optimizer: Any) -> None:
+    def save_optimizer(self, optimizer: torch.optim.Optimizer) -> None:
         self._later(_refill, optimizer.state, dict(optimizer.state))
         for state in optimizer.state.values():
             if isinstance(state, dict):
@@ -103,7 +103,7 @@ class Restorer:
             self._saved[id(generator)] = generator
             self._generators.save(*_unobserved(generator.get_state, generator.set_state))
 
-    def save_elements(self, tensor: Any, *, surely_written: bool = True) -> None:
+    def save_elements(self, tensor: torch.Tensor, *, surely_written: bool = True) -> None:
         local = local_part(tensor)
         if not has_numbers(local):
             return
@@ -125,7 +125,7 @@ class Restorer:
                 earlier = None if base.grad_fn is None else base.clone()
             self._later(_restore_history, base, base.grad_fn, earlier)
 
-    def save_layout(self, tensor: Any) -> None:
+    def save_layout(self, tensor: torch.Tensor) -> None:
         """Call before `tensor` is pointed at other memory, or reshaped in place."""
         if has_numbers(tensor):
             self._later(setattr, tensor, "data", tensor.data)
@@ -133,7 +133,7 @@ class Restorer:
     def save_swap(self, a: Any, b: Any) -> None:
         self._later(_swap_back, a, b, compat.contents_id(a))
 
-    def save_requires_grad(self, tensor: Any) -> None:
+    def save_requires_grad(self, tensor: torch.Tensor) -> None:
         if tensor.is_leaf:
             self._later(_set_requires_grad, tensor, tensor.requires_grad)
 
@@ -198,13 +198,13 @@ def _write_back(target: Any, copy: HostCopy, surely_written: bool) -> None:
             target.copy_(elements)
 
 
-def _restore_shape(tensor: Any, earlier: Any) -> None:
+def _restore_shape(tensor: torch.Tensor, earlier: Any) -> None:
     if not tensor.is_nested and tensor.shape != earlier.shape:  # A kernel resized it.
         with torch.inference_mode(tensor.is_inference()):
             tensor.data = earlier
 
 
-def _restore_history(tensor: Any, history: Any, earlier: Any) -> None:
+def _restore_history(tensor: torch.Tensor, history: Any, earlier: Any) -> None:
     """Take in-place ops out of a tensor's history. `earlier` is a copy that has the old one."""
     # PyTorch cannot give a new history to a detached tensor that retains its gradient.
     if tensor.grad_fn is not history and not tensor.retains_grad:
@@ -214,12 +214,12 @@ def _restore_history(tensor: Any, history: Any, earlier: Any) -> None:
                 tensor.copy_(earlier)
 
 
-def _set_requires_grad(tensor: Any, flag: bool) -> None:
+def _set_requires_grad(tensor: torch.Tensor, flag: bool) -> None:
     if tensor.is_leaf and tensor.requires_grad != flag:
         with torch.inference_mode(tensor.is_inference()):
             tensor.requires_grad = flag
 
 
-def _set_grad(leaf: Any, grad: Any) -> None:
+def _set_grad(leaf: Any, grad: torch.Tensor) -> None:
     if leaf.grad is not grad:
         leaf.grad = grad

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from graphwidget.capture.core.failures import message_of
 from graphwidget.capture.core.own_errors import warn
 from graphwidget.capture.core.session import Session
@@ -58,7 +60,7 @@ class RecordingState:
 
         return run
 
-    def update_unseen(self, tensors: list[Any], optimizer: str | None = None) -> None:
+    def update_unseen(self, tensors: list[torch.Tensor], optimizer: str | None = None) -> None:
         """Call before an update of weights or buffers that makes no node."""
         if not tensors:
             return

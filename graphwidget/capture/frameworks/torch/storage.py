@@ -88,7 +88,7 @@ class Keeper:
         # The accelerators that have made a value since they were last waited for.
         self.devices: set[Any] = set()
 
-    def memory_of(self, tensor: Any, foreign: bool = True) -> Memory | None:
+    def memory_of(self, tensor: torch.Tensor, foreign: bool = True) -> Memory | None:
         """`foreign` says what memory that is new to the recording would be."""
         storage = storage_of(tensor)
         if storage is None:
@@ -98,7 +98,7 @@ class Keeper:
             memory = self._memories[id(storage)] = Memory(storage, foreign)
         return memory
 
-    def memory_around(self, tensor: Any) -> Memory | None:
+    def memory_around(self, tensor: torch.Tensor) -> Memory | None:
         """Another storage that has the bytes of `tensor`, as after a trip through DLPack."""
         own, address = tensor.untyped_storage(), tensor.data_ptr()
         for memory in reversed(self._memories.values()):
@@ -109,7 +109,7 @@ class Keeper:
                 return memory
         return None
 
-    def keep(self, tensor: Any, memory: Memory | None) -> Tensor:
+    def keep(self, tensor: torch.Tensor, memory: Memory | None) -> Tensor:
         local = local_part(tensor)
         description = describe(tensor, None if memory is None or local.is_meta else memory.token)
         if description.storage is None:
@@ -122,7 +122,9 @@ class Keeper:
             return _TensorOffer(description, tensor, self, memory)
         return self.keep_now(description, local, memory)
 
-    def keep_now(self, description: Description, local: Any, memory: Memory | None) -> Tensor:
+    def keep_now(
+        self, description: Description, local: torch.Tensor, memory: Memory | None
+    ) -> Tensor:
         try:
             whole = self._keep_whole(description, local, memory)
         except _COPY_ERRORS as error:
@@ -175,7 +177,7 @@ class Keeper:
             except _COPY_ERRORS as error:
                 self.failure = self.failure or message_of(error)
 
-    def expose(self, tensor: Any, *, foreign: bool) -> None:
+    def expose(self, tensor: torch.Tensor, *, foreign: bool) -> None:
         """Call before code that cannot be watched gets hold of `tensor`."""
         memory = self.memory_of(tensor, foreign)
         if memory is not None and not memory.weight:
@@ -199,7 +201,7 @@ class Keeper:
         self._memories.clear()
 
     def _keep_whole(
-        self, description: Description, tensor: Any, memory: Memory | None
+        self, description: Description, tensor: torch.Tensor, memory: Memory | None
     ) -> Tensor | None:
         """None if the budget has no room."""
         if memory is None:
@@ -217,7 +219,9 @@ class Keeper:
                 return shared
         return self._copy(description, tensor, tensor.nbytes)
 
-    def _share(self, description: Description, tensor: Any, memory: Memory) -> Tensor | None:
+    def _share(
+        self, description: Description, tensor: torch.Tensor, memory: Memory
+    ) -> Tensor | None:
         if not memory.sharers:
             size = tensor.untyped_storage().nbytes()
             # A buffer that is filled row by row would be copied whole before each write.
@@ -227,7 +231,9 @@ class Keeper:
         memory.sharers.append(SharedTensor(description, tensor, first))
         return memory.sharers[-1]
 
-    def _share_mirror(self, description: Description, tensor: Any, memory: Memory) -> Tensor | None:
+    def _share_mirror(
+        self, description: Description, tensor: torch.Tensor, memory: Memory
+    ) -> Tensor | None:
         if memory.mirror is not None and memory.mirror.version == version_of(tensor):
             whole = memory.mirror.copy
             view = Region.of(tensor).within(whole.target.untyped_storage())
@@ -239,7 +245,7 @@ class Keeper:
         memory.mirror = Mirror(to_host(tensor), version_of(tensor))
         return CopiedTensor(description, [memory.mirror.copy])
 
-    def _copy(self, description: Description, tensor: Any, size: int) -> Tensor | None:
+    def _copy(self, description: Description, tensor: torch.Tensor, size: int) -> Tensor | None:
         if not self._budget.take(size):
             return None
         copy = copy_of(description, tensor)
@@ -270,7 +276,7 @@ class Keeper:
 
 class _TensorOffer(Offer):
     def __init__(
-        self, description: Description, tensor: Any, keeper: Keeper, memory: Memory | None
+        self, description: Description, tensor: torch.Tensor, keeper: Keeper, memory: Memory | None
     ) -> None:
         super().__init__(description, tensor)
         self._keeper, self._memory, self._version = keeper, memory, version_of(tensor)

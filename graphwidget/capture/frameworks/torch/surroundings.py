@@ -30,7 +30,7 @@ def _casts() -> dict[str, torch.dtype]:
     return {d: torch.get_autocast_dtype(d) for d in devices if torch.is_autocast_enabled(d)}
 
 
-def park(tensor: Any, room: int) -> tuple[Callable[[], Any], int] | None:
+def park(tensor: torch.Tensor, room: int) -> tuple[Callable[[], Any], int] | None:
     """The tensor itself while the user holds it, and after that a copy."""
     with unobserved():
         is_plain = type(tensor) is torch.Tensor and tensor.layout is torch.strided

@@ -138,5 +138,5 @@ def _is_trained(item: Any, inputs: dict[str, Any]) -> bool:
     return is_tensor(item) and bool(item.requires_grad)
 
 
-def _ordinary(tensor: Any) -> Any:
+def _ordinary(tensor: torch.Tensor) -> Any:
     return tensor.clone() if tensor.is_inference() else tensor.detach()

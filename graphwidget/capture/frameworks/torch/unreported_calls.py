@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch.overrides import handle_torch_function
 
 from graphwidget.capture.frameworks.torch import compat
@@ -24,10 +25,10 @@ def script_call(original: Callable[..., Any]) -> Callable[..., Any]:
 def complex_part(original: Any) -> property:
     """`z.real = a` would leave no edge from `a`."""
 
-    def get(tensor: Any) -> Any:
+    def get(tensor: torch.Tensor) -> Any:
         return original.__get__(tensor)
 
-    def put(tensor: Any, part: Any) -> None:
+    def put(tensor: torch.Tensor, part: Any) -> None:
         if is_intercepting():
             handle_torch_function(put, (), tensor, part)
         else:
@@ -52,7 +53,7 @@ class SwapWeakrefs:
     def __getattr__(self, name: str) -> Any:
         return getattr(weakref, name)
 
-    def getweakrefs(self, tensor: Any) -> list[Any]:
+    def getweakrefs(self, tensor: torch.Tensor) -> list[Any]:
         if (other := compat.swapped_with(tensor)) is not None:
             announce_swap(tensor, other)
         return weakref.getweakrefs(tensor)

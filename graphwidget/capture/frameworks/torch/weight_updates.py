@@ -34,18 +34,18 @@ class WeightUpdates:
         if self._first_id is None:
             self._first_id = self._graph.editor.next_id
 
-    def note_grad(self, grad: Any, *, is_update: bool) -> None:
+    def note_grad(self, grad: torch.Tensor, *, is_update: bool) -> None:
         """Writing any `.grad` is an update. `is_update` says that reading this one is too."""
         self.start()
         (self._derived if is_update else self._grads)[id(grad)] = grad
 
-    def note_op(self, operands: Iterable[Value], results: list[Any]) -> None:
+    def note_op(self, operands: Iterable[Value], results: list[torch.Tensor]) -> None:
         """Call for an op that `includes` took. Its operands are pruned unless others read them."""
         self._read_by_updates.update(value.producer for value in operands)
         for tensor in results:
             self._derived[id(tensor)] = tensor
 
-    def includes(self, op: str, operands: list[Any], written: list[Any]) -> bool:
+    def includes(self, op: str, operands: list[torch.Tensor], written: list[torch.Tensor]) -> bool:
         if self._first_id is None:
             return False
         if op.startswith("_amp_") or any(map(self._is_update_of, written)):
@@ -82,7 +82,7 @@ class WeightUpdates:
             return False
         return self._is_weight(written) or (written.requires_grad and written.is_leaf)
 
-    def _is_weight(self, tensor: Any) -> bool:
+    def _is_weight(self, tensor: torch.Tensor) -> bool:
         with unobserved():
             memory = self._keeper.memory_of(tensor)
         return isinstance(tensor, torch.nn.Parameter) or (memory is not None and memory.weight)

@@ -22,7 +22,7 @@ class Guards:
         self._modules = modules
         self._restorer = restorer
 
-    def before_write(self, tensor: Any, *, elements: bool = True) -> None:
+    def before_write(self, tensor: torch.Tensor, *, elements: bool = True) -> None:
         memory = self._keeper.memory_of(tensor)
         if memory is not None:
             self._keeper.secure(memory)
@@ -38,11 +38,11 @@ class Guards:
         if self._restorer is not None and not all(map(self._is_made_here, (a, b))):
             self._restorer.save_swap(a, b)
 
-    def _is_made_here(self, tensor: Any) -> bool:
+    def _is_made_here(self, tensor: torch.Tensor) -> bool:
         binding = self._bindings.find(tensor)
         return binding is not None and binding.value.producer.kind == "op"
 
-    def before_setting(self, tensor: Any, role: Role) -> None:
+    def before_setting(self, tensor: torch.Tensor, role: Role) -> None:
         if self._restorer is None:
             return
         if role is Role.SET_GRAD:
@@ -52,7 +52,7 @@ class Guards:
         ):
             self._restorer.save_requires_grad(tensor)
 
-    def before_escape(self, tensor: Any, function: Function) -> None:
+    def before_escape(self, tensor: torch.Tensor, function: Function) -> None:
         memory = self._keeper.memory_of(tensor)
         if memory is None:
             return

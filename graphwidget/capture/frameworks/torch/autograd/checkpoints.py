@@ -80,7 +80,7 @@ class _Replay(TorchFunctionMode):
                 self._follow(self._ops.popleft(), results, bypassed)
         return result
 
-    def _follow(self, op: Node, results: list[Any], bypassed: list[Any]) -> None:
+    def _follow(self, op: Node, results: list[torch.Tensor], bypassed: list[Any]) -> None:
         if not torch.is_grad_enabled():
             self._checkpoints.note(op)
             return

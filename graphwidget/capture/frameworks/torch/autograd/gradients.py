@@ -91,7 +91,7 @@ class Gradients:
         index = None if node is None else node.metadata.get(self._tag)
         return [] if index is None else self._taps[index]
 
-    def follow(self, tensor: Any, value: Value, *, through_base: bool = False) -> None:
+    def follow(self, tensor: torch.Tensor, value: Value, *, through_base: bool = False) -> None:
         """Give `value` the gradient that `tensor`, as it is now, will receive."""
         base = compat.base_of(tensor)
         # Asking a written view for its node makes one, which would reorder the backward pass.
@@ -111,7 +111,7 @@ class Gradients:
         else:
             self._add_tap(node, Tap(value, tensor.output_nr, Region.of(tensor)))
 
-    def follow_result(self, tensor: Any, value: Value, *, foreign: bool) -> None:
+    def follow_result(self, tensor: torch.Tensor, value: Value, *, foreign: bool) -> None:
         """An op such as `linear` may return a view of a tensor that nobody else sees.
 
         All gradients pass that base, also those of later in-place ops.
@@ -128,10 +128,10 @@ class Gradients:
         if value not in self._through_base and not self.is_tagged(view):
             self.follow(view, value)
 
-    def is_tagged(self, tensor: Any) -> bool:
+    def is_tagged(self, tensor: torch.Tensor) -> bool:
         return any(tap.position == tensor.output_nr for tap in self.taps_of(tensor.grad_fn))
 
-    def views_before_write(self, tensor: Any) -> list[Tap]:
+    def views_before_write(self, tensor: torch.Tensor) -> list[Tap]:
         base = compat.base_of(tensor)
         if base is None or not tensor.requires_grad:
             return []
@@ -141,13 +141,14 @@ class Gradients:
             node, position = node.next_functions[0]
         return [t for t in taps if t.region and not t.base and not t.region.repeats_elements()]
 
-    def follow_write(self, tensor: Any, value: Value, bypassed: list[Tap]) -> None:
+    def follow_write(self, tensor: torch.Tensor, value: Value, bypassed: list[Tap]) -> None:
         self.follow(tensor, value, through_base=True)
         base = compat.base_of(tensor)
         if base is not None:
             self.saved.note_written_view(value.producer, tensor)
         if bypassed and base is not None and self.taps_of(base.grad_fn):
-            index = base.grad_fn.metadata[self._tag]
+            node: Any = base.grad_fn
+            index = node.metadata[self._tag]
             self._overwrites[index] = Overwrite(Region.of(base), Region.of(tensor), bypassed)
 
     def sources_of(self, node: Any) -> Iterator[Any]:
@@ -165,7 +166,7 @@ class Gradients:
                 pending.extend(reversed(node.next_functions))
 
     def leaves_behind_entrances(self) -> Iterator[Any]:
-        pending = [edge.node for edge in self.entrances.values()]
+        pending: list[Any] = [edge.node for edge in self.entrances.values()]
         seen = set(pending)
         while pending:
             node = pending.pop()
@@ -213,7 +214,7 @@ class Gradients:
         """Take a leaf's gradient as it comes, and leave `autograd.grad` none to hold."""
         thread = threading.get_ident()
 
-        def take(grad: Any) -> Any:
+        def take(grad: torch.Tensor) -> Any:
             if grad is None or threading.get_ident() != thread:
                 return None
             with unobserved():
@@ -231,7 +232,7 @@ class Gradients:
         while self._partial:
             self._add(*self._partial.popitem())
 
-    def assign(self, value: Value, grad: Any) -> None:
+    def assign(self, value: Value, grad: torch.Tensor | None) -> None:
         if value.grad_tensor is not None:
             self._keeper.discard(value.grad_tensor)
             value.grad_tensor = None
@@ -313,7 +314,7 @@ class Gradients:
                     grad = materialized(sent[0]).detach()
                     self._receive(tap.value, cut(grad, overwrite.base, tap.region, only))
 
-    def _on_leaf(self, leaf: Leaf, grad: Any) -> None:
+    def _on_leaf(self, leaf: Leaf, grad: torch.Tensor) -> None:
         if grad is None:
             return
         with unobserved():
@@ -330,7 +331,7 @@ class Gradients:
                 else:
                     value.grad_tensor = self._keeper.summarize_sum(earlier, grad)
 
-    def _receive(self, value: Value, grad: Any) -> None:
+    def _receive(self, value: Value, grad: torch.Tensor) -> None:
         """Waits for all parts of a gradient, since statistics cannot be added up."""
         if value in self._partial:
             grad = self._partial.pop(value) + grad.detach()
@@ -340,7 +341,7 @@ class Gradients:
         else:
             self._add(value, grad)
 
-    def _add(self, value: Value, grad: Any) -> None:
+    def _add(self, value: Value, grad: torch.Tensor) -> None:
         if value.grad_tensor is None and value not in self._unsummed:
             self.assign(value, grad)
         elif value.grad_tensor and (total := self._keeper.keep_sum(value.grad_tensor, grad)):

@@ -46,7 +46,7 @@ class NonfiniteProbes:
         # After a probe has failed, the others prove nobody innocent.
         self._has_failed = False
 
-    def note_hooks(self, tensor: Any, values: Iterable[Value]) -> None:
+    def note_hooks(self, tensor: torch.Tensor, values: Iterable[Value]) -> None:
         """Call for a tensor that may have hooks, before the backward pass."""
         tables = compat.backward_hooks(tensor), compat.accumulation_hooks(tensor)
         for value in values if users_hooks(*tables) else ():
@@ -203,7 +203,7 @@ def _spans_ops(node: Any) -> bool:
     return isinstance(node, BackwardCFunction)
 
 
-def _bounds(grad: Any) -> Any:
+def _bounds(grad: torch.Tensor) -> Any:
     """Finite just if all of `grad` is. It stays on the device."""
     if is_zero_stand_in(grad):
         return None

@@ -31,7 +31,7 @@ class SavedTensors:
         self._weights: dict[object, tuple[int, Any]] = {}
         self._is_readable = True
 
-    def note_weight(self, node: Node, tensor: Any, owned_name: str | None) -> None:
+    def note_weight(self, node: Node, tensor: torch.Tensor, owned_name: str | None) -> None:
         # A weight without a name is held, so that its id is not reused.
         entry = node.id, None if owned_name else tensor
         first_id, _ = self._weights.setdefault(owned_name or id(tensor), entry)
@@ -69,7 +69,7 @@ class SavedTensors:
         self._weights.clear()
         self._numbers.clear()
 
-    def _add(self, op: Node, tensors: list[Any]) -> None:
+    def _add(self, op: Node, tensors: list[torch.Tensor]) -> None:
         found = dict(SAVED.of(op) or ())
         for tensor in tensors:
             if isinstance(tensor, torch.nn.Parameter) or _is_python_number(tensor):
@@ -83,7 +83,7 @@ class SavedTensors:
             SAVED.set(op, tuple(found.items()))
 
 
-def _is_python_number(tensor: Any) -> bool:
+def _is_python_number(tensor: torch.Tensor) -> bool:
     """The 2 of `x * 2` is saved as a tensor. Unlike a real one, it yields to any narrower dtype."""
     if tensor.ndim or (narrow := _NARROW.get(tensor.dtype)) is None:
         return False

@@ -26,7 +26,7 @@ class _DeviceClock(Clock):
         return float(start.elapsed_time(end)) / 1000
 
 
-def clock_for(tensors: Sequence[Any]) -> Clock:
+def clock_for(tensors: Sequence[torch.Tensor]) -> Clock:
     devices = {tensor.device for tensor in tensors if not tensor.is_cpu}
     if not devices:
         return Clock()
@@ -40,7 +40,7 @@ def clock_for(tensors: Sequence[Any]) -> Clock:
 
 def time_node(stopwatch: Stopwatch, node: Any, owner: Node) -> list[Any]:
     """Add an autograd node's time to that of the op that made it. Hook it after all others."""
-    starts = []
+    starts: list[Any] = []
 
     def stop(*_: Any) -> None:
         stopwatch.backward.setdefault(owner, []).append((starts.pop(), stopwatch.clock.mark()))

@@ -38,7 +38,7 @@ class OpEvidence:
         self._cut: facts.Cut | None = None
         self._last_pass = 0
 
-    def note_leaf(self, node: Node, tensor: Any, has_history: bool) -> None:
+    def note_leaf(self, node: Node, tensor: torch.Tensor, has_history: bool) -> None:
         if node.kind != "parameter":
             if has_history:
                 self._name_carried(node.output, tensor)
@@ -53,7 +53,7 @@ class OpEvidence:
             if (first := self._first_versions.setdefault(id(tensor), node)) is not node:
                 facts.FIRST_VERSION.set(node, first)
 
-    def note_op(self, node: Node, operands: list[Any], result: Any) -> None:
+    def note_op(self, node: Node, operands: list[torch.Tensor], result: Any) -> None:
         if not torch.is_grad_enabled():
             self._note_without_gradients(node, operands)
         else:
@@ -103,18 +103,18 @@ class OpEvidence:
             facts.UNREAD_WEIGHTS.set(graph, tuple(unread) or None)
         self.weights = {}
 
-    def _note_without_gradients(self, node: Node, operands: list[Any]) -> None:
+    def _note_without_gradients(self, node: Node, operands: list[torch.Tensor]) -> None:
         if any(tensor.requires_grad for tensor in operands):
             reason = _why_no_gradients()
             if self._cut is None or self._cut.reason != reason:
                 self._cut = facts.Cut(reason, node.id)
             facts.CUT.set(node, self._cut)
 
-    def _name_carried(self, value: Value, tensor: Any) -> None:
+    def _name_carried(self, value: Value, tensor: torch.Tensor) -> None:
         if facts.CARRIED_AS.of(value) is None:
             facts.CARRIED_AS.set(value, self._attribute_name(tensor) or variable_name(tensor) or "")
 
-    def _attribute_name(self, tensor: Any) -> str | None:
+    def _attribute_name(self, tensor: torch.Tensor) -> str | None:
         """A recurrent state is often a pair, and is read by a child of the module that holds it."""
         for module in self._running_modules():
             for name, held in (*compat.own_buffers(module).items(), *vars(module).items()):

@@ -1,7 +1,5 @@
 """How much of an update was lost to rounding, judged from a sample of a weight's elements."""
 
-from typing import Any
-
 import torch
 
 from graphwidget.tensors.torch.arrays import has_numbers, local_part
@@ -14,17 +12,18 @@ _ELEMENTS = 1024
 class RoundingSample:
     """It waits for no device until it is read. Make and fill it where `unobserved` holds."""
 
-    def __init__(self, weight: Any) -> None:
+    def __init__(self, weight: torch.Tensor) -> None:
+        assert weight.grad is not None
         self._before, self._grad = _sample(weight), _sample(weight.grad)
         self._after: HostCopy | None = None
 
     @staticmethod
-    def fits(weight: Any) -> bool:
+    def fits(weight: torch.Tensor) -> bool:
         if weight.dtype not in (torch.float16, torch.bfloat16) or weight.grad is None:
             return False
         return not weight.grad.is_sparse and has_numbers(local_part(weight)) and weight.numel() > 0
 
-    def take_result(self, weight: Any) -> None:
+    def take_result(self, weight: torch.Tensor) -> None:
         self._after = _sample(weight)
 
     def unchanged_share(self) -> float | None:
@@ -39,7 +38,7 @@ class RoundingSample:
             return float(size[before == after].sum()) / total if 0 < total < torch.inf else None
 
 
-def _sample(tensor: Any) -> HostCopy:
+def _sample(tensor: torch.Tensor) -> HostCopy:
     """Every few rows and columns, by position: a gradient's strides may not be its weight's."""
     local = local_part(tensor).detach()
     steps = [1] * local.dim()

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
+import torch
+
 from graphwidget.capture.core.sources import SourceFinder
 from graphwidget.capture.frameworks.torch.evidence.rounding import RoundingSample
 from graphwidget.capture.frameworks.torch.optimizer_search import find_optimizer, weights_of
@@ -42,7 +44,8 @@ class _UsedGradient:
 
     __slots__ = ("grad", "version", "was_added_to", "weight")
 
-    def __init__(self, weight: Any) -> None:
+    def __init__(self, weight: torch.Tensor) -> None:
+        assert weight.grad is not None
         self.weight = weight
         self.grad = weakref.ref(weight.grad)
         self.version = version_of(weight.grad)
@@ -85,7 +88,7 @@ class UpdateLog:
                 if (grad := used.weight.grad) is not None:
                     used.version = version_of(grad)
 
-    def before_step(self, optimizer: Any, position: float = math.inf) -> None:
+    def before_step(self, optimizer: torch.optim.Optimizer, position: float = math.inf) -> None:
         """Call when the gradients are final, which is after the closure of a step that has one."""
         if self._running in self._steps[-1:]:  # L-BFGS calls its closure again.
             self._steps.pop()
@@ -99,7 +102,7 @@ class UpdateLog:
         self._running = step
         self._steps.append(step)
 
-    def after_step(self, optimizer: Any) -> None:
+    def after_step(self, optimizer: torch.optim.Optimizer) -> None:
         step, self._running = self._running, None
         with unobserved():
             for weight in weights_of(optimizer):
@@ -156,7 +159,9 @@ class UpdateLog:
             self._idle_holders.update(dict.fromkeys(held, type(found).__name__))
             wanted.difference_update(held)
 
-    def _describe(self, optimizer: Any, weights: int, ready: set[int]) -> facts.Step:
+    def _describe(
+        self, optimizer: torch.optim.Optimizer, weights: int, ready: set[int]
+    ) -> facts.Step:
         rates = [rate for rate in map(_rate, optimizer.param_groups) if rate is not None]
         return facts.Step(
             type(optimizer).__name__,
@@ -169,7 +174,7 @@ class UpdateLog:
         )
 
 
-def _to_sample(optimizer: Any) -> list[Any]:
+def _to_sample(optimizer: torch.optim.Optimizer) -> list[Any]:
     """None while a loss scaler may call the step off, or a schedule holds the rate down."""
     if getattr(optimizer, "found_inf", None) is not None:
         return []

@@ -72,7 +72,9 @@ class _Reader:
         self._memories = Memories(self.graph)
         self._calls: dict[str, Scope] = {}
 
-    def read(self, fx_graph: Any, module: Any, outer: tuple[Scope, ...]) -> list[tuple[str, Value]]:
+    def read(
+        self, fx_graph: Any, module: torch.nn.Module, outer: tuple[Scope, ...]
+    ) -> list[tuple[str, Value]]:
         """Add a graph's nodes, and return its named results."""
         results = []
         for node in fx_graph.nodes:
@@ -99,7 +101,7 @@ class _Reader:
             return True
         return not node.users and op_name(node).startswith(_CHECKS)
 
-    def _add_op(self, node: Any, module: Any, outer: tuple[Scope, ...]) -> None:
+    def _add_op(self, node: Any, module: torch.nn.Module, outer: tuple[Scope, ...]) -> None:
         scopes = (*outer, *(() if outer else self._scopes_of(node, module)))
         args, kwargs = _ordinary(node.args), _ordinary(node.kwargs)
         operands = operands_in((args, kwargs), is_node)
@@ -145,7 +147,7 @@ class _Reader:
         body.returned = [value for _, value in self.read(program.graph, program, inside)]
         return body
 
-    def _read(self, node: Any, module: Any, scope: ScopeCall) -> tuple[Value, ...]:
+    def _read(self, node: Any, module: torch.nn.Module, scope: ScopeCall) -> tuple[Value, ...]:
         """The values of an operand. A weight gets its node here, beside its first reader."""
         if node not in self._values:
             is_lifted = node.op == "placeholder"
@@ -166,7 +168,7 @@ class _Reader:
         self._weights[id(held)] = node.output
         return node.output
 
-    def _scopes_of(self, node: Any, module: Any) -> Iterator[Scope]:
+    def _scopes_of(self, node: Any, module: torch.nn.Module) -> Iterator[Scope]:
         stack = node.meta.get("nn_module_stack")
         if stack is None and node.op == "call_module":
             stack = {node.name: (node.target, type(_attribute(module, node.target)))}
@@ -191,5 +193,5 @@ def _ordinary(item: Any) -> Any:
     return item
 
 
-def _attribute(module: Any, path: str) -> Any:
+def _attribute(module: torch.nn.Module, path: str) -> Any:
     return None if module is None else operator.attrgetter(path)(module)

@@ -61,7 +61,7 @@ class FiniteChecks(Generic[Label]):
         found, self._found = self._found, defaultdict(dict)
         return found
 
-    def _queue(self, slot: Any, step: int, tensors: list[Any], unless: Any) -> None:
+    def _queue(self, slot: Any, step: int, tensors: list[torch.Tensor], unless: Any) -> None:
         # The largest magnitude cannot overflow.
         finite = compat.largest_magnitudes(tensors).isfinite()
         if unless is not None:
@@ -85,14 +85,14 @@ class FiniteChecks(Generic[Label]):
                     self._found[label][key] = min(step, self._found[label].get(key, step))
 
 
-def all_finite(tensors: Iterable[Any]) -> bool:
+def all_finite(tensors: Iterable[torch.Tensor]) -> bool:
     """Waits for each device once."""
     checks: FiniteChecks[None] = FiniteChecks()
     checks.add(None, 0, enumerate(tensors))
     return not checks.read(wait=True)
 
 
-def _real_numbers(tensor: Any) -> Any:
+def _real_numbers(tensor: torch.Tensor) -> Any:
     """A dense, real tensor that is finite just if `tensor` is. None if it cannot be checked."""
     if tensor is None:
         return None
@@ -109,6 +109,6 @@ def _real_numbers(tensor: Any) -> Any:
     return tensor if tensor.dtype in _CHECKED_DTYPES and tensor.numel() else None
 
 
-def _is_finite_on_host(tensor: Any) -> bool:
+def _is_finite_on_host(tensor: torch.Tensor) -> bool:
     # A sum is the fastest pass over memory, but may overflow.
     return math.isfinite(tensor.sum().item()) or all(map(math.isfinite, tensor.aminmax()))

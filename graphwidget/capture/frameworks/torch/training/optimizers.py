@@ -6,6 +6,7 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
+import torch
 from torch.optim.optimizer import (
     register_optimizer_step_post_hook,
     register_optimizer_step_pre_hook,
@@ -31,7 +32,7 @@ def optimizer_steps(
     """Report the steps for which `is_own` holds. Of nested ones, only the outermost."""
     running: list[FrameType] = []
 
-    def on_start(optimizer: Any, args: Arguments, kwargs: Keywords) -> Any:
+    def on_start(optimizer: torch.optim.Optimizer, args: Arguments, kwargs: Keywords) -> Any:
         if not is_own():
             return None
         # A step that raised never reported its end.
@@ -40,7 +41,7 @@ def optimizer_steps(
         running.append(compat.optimizer_step_frame())
         return before(optimizer, args, kwargs) if len(running) == 1 else None
 
-    def on_end(optimizer: Any, *_: Any) -> None:
+    def on_end(optimizer: torch.optim.Optimizer, *_: Any) -> None:
         if running and is_own():
             running.pop()
             if not running:
@@ -77,7 +78,7 @@ def steps_left_out(state: RecordingState) -> Iterator[None]:
     context = current_context()
     blame = RecordedUpdates(state)
 
-    def pause(optimizer: Any) -> None:
+    def pause(optimizer: torch.optim.Optimizer) -> None:
         if not state.passes.is_running:
             state.paused = True
         with unobserved():
@@ -89,7 +90,7 @@ def steps_left_out(state: RecordingState) -> Iterator[None]:
     def resume() -> None:
         state.paused = False
 
-    def before(optimizer: Any, args: Arguments, kwargs: Keywords) -> Any:
+    def before(optimizer: torch.optim.Optimizer, args: Arguments, kwargs: Keywords) -> Any:
         if state.restorer is not None:
             with unobserved():
                 state.restorer.save_optimizer(optimizer)
@@ -97,7 +98,7 @@ def steps_left_out(state: RecordingState) -> Iterator[None]:
         pause(optimizer)
         return around_closure(args, kwargs, resume, partial(pause, optimizer))
 
-    def after(optimizer: Any) -> None:
+    def after(optimizer: torch.optim.Optimizer) -> None:
         blame.after_step(optimizer)
         state.update_log.after_step(optimizer)
         resume()

@@ -114,7 +114,7 @@ class Sampler:
     def _has_sample(self) -> bool:
         return self._recording is not None or self._waiting is not None
 
-    def _before_module(self, module: Any, args: Any) -> None:
+    def _before_module(self, module: torch.nn.Module, args: Any) -> None:
         if torch.compiler.is_compiling() or uncompiled(module) not in self._modules:
             return
         if is_in_backward():
@@ -129,7 +129,7 @@ class Sampler:
             self.run(self._end_sample, uncompiled(module))
             self.run(self._start_sample, module, args, call_keywords())
 
-    def _end_sample(self, module: Any) -> None:
+    def _end_sample(self, module: torch.nn.Module) -> None:
         sample = self._recording
         if sample is not None and (sample.is_complete or sample.is_abandoned(module)):
             self._stop_recording()
@@ -146,7 +146,9 @@ class Sampler:
         elif sample.has_fault():  # A loss scaler, or the loop, may never let the update come.
             self._deliver_skipped(sample)
 
-    def _start_sample(self, module: Any, args: Arguments, keywords: Callable[[], Keywords]) -> None:
+    def _start_sample(
+        self, module: torch.nn.Module, args: Arguments, keywords: Callable[[], Keywords]
+    ) -> None:
         # L-BFGS calls its closure again and again, and SAM calls it with shifted weights.
         # The update starts from the first pass.
         waiting = self._waiting
@@ -169,7 +171,7 @@ class Sampler:
         self._reports.updates.start_graph()
         self._recording.recorder.enter_module(module, args, keywords)
 
-    def _before_backward(self, roots: list[Any], weight: Any) -> None:
+    def _before_backward(self, roots: list[torch.Tensor], weight: torch.Tensor) -> None:
         self._seen.backward_or_update = True
         if self._skipped is not None and self._skipped.is_complete:
             with unobserved():
@@ -195,7 +197,9 @@ class Sampler:
         if guards and self._reports.faults and not is_left_to_step:
             self._halt()
 
-    def _before_step(self, optimizer: Any, args: Arguments, kwargs: Keywords) -> Any:
+    def _before_step(
+        self, optimizer: torch.optim.Optimizer, args: Arguments, kwargs: Keywords
+    ) -> Any:
         share = self._count.share_of(optimizer)
         if is_in_backward():
             return self._before_step_in_backward(optimizer, share) if share else None
@@ -216,11 +220,11 @@ class Sampler:
             self._before_writing(optimizer)
         return arguments
 
-    def _after_closure(self, optimizer: Any) -> None:
+    def _after_closure(self, optimizer: torch.optim.Optimizer) -> None:
         self._has_closure_run = True
         self._before_writing(optimizer)
 
-    def _before_writing(self, optimizer: Any) -> None:
+    def _before_writing(self, optimizer: torch.optim.Optimizer) -> None:
         if self._recording and not self._recording.is_complete:
             self._recording.take_gradients()  # They may be those of `autograd.grad`.
         self._stop_recording()
@@ -238,7 +242,9 @@ class Sampler:
         if guards and (self._reports.faults or analyses(sample.graph).find_nonfinite()):
             self._deliver()
 
-    def _before_step_in_backward(self, optimizer: Any, share: frozenset[int]) -> None:
+    def _before_step_in_backward(
+        self, optimizer: torch.optim.Optimizer, share: frozenset[int]
+    ) -> None:
         """An optimizer may run in a hook of the backward pass, for one weight at a time."""
         self._updated_in_backward = True
         if self._recording is not None:
@@ -257,7 +263,7 @@ class Sampler:
             if self._reports.faults:
                 self._halt()
 
-    def _after_step(self, optimizer: Any) -> None:
+    def _after_step(self, optimizer: torch.optim.Optimizer) -> None:
         share = self._count.share_of(optimizer)
         # The update before a sample tells whether the sample's gradients were cleared.
         every = self._reports.every
@@ -351,6 +357,6 @@ class Sampler:
         return [self._count.weights[key] for key in share]
 
 
-def _is_skipping(optimizer: Any) -> bool:
+def _is_skipping(optimizer: torch.optim.Optimizer) -> bool:
     """A fused optimizer is called even for the steps that a loss scaler tells it to skip."""
     return bool(getattr(optimizer, "found_inf", False))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
+import torch
 from torch.nn.modules.module import register_module_forward_hook
 
 from graphwidget.capture.core.keep import Keep
@@ -37,7 +38,7 @@ OVERFLOW_NOTE = (
 
 
 class Weight(NamedTuple):
-    tensor: Any
+    tensor: torch.Tensor
     value: Value
     before: Any
 
@@ -50,7 +51,13 @@ class Sample:
     """Records from its creation until `close`."""
 
     def __init__(
-        self, step: int, model: Any, module: Any, max_bytes: int, keep: Keep | None, shield: Shield
+        self,
+        step: int,
+        model: Any,
+        module: torch.nn.Module,
+        max_bytes: int,
+        keep: Keep | None,
+        shield: Shield,
     ) -> None:
         self.step = step
         self.weights: list[Weight] = []
@@ -92,7 +99,7 @@ class Sample:
         has_ended = self.is_complete or self.state.has_given_up
         return not has_ended and self.state.modules.current.module is not None
 
-    def is_abandoned(self, module: Any) -> bool:
+    def is_abandoned(self, module: torch.nn.Module) -> bool:
         """Whether the pass so far was an evaluation or was given up, as the next call tells."""
         if self.state.has_given_up or (module in self._modes and self._nonfinite_loss()):
             return True
@@ -182,7 +189,7 @@ class Sample:
                     self._loss = node.output
         return self._loss
 
-    def _after_module(self, module: Any, _: Any, result: Any) -> None:
+    def _after_module(self, module: torch.nn.Module, _: Any, result: Any) -> None:
         if module not in self._modes or self.is_inside_model or self.is_complete:
             return
         with self._shield("record", self.step):
@@ -278,7 +285,7 @@ def _unscaled(root: Value) -> Value:
     return trained[0] if _is_scaling(root.producer) and len(trained) == 1 else root
 
 
-def _as_it_ran(weight: Any, value: Value) -> Any:
+def _as_it_ran(weight: torch.Tensor, value: Value) -> Any:
     kept = whole_array(value.tensor)
     is_same = kept is not None and kept.shape == local_part(weight).shape
     return kept if is_same else LIBRARY.snapshot(weight)

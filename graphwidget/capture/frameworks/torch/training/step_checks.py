@@ -4,6 +4,8 @@ import weakref
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
+import torch
+
 from graphwidget.capture.core.budget import Budget
 from graphwidget.capture.frameworks.torch.compat import uncompiled
 from graphwidget.capture.frameworks.torch.op_table import is_tensor
@@ -44,7 +46,7 @@ class StepChecks:
         # Weights that were not finite to begin with, as a learned mask may be.
         self._excused: set[int] = set()
 
-    def check_loss(self, step: int, roots: list[Any]) -> None:
+    def check_loss(self, step: int, roots: list[torch.Tensor]) -> None:
         with unobserved():
             losses = [root for root in roots if is_tensor(root) and root.numel() == 1]
         self._check("loss", None, step, enumerate(losses))
@@ -56,7 +58,7 @@ class StepChecks:
         skipped = getattr(optimizer, "found_inf", None)
         self._check("gradient", None, step, ((id(w), w.grad) for w in weights), skipped)
 
-    def check_update(self, step: int, weights: list[Any], optimizer: Any) -> None:
+    def check_update(self, step: int, weights: list[Any], optimizer: torch.optim.Optimizer) -> None:
         written = ((id(w), w) for w in weights if id(w) not in self._excused)
         self._check("update", Writer.of(optimizer), step, written)
 

@@ -3,6 +3,8 @@
 import weakref
 from typing import Any
 
+import torch
+
 from graphwidget.capture.frameworks.torch.optimizer_search import weights_of
 
 
@@ -26,7 +28,7 @@ class StepCount:
             self.weights = weights
             self._shares.clear()
 
-    def share_of(self, optimizer: Any) -> frozenset[int]:
+    def share_of(self, optimizer: torch.optim.Optimizer) -> frozenset[int]:
         """The ids of the model's weights that an optimizer updates."""
         size = sum(len(group["params"]) for group in optimizer.param_groups)
         if self._shares.get(optimizer, (None,))[0] != size:

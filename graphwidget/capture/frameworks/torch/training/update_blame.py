@@ -20,12 +20,12 @@ class Writer(NamedTuple):
     eps: float | None
 
     @classmethod
-    def of(cls, optimizer: Any) -> "Writer":
+    def of(cls, optimizer: torch.optim.Optimizer) -> "Writer":
         values = [group.get("eps") for group in optimizer.param_groups]
         numbers = [value for value in values if isinstance(value, float)]
         return cls(type(optimizer).__name__, min(numbers, default=None))
 
-    def blamed_for(self, names: Sequence[str], weight: Any, when: str = "") -> str:
+    def blamed_for(self, names: Sequence[str], weight: torch.Tensor, when: str = "") -> str:
         """`weight` is the one with the first name."""
         message = (
             f"The optimizer's step ({self.name}) wrote NaN or Inf into {listed(names)}{when}, "
@@ -64,7 +64,7 @@ class RecordedUpdates:
             if (binding := self._state.bindings.find(weight)) is not None:
                 self._nodes[self._step, id(weight)] = binding.value.producer
 
-    def after_step(self, optimizer: Any) -> None:
+    def after_step(self, optimizer: torch.optim.Optimizer) -> None:
         self._checks.add(Writer.of(optimizer), self._step, self._written.items())
         self._written.clear()
         self._step += 1
