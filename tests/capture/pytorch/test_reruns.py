@@ -158,15 +158,16 @@ def test_the_call_runs_again_in_its_own_modes(mode):
 def test_a_key_value_cache_is_as_it_was():
     transformers = pytest.importorskip("transformers")
     torch.manual_seed(0)
-    config = transformers.GPT2Config(n_layer=2, n_embd=16, n_head=2, vocab_size=30)
-    model, ids = transformers.GPT2LMHeadModel(config).eval(), torch.tensor([[1, 2, 3, 4]])
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "vocab_size": 30}
+    config = transformers.LlamaConfig(num_hidden_layers=2, num_attention_heads=2, **sizes)
+    model, ids = transformers.LlamaForCausalLM(config).eval(), torch.tensor([[1, 2, 3, 4]])
     with torch.no_grad():
-        cache = model(ids[:, :3], use_cache=True).past_key_values
+        cache = model(ids[:, :3], past_key_values=transformers.DynamicCache()).past_key_values
         twin = copy.deepcopy(cache)
         graph = gw.trace(model, ids[:, 3:], {"past_key_values": cache})
         model(ids[:, 3:], past_key_values=cache)
-        edited = graph.rerun({"transformer.h.0.attn": 0})
-        model.transformer.h[0].attn.register_forward_hook(lambda m, a, y: (y[0] * 0, *y[1:]))
+        edited = graph.rerun({"model.layers.0.self_attn": 0})
+        model.model.layers[0].self_attn.register_forward_hook(lambda m, a, y: (y[0] * 0, *y[1:]))
         equal(edited.outputs[0].data, model(ids[:, 3:], past_key_values=twin).logits)
     assert cache.get_seq_length() == 4
     assert not edited.notes

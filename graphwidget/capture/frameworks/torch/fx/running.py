@@ -30,6 +30,7 @@ def _unflattened(program: Any) -> Any:
     parameters = [
         inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names
     ]
-    module.forward = functools.partial(module.forward)
-    module.forward.__signature__ = inspect.Signature(parameters)
+    forward = functools.partial(module.forward)
+    vars(forward)["__signature__"] = inspect.Signature(parameters)
+    vars(module)["forward"] = forward
     return module
