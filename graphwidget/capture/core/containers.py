@@ -77,6 +77,12 @@ def replace_named_leaves(
     return visit(name, tree, (), 0)
 
 
+def is_code(item: Any) -> bool:
+    """Callable, but for a PyTorch module without `forward`, as an older key-value cache is."""
+    forward = getattr(type(item), "forward", None)
+    return callable(item) and getattr(forward, "__name__", None) != "_forward_unimplemented"
+
+
 def join_path(path: str, key: object) -> str:
     return f"{path}.{key}" if path else str(key)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from graphwidget.capture.core.call import Call
-from graphwidget.capture.core.containers import replace_named_leaves
+from graphwidget.capture.core.containers import is_code, replace_named_leaves
 from graphwidget.capture.core.recorder import Recorder
 from graphwidget.errors import GraphWidgetError
 
@@ -103,7 +103,7 @@ def _tables_in(arguments: Iterable[Any], is_array: Callable[[Any], bool]) -> lis
     pending = [(argument, 0) for argument in arguments]
     while pending:
         item, depth = pending.pop()
-        if id(item) in seen or depth == _DEPTH or callable(item) or is_array(item):
+        if id(item) in seen or depth == _DEPTH or is_code(item) or is_array(item):
             continue
         seen.add(id(item))
         children: list[Any] = []

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from graphwidget.capture.core.containers import is_code
 from graphwidget.capture.core.session import Session
 from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.op_table import tensors_in
@@ -76,7 +77,7 @@ class Restorer:
         """Save the lists, dicts and objects that lead to a tensor, as a key-value cache does."""
         if isinstance(item, torch.Tensor):
             return True
-        if not depth or callable(item) or isinstance(item, ModuleType):
+        if not depth or is_code(item) or isinstance(item, ModuleType):
             return False
         is_container = isinstance(item, tuple | list | dict)
         table: Any = item if is_container else getattr(item, "__dict__", ())
