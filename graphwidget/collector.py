@@ -53,7 +53,7 @@ def collect_dropped_graphs() -> None:
     Left to it, a loop of recordings could pile up gigabytes.
     """
     if sum(_graph_sizes.values()) >= COLLECT_AFTER_BYTES:
-        collect_now()
+        gc.collect()
         _graph_sizes.clear()  # The rest are in use.
 
 
