@@ -59,6 +59,20 @@ def test_an_error_raises_a_banner_that_leads_to_its_cause(show):
     expect(node(root, graph, "double")).to_have_attribute("aria-selected", "true")
 
 
+def test_each_watched_step_has_its_own_findings(show):
+    model = mlp()
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    with gw.watch(model) as view:
+        for _ in range(2):
+            F.cross_entropy(model(X), LABELS).backward()
+            optimizer.step()
+    root = show(view)
+    button(root, "Problems: 1 warning").click()
+    expect(root.locator('[data-finding="stale-gradient"]')).to_be_visible()
+    view.step = 0
+    expect(button(show(view), "Problems: none found")).to_be_visible()
+
+
 def test_the_findings_of_a_large_graph_follow_its_first_picture(lab):
     code = """
 import numpy as np, graphwidget as gw
