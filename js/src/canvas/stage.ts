@@ -110,11 +110,14 @@ export function createStage(store: ViewStore, details: Details, lifetime: AbortS
               cards: parts.value?.cards ?? [],
             })
           : null;
+      // The boxes of another call are new ones, and would all fade in.
+      const isStep = goal?.kind === "hold" && goal.isStep;
       change = kept &&
         parts.value && {
           before: parts.value,
           shift: { x: (camera.x - kept.x) / camera.k, y: (camera.y - kept.y) / camera.k },
         };
+      if (isStep) change = null;
       zoom.jump(kept ?? cameraFor({ kind: "home" }, next.scene));
       // A focus may arrive before the graph that it means, so it outlasts a change of graph.
       const isNewGraph = before?.tree.graph !== next.scene.tree.graph;

@@ -3,6 +3,7 @@
 import type { Graph, GraphCluster, GraphNode, GraphValue } from "../protocol";
 import type { GroupItem, Item, LeafItem, Link, NodeItem, Tree, TreeOptions } from "./items";
 import { clusterKey, nodeKey, valueKey } from "./items";
+import { frameCalls, isHidden, linksOfOtherCalls } from "./loops/roll";
 import { newGroup, settle, siblingsOf } from "./nesting";
 import { resultsOf } from "./outputs";
 import { repeatOf } from "./repeats";
@@ -11,23 +12,32 @@ import { groupSetupAndUnused } from "./setup-and-unused";
 import { foldShapeRuns } from "./shape-runs";
 
 export function buildTree(graph: Graph, options: TreeOptions): Tree {
-  const nodes = nodeItems(graph, options);
-  const root = nest(graph, nodes, !options.only);
+  const calls = options.shownCalls?.size && !options.only ? options.shownCalls : null;
+  const hides = (part: GraphNode | GraphCluster) => calls !== null && isHidden(graph, calls, part);
+  const nodes = nodeItems(graph, options, hides);
+  const root = nest(graph, nodes, !options.only, hides);
   let groups = settle(root);
+  const frames = calls && frameCalls(graph, groups, calls);
+  if (frames) groups = settle(root);
   if (!graph.dot) markSingles(groups);
   const values = options.showValues && !graph.dot ? placeValues(graph, root, nodes) : new Map();
   const links = linksBetween(nodes, values);
-  if (!graph.dot && !options.only && groupSetupAndUnused(graph, groups, links))
+  if (calls && frames)
+    links.push(...linksOfOtherCalls(graph, calls, { root, frames, nodes, values }));
+  const forward = calls ? links.filter(({ kind }) => kind !== "back") : links;
+  if (!graph.dot && !options.only && groupSetupAndUnused(graph, groups, forward))
     groups = settle(root);
   if (!graph.dot && !options.only && options.foldShapeOps) {
     const kept = new Set(options.foldShapeOps.except);
     for (const { value } of graph.outputs) kept.add(value.producer);
     if (graph.error) kept.add(graph.error.node);
+    for (const { kind, from } of links)
+      if (kind === "back" && from.kind === "node") kept.add(from.node);
     if (foldShapeRuns(groups, nodes, values, kept)) groups = settle(root);
   }
   // Before sections come between a container and its blocks.
   for (const group of graph.dot ? [] : groups) group.repeat = repeatOf(group);
-  if (cutIntoSections(groups, links, graph.dot)) groups = settle(root);
+  if (cutIntoSections(groups, forward, graph.dot)) groups = settle(root);
 
   const byKey = new Map<string, Item>();
   for (const group of groups) {
@@ -44,7 +54,11 @@ export function buildTree(graph: Graph, options: TreeOptions): Tree {
 }
 
 /** One item for each node that gets a box. */
-function nodeItems(graph: Graph, { showConstants, only }: TreeOptions): Map<GraphNode, NodeItem> {
+function nodeItems(
+  graph: Graph,
+  { showConstants, only }: TreeOptions,
+  hides: (node: GraphNode) => boolean,
+): Map<GraphNode, NodeItem> {
   const results = new Set(graph.outputs.map(({ value }) => value.producer));
   for (const { isBody, returned } of graph.clusters) {
     if (isBody) for (const value of returned) results.add(value.producer);
@@ -56,7 +70,7 @@ function nodeItems(graph: Graph, { showConstants, only }: TreeOptions): Map<Grap
 
   const items = new Map<GraphNode, NodeItem>();
   for (const node of graph.nodes) {
-    if (only && !only.has(node)) continue;
+    if ((only && !only.has(node)) || hides(node)) continue;
     if (isWeight(node) && (!showConstants || node.outputs.some(isRead))) continue;
     const weights = showConstants ? node.inputs.filter((value) => isWeight(value.producer)) : [];
     items.set(node, {
@@ -74,7 +88,12 @@ function nodeItems(graph: Graph, { showConstants, only }: TreeOptions): Map<Grap
 }
 
 /** Puts each item in its cluster. A cluster takes its place where its first box does. */
-function nest(graph: Graph, nodes: Map<GraphNode, NodeItem>, keepEmpty: boolean): GroupItem {
+function nest(
+  graph: Graph,
+  nodes: Map<GraphNode, NodeItem>,
+  keepEmpty: boolean,
+  hides: (cluster: GraphCluster) => boolean,
+): GroupItem {
   const root = newGroup("root", "root", graph.name);
   const made = new Map<GraphCluster, GroupItem>();
   const groupOf = (wanted: GraphCluster | null): GroupItem => {
@@ -91,11 +110,17 @@ function nest(graph: Graph, nodes: Map<GraphNode, NodeItem>, keepEmpty: boolean)
     }
     return group;
   };
-  for (const [node, item] of nodes) groupOf(node.cluster).children.push(item);
+  // A weight with a box of its own may lie in a call that is not on show.
+  const homeOf = ({ kind, cluster }: GraphNode) => {
+    let home = cluster;
+    while (kind === "parameter" && home && hides(home)) home = home.parent;
+    return home;
+  };
+  for (const [node, item] of nodes) groupOf(homeOf(node)).children.push(item);
   for (const cluster of keepEmpty ? graph.clusters : []) {
     // A module that ran no op would only be a box that no edge touches.
     const bare = !cluster.className && !cluster.members.length && !cluster.children.length;
-    if (cluster.isBody || (bare && !graph.dot)) groupOf(cluster);
+    if ((cluster.isBody || (bare && !graph.dot)) && !hides(cluster)) groupOf(cluster);
   }
   return root;
 }

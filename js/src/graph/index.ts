@@ -1,6 +1,8 @@
 export { buildTree } from "./build";
 export { clusterFacts, type Facts, groupFacts } from "./facts";
 export * from "./items";
+export { type Call, type Loop, loopsOf, type ShownCalls } from "./loops/find";
+export { twinCluster, twinNode } from "./loops/twins";
 export { resultsOf } from "./outputs";
 export { downstream, neighbourhood, upstream } from "./reach";
 export { byteCount, elementCount } from "./sizes";

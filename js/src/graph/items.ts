@@ -1,6 +1,7 @@
 /** The display tree: every box that a picture of the graph can hold, whatever is open. */
 
 import type { Graph, GraphCluster, GraphNode, GraphValue } from "../protocol";
+import type { ShownCalls } from "./loops/find";
 
 interface ItemBase {
   /** Stable across rebuilds of the tree. */
@@ -31,9 +32,9 @@ export interface ValueItem extends ItemBase {
 /**
  * cluster: one of the graph's own. The page makes up the others. section: a stretch of a big
  * cluster. setup: ops that depend on no data, such as masks. unused: ops that reach no output.
- * shape: a run of ops that only rearrange a tensor.
+ * shape: a run of ops that only rearrange a tensor. loop: the call on show of a loop.
  */
-export type GroupRole = "root" | "cluster" | "section" | "setup" | "unused" | "shape";
+export type GroupRole = "root" | "cluster" | "section" | "setup" | "unused" | "shape" | "loop";
 
 export interface GroupItem extends ItemBase {
   kind: "group";
@@ -58,8 +59,13 @@ export interface Link {
   value: GraphValue;
   from: LeafItem;
   to: LeafItem;
-  /** body: from what a body returns to the op that runs it. */
-  kind: "data" | "body";
+  /**
+   * body: from what a body returns to the op that runs it. back: from one call of a loop to a later
+   * one. other call: between a call that is not on show and what lies outside its loop.
+   */
+  kind: "data" | "body" | "back" | "other call";
+  /** The group that it runs through, if that is not the innermost around both ends. */
+  within?: GroupItem;
   /** The place in the consumer's `inputs`; -1 for a body's link and for one into a value's box. */
   position: number;
 }
@@ -69,6 +75,8 @@ export interface TreeOptions {
   showConstants: boolean;
   /** Fold runs of shape ops, but for these nodes. If null, all keep their boxes. */
   foldShapeOps?: { except: ReadonlySet<GraphNode> } | null;
+  /** Loops that are drawn once, as these calls. */
+  shownCalls?: ShownCalls;
   /** Leave out every other node, as for a neighbourhood. */
   only?: ReadonlySet<GraphNode> | null;
 }

@@ -3,6 +3,7 @@
 import type { Graph, GraphNode } from "../protocol";
 import { append } from "./collections";
 import type { GroupItem, Item, Link } from "./items";
+import { oncePer } from "./memo";
 import { feedersAmongSiblings, newGroup, sizeOf } from "./nesting";
 import { downstream, upstream } from "./reach";
 
@@ -45,7 +46,7 @@ export function groupSetupAndUnused(
   return made;
 }
 
-function classify(graph: Graph) {
+const classify = oncePer((graph: Graph) => {
   const results = graph.outputs.map(({ value }) => value.producer);
   if (graph.error) results.push(graph.error.node);
   const prominent = [
@@ -63,7 +64,7 @@ function classify(graph: Graph) {
     isUnused: (node: GraphNode) => results.length > 0 && !needed.has(node),
     isSetup: (node: GraphNode) => data.length > 0 && node.kind !== "input" && !fromData.has(node),
   };
-}
+});
 
 function itemsWhollyOf(groups: readonly GroupItem[], test: (node: GraphNode) => boolean) {
   const found = new Set<Item>();

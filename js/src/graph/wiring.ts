@@ -25,6 +25,8 @@ export interface Wire {
   from: End;
   to: End;
   links: Link[];
+  /** It leads to the next call of a loop, and so says nothing of the order within one. */
+  isBack?: boolean;
 }
 
 export interface Wiring {
@@ -54,7 +56,7 @@ function trafficOf(tree: Tree, wanted: GroupItem): Traffic {
     const traffic = new Map<Item, Traffic>();
     const of = (group: Item) => cached(traffic, group, noTraffic);
     for (const link of tree.links) {
-      const common = siblingsOf(link.from, link.to)[0].parent ?? tree.root;
+      const common = link.within ?? siblingsOf(link.from, link.to)[0].parent ?? tree.root;
       of(common).inner.push(link);
       for (let g = link.from.parent; g && g !== common; g = g.parent) of(g).leaving.push(link);
       for (let g = link.to.parent; g && g !== common; g = g.parent) of(g).entering.push(link);
@@ -144,6 +146,9 @@ function wire(tree: Tree, group: GroupItem, traffic: Traffic): Wiring {
   for (const link of traffic.inner) add(endAt(link, "from"), endAt(link, "to"), link);
   for (const link of traffic.leaving) {
     add(endAt(link, "from"), { child: WALL, port: own.leaving.of(link) }, link);
+  }
+  for (const each of wires) {
+    if (each.links.every(({ kind }) => kind === "back")) each.isBack = true;
   }
   return { inPorts: own.entering.count, outPorts: own.leaving.count, wires };
 }

@@ -24,19 +24,24 @@ export function syncSettings(
 
   const revisionsNow = () => (model.get("_revisions") ?? {}) as Revisions;
   let revisions = revisionsNow();
+  // Read them all, so that traits which Python changed together arrive together.
+  const traitsNow = () => Object.fromEntries(SETTING_NAMES.map((name) => [name, model.get(name)]));
+  let traits = traitsNow();
 
-  function receive(changed?: keyof Settings): void {
+  /** One message fires an event per trait. What the page makes of the first outlasts the others. */
+  function receive(): void {
     if (writing) return;
-    const now = revisionsNow();
+    const [now, before] = [revisionsNow(), traits];
+    traits = traitsNow();
     for (const name of SETTING_NAMES) {
-      if (name === changed || now[name] !== revisions[name]) delete unsent[name];
+      // The kernel's echo of a list is an equal one.
+      const isNew = name in unsent && JSON.stringify(traits[name]) !== JSON.stringify(before[name]);
+      if (isNew || now[name] !== revisions[name]) delete unsent[name];
     }
     revisions = now;
-    // Read them all, so that traits which Python changed together arrive together.
-    const traits = Object.fromEntries(SETTING_NAMES.map((name) => [name, model.get(name)]));
     assignSettings(settings, { ...traits, ...unsent });
   }
-  for (const name of SETTING_NAMES) listen(`change:${name}`, () => receive(name));
+  for (const name of SETTING_NAMES) listen(`change:${name}`, () => receive());
   listen("change:_revisions", () => receive());
 
   function send(): void {
@@ -52,6 +57,7 @@ export function syncSettings(
       const before = model.get("_seen") as Revisions | null;
       model.set("_seen", { ...before, ...Object.fromEntries(seen), message: Math.random() });
     }
+    traits = traitsNow();
     writing = false;
     if (entries.length) save();
   }

@@ -36,6 +36,7 @@ export function chooseOpening(request: OpeningRequest): Set<string> {
   const folded = new Set(request.folded);
   const failed = tree.graph.error && itemOfNode(tree, tree.graph.error.node);
   for (const key of failed ? keysToReveal(failed) : []) if (!folded.has(key)) open.add(key);
+  for (const { key, role } of tree.groups) if (role === "loop") open.add(key);
 
   const mayOpen = (item: Item): item is GroupItem =>
     item.kind === "group" &&

@@ -27,7 +27,7 @@ export interface Plan {
   parts: readonly Part[];
   inPorts: number;
   outPorts: number;
-  wires: readonly { from: End; to: End }[];
+  wires: readonly { from: End; to: End; isBack?: boolean }[];
 }
 
 export type Route = Pick<EdgePiece, "path" | "start" | "end" | "bounds" | "arrow" | "marks">;
@@ -60,7 +60,8 @@ export function planKey({ direction, header, parts, inPorts, outPorts, wires }: 
     if (isMark) words.push("mark");
     words.push(`${width}x${height}x${mass}${ports ? `(${ports.entering};${ports.leaving})` : ""}`);
   }
-  for (const { from, to } of wires) words.push(`${from.child}.${from.port}>${to.child}.${to.port}`);
+  for (const { from, to, isBack } of wires)
+    words.push(`${from.child}.${from.port}${isBack ? "<" : ">"}${to.child}.${to.port}`);
   return words.join(" ");
 }
 

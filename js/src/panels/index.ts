@@ -13,6 +13,7 @@ import meaning from "./tensor/meaning.css";
 import tensor from "./tensor/tensor.css";
 
 export { Banners } from "./banners/banners";
+export { CallStepper } from "./calls/call-stepper";
 export { DetailsTable, detailsSize } from "./details/details-table";
 export { Timeline } from "./history/timeline";
 export { dockShareOf } from "./inspector/dock-share";

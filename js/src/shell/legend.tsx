@@ -20,12 +20,16 @@ const SIGNS = [
   "marked",
   "shape ops",
   "crosses devices",
+  "to the next call",
+  "another call",
 ] as const;
 
 function signsIn({ graph, groups, links }: Tree): string[] {
   const present = new Set<string | undefined>();
   for (const node of graph.nodes) present.add(node.kind).add(borderOf(graph, node));
   if (groups.some(({ role }) => role === "shape")) present.add("shape ops");
+  if (links.some(({ kind }) => kind === "back")) present.add("to the next call");
+  if (links.some(({ kind }) => kind === "other call")) present.add("another call");
   if (links.some(deviceReached)) present.add("crosses devices");
   return SIGNS.filter((sign) => present.has(sign));
 }

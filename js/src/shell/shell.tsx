@@ -8,6 +8,7 @@ import { SHORTCUTS, ZOOM_STEP } from "../canvas/input/keys";
 import type { Stage } from "../canvas/stage";
 import {
   Banners,
+  CallStepper,
   dockShareOf,
   Inspector,
   Problems,
@@ -106,6 +107,7 @@ export function Shell({ stage, view, fullScreen, message }: Props) {
       </div>
       <Legend store={store} />
       <Summary store={store} />
+      <CallStepper store={store} />
       <Timeline store={store} />
     </>
   );

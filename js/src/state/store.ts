@@ -5,6 +5,7 @@ import type { Host } from "../host/host";
 import type { Graph, GraphCluster, GraphNode, GraphValue, Numbers } from "../protocol";
 import type { Theme } from "../theme/host-theme";
 import type { CostsState } from "./costs";
+import type { Rolling } from "./rolling";
 
 export type { Theme };
 
@@ -14,7 +15,7 @@ export type Selection =
 /** All that feeds the selection, or all that follows from it. */
 export type Reach = "upstream" | "downstream";
 
-export interface Store extends CostsState {
+export interface Store extends Rolling, CostsState {
   host: Host;
   /** Keeps its identity while only the numbers change. */
   graph: ReadonlySignal<Graph | null>;

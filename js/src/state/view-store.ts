@@ -35,6 +35,7 @@ import { createCosts } from "./costs";
 import { itemOf, nearestItem, type Target, targetOf } from "./emphasis";
 import { createFolding, type Folding } from "./folding";
 import { createLayouts, type LayoutInput, type Layouts } from "./layouts";
+import { createRolling, createShownCalls } from "./rolling";
 import { createSelection } from "./selection";
 import { blamedShapeOps } from "./shape-runs";
 import type { Store } from "./store";
@@ -45,7 +46,7 @@ import type { Store } from "./store";
  * legible size. home: show the graph's start at a legible size.
  */
 export type CameraGoal =
-  | { kind: "hold"; key: string; pointer: Point | null }
+  | { kind: "hold"; key: string; pointer: Point | null; isStep?: boolean }
   | { kind: "expand" | "reveal"; key: string }
   | { kind: "home" }
   | { kind: "fit" };
@@ -102,6 +103,7 @@ export function createStore(
 
   const costs = createCosts(host, lifetime);
   const blamed = blamedShapeOps(host);
+  const calls = createShownCalls(graph);
   const tree = computed(() => {
     if (!graph.value) return null;
     const centre = around.value && graph.value.nodeById.get(around.value.nodeId);
@@ -109,6 +111,7 @@ export function createStore(
       showValues: settings.show_values.value,
       showConstants: settings.show_constants.value,
       foldShapeOps: settings.show_shape_ops.value ? null : { except: blamed.value },
+      shownCalls: calls.shownCalls.value,
       only: centre && neighbourhood(graph.value, [centre], around.value?.hops ?? 1),
     });
   });
@@ -136,6 +139,16 @@ export function createStore(
     (request) => layouter.layout({ ...request, expanded: withReaders(request) }),
     lifetime,
   );
+  const { showCallOf, ...rolling } = createRolling(calls, {
+    host,
+    graph,
+    folding,
+    lifetime,
+    hold({ key }) {
+      if (!layouts.picture.peek() || cameraGoal.peek()?.kind === "reveal") return;
+      cameraGoal.value = { kind: "hold", key, pointer: null, isStep: true };
+    },
+  });
 
   let lastDrawn: Shown | null = null;
   const drawn = computed(() => {
@@ -153,6 +166,7 @@ export function createStore(
 
   function revealTarget(target: Target) {
     batch(() => {
+      showCallOf(target);
       const find = () => tree.value && itemOf(tree.value, target);
       if (!find()) around.value = null;
       const item = tree.value && nearestItem(tree.value, target);
@@ -264,6 +278,7 @@ export function createStore(
   return {
     ...folding,
     ...selecting,
+    ...rolling,
     ...costs,
     ...createAppearance(drawn, { host, theme, ...costs }),
     host,
@@ -290,6 +305,15 @@ export function createStore(
       batch(() => {
         selecting.select(target, output);
         revealTarget(target);
+      });
+    },
+    setRolled(isRolled) {
+      batch(() => {
+        calls.isRolled.value = isRolled;
+        folding.unfold([...calls.shownCalls.value.keys()].map(({ key }) => key));
+        const selection = selecting.selection.value;
+        cameraGoal.value = { kind: "home" };
+        if (selection) revealTarget(targetOf(selection));
       });
     },
     focusCanvas: () => canvasRequests.value++,

@@ -114,6 +114,10 @@ function dependencies({ tree }: Scene, closed: Map<Item, Rect>) {
     }
     for (const { index, row } of node.outputs) want(row, box, boxOf(`v${node.id}.${index}`));
   }
+  // A rolled loop's own links are in no graph. Its tests check them against the calls.
+  for (const { kind, value, from, to } of tree.links) {
+    if (kind === "back" || kind === "other call") want(value.row, boxOf(from.key), boxOf(to.key));
+  }
   return wanted;
 }
 

@@ -1,6 +1,13 @@
 /** What each box says. */
 
-import { type GroupItem, groupFacts, type Item, type LeafItem, type Tree } from "../../graph";
+import {
+  type GroupItem,
+  groupFacts,
+  type Item,
+  type LeafItem,
+  type NodeItem,
+  type Tree,
+} from "../../graph";
 import type { GraphNode, GraphValue } from "../../protocol";
 import { formatCount, formatShape } from "../../text/short";
 
@@ -43,13 +50,20 @@ function hasOwnName({ name, op }: GraphNode): boolean {
   return name.length <= LONGEST_OWN_NAME && !stem(name).endsWith(stem(op));
 }
 
+/** That of its group, which in a loop lacks the call's number. */
+function moduleLabel({ module, parent }: NodeItem): string | undefined {
+  let group = parent;
+  while (group && group.cluster !== module) group = group.parent;
+  return group?.label ?? module?.label;
+}
+
 function leafHeading(item: LeafItem): Heading {
   if (item.kind === "value") return { title: item.value.name, subtitle: "" };
   const { node, module, parent } = item;
   if (node.kind !== "op" && node.kind !== "statement") {
     return { title: node.name, subtitle: node.kind === node.name ? "" : node.kind };
   }
-  const name = module?.label ?? (hasOwnName(node) || !node.op ? node.name : null);
+  const name = (module && moduleLabel(item)) ?? (hasOwnName(node) || !node.op ? node.name : null);
   if (name === null || name === node.op || !parent) return { title: node.op, subtitle: "" };
   // The 3 of a Sequential says less than its op does.
   return /^\d+$/.test(name)

@@ -16,6 +16,11 @@ export function deviceReached({ value, to }: Link): string | null {
   return device && value.device && device !== value.device ? device : null;
 }
 
+const CALL_HINTS: Partial<Record<Link["kind"], string>> = {
+  back: "  (from one call to a later one)",
+  "other call": "  (to or from another call than the one on show)",
+};
+
 const isUnused = ({ to }: Link) => ancestors(to).some(({ role }) => role === "unused");
 
 function hint(
@@ -50,7 +55,7 @@ function Edge({ stage, level, piece, bare }: EdgeProps) {
       class="gw-edge"
       data-key={edgeKey(level, piece)}
       data-edge={
-        piece.last
+        piece.last && link.kind !== "back" && link.kind !== "other call"
           ? `${nodeOf(link.from).id}:${link.value.index}->${nodeOf(link.to).id}`
           : undefined
       }
@@ -58,11 +63,13 @@ function Edge({ stage, level, piece, bare }: EdgeProps) {
       data-row={link.value.row}
       data-emphasis={role}
       data-unused={unused || undefined}
-      data-line={crossing ? "crossing" : isBundle ? "bundle" : link.kind}
+      data-line={crossing ? "crossing" : isBundle && !CALL_HINTS[link.kind] ? "bundle" : link.kind}
     >
       {!bare && (
         <path class="gw-edge-target" d={path}>
-          <title>{hint(link.value, deviceReached(link), unused)}</title>
+          <title>
+            {hint(link.value, deviceReached(link), unused) + (CALL_HINTS[link.kind] ?? "")}
+          </title>
         </path>
       )}
       {marks && <Marks marks={marks} />}

@@ -24,10 +24,10 @@ export function assignRows(plan: Skeleton): Rows {
   const above = plan.parts.map(() => new Set<number>());
   const below = plan.parts.map(() => new Set<number>());
   const [fed, leaving] = [new Set<number>(), new Set<number>()];
-  for (const { from, to } of plan.wires) {
+  for (const { from, to, isBack } of plan.wires) {
     if (from.child === WALL) fed.add(to.child);
     else if (to.child === WALL) leaving.add(from.child);
-    else if (from.child !== to.child) {
+    else if (from.child !== to.child && !isBack) {
       const forward = at(place, from.child) < at(place, to.child);
       const [upper, lower] = forward ? [from.child, to.child] : [to.child, from.child];
       at(above, lower).add(upper);
@@ -71,8 +71,8 @@ function flowOrder({ parts, wires }: Skeleton): number[] {
   const readers = parts.map((): number[] => []);
   const starts: number[] = [];
   const fed = new Set<number>();
-  for (const { from, to } of wires) {
-    if (to.child === WALL) continue;
+  for (const { from, to, isBack } of wires) {
+    if (to.child === WALL || (isBack && from.child !== WALL)) continue;
     if (from.child === WALL) starts.push(to.child);
     else {
       at(readers, from.child).push(to.child);

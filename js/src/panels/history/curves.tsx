@@ -26,7 +26,7 @@ const HEIGHT = 52;
 const MARGIN = 5;
 const GUTTER = 54;
 
-const measureName = (measure: Measure) => (measure === "zeros" ? "share of zeros" : measure);
+export const measureName = (measure: Measure) => (measure === "zeros" ? "share of zeros" : measure);
 
 export function Curves({ store, value }: { store: Store; value: GraphValue }) {
   const [box, width] = useWidth<HTMLDivElement>();
@@ -45,24 +45,8 @@ export function Curves({ store, value }: { store: Store; value: GraphValue }) {
     { key: "update", title: "Update-to-weight ratio", points: updateSeries(history, value) },
   ].filter(({ points }) => points.some(({ y, nonfinite }) => y !== null || nonfinite));
 
-  const menu = (
-    <select
-      class="gw-input"
-      aria-label="Statistic"
-      value={measure}
-      onChange={(event) => {
-        choice.value = event.currentTarget.value as Measure;
-      }}
-    >
-      {MEASURES.map((each) => (
-        <option key={each} value={each}>
-          {measureName(each)}
-        </option>
-      ))}
-    </select>
-  );
   return (
-    <Section title="Over steps" aside={menu}>
+    <Section title="Over steps" aside={<MeasureMenu store={store} measure={measure} />}>
       <div ref={box} class="gw-curves">
         {curves.map(({ key, title, points }) => (
           <Curve
@@ -86,6 +70,25 @@ export function Curves({ store, value }: { store: Store; value: GraphValue }) {
   );
 }
 
+export function MeasureMenu({ store, measure }: { store: Store; measure: Measure }) {
+  return (
+    <select
+      class="gw-input"
+      aria-label="Statistic"
+      value={measure}
+      onChange={(event) => {
+        viewerStateOf(store).measure.value = event.currentTarget.value as Measure;
+      }}
+    >
+      {MEASURES.map((each) => (
+        <option key={each} value={each}>
+          {measureName(each)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
 export function StepRange({ history }: { history: readonly HistoryStep[] }) {
   return (
     <div class="gw-scale-ends" style={{ paddingLeft: GUTTER }}>
@@ -98,6 +101,8 @@ export function StepRange({ history }: { history: readonly HistoryStep[] }) {
 export function Curve(props: {
   name: string;
   title: string;
+  /** What the points are numbered by. */
+  unit?: string;
   points: readonly Point[];
   width: number;
   height?: number;
@@ -105,7 +110,7 @@ export function Curve(props: {
   hover: (position: number | null) => void;
   choose: (step: number) => void;
 }) {
-  const { points, width, height = HEIGHT, title } = props;
+  const { points, width, height = HEIGHT, title, unit = "step" } = props;
   const axis = axisOf(points);
   const [first, last] = [points[0]?.step ?? 0, points.at(-1)?.step ?? 0];
   const xOf = (step: number) =>
@@ -127,7 +132,9 @@ export function Curve(props: {
         </span>
         {current && (
           <span>
-            <span class="gw-faint">step {grouped(current.step)} </span>
+            <span class="gw-faint">
+              {unit} {grouped(current.step)}{" "}
+            </span>
             <b title={current.y === null ? undefined : exactFloat(current.y)}>
               {current.y === null ? !current.nonfinite && "–" : roundedFloat(current.y)}
             </b>
@@ -145,7 +152,7 @@ export function Curve(props: {
         width={width}
         height={height}
         role="img"
-        aria-label={`${title}, from step ${first} to step ${last}`}
+        aria-label={`${title}, from ${unit} ${first} to ${unit} ${last}`}
         onPointerMove={(event) => props.hover(nearest(event))}
         onPointerLeave={() => props.hover(null)}
         onPointerDown={(event) => props.choose(points[nearest(event)]?.step ?? last)}

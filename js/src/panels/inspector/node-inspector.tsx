@@ -14,6 +14,7 @@ import {
   shapeText,
   typeText,
 } from "../../text/types";
+import { CallCurves } from "../calls/call-curves";
 import { Verdicts } from "../comparison/verdicts";
 import { sharersOf } from "../details/shared-memory";
 import { Curves } from "../history/curves";
@@ -89,10 +90,12 @@ export function NodeInspector(props: Props) {
         {sources.length === 0 && !error && !node.dot && <Notice>This value has no numbers.</Notice>}
       </div>
       {numbers.comparison && <Verdicts comparison={numbers.comparison} value={value} />}
+      {!elementsFirst && <CallCurves {...props} />}
       {watched && <Curves store={store} value={value} />}
       {sources.length > 0 && (
         <TensorPanel store={store} numbers={numbers} value={value} sources={sources} />
       )}
+      {elementsFirst && <CallCurves {...props} />}
       {elementsFirst && statistics && <Section title="Statistics">{statistics}</Section>}
       <Wiring {...props} />
       <Arguments node={node} />
