@@ -64,6 +64,7 @@ def _use(browser: Browser, address: str) -> dict[str, float]:
         found["pan"] = page.evaluate("turns => probes.wheel(turns)", PAN)
         found["zoom"] = page.evaluate("turns => probes.wheel(turns)", ZOOM)
         found["task"] = page.evaluate("start => probes.longestTaskSince(start)", found["first"])
+        found["loading task"] = page.evaluate("probes.longestTaskSince(0)")
         debugger = page.context.new_cdp_session(page)
         debugger.send("HeapProfiler.collectGarbage")
         heap = debugger.send("Runtime.getHeapUsage")
@@ -99,6 +100,8 @@ def scale() -> Iterator[Row]:
             yield ratio_row(title, large[key] * 1e3, least[key] * 1e3, "ms", "≤ 2")
         task = f"{large['task'] * 1e3:.0f} ms" if large["task"] > 0.05 else "under 50 ms"
         yield Row(f"100,000 ops, {build.__name__}: longest task", task, "≤ 100 ms")
+        task = f"{large['loading task'] * 1e3:.0f} ms"
+        yield Row(f"100,000 ops, {build.__name__}: longest task, with loading", task, "≤ 200 ms")
 
 
 def _timed_trace(case: models.Case) -> tuple[gw.Graph, float]:

@@ -52,7 +52,8 @@ def _generation_sizes() -> tuple[int, int, int]:
     graph = gw.trace(generate, ids)
     grown = psutil.Process().memory_info().rss - before
     state = gw.GraphView(graph).get_state()
-    return len(graph), grown, sum(len(v) for v in state.values() if isinstance(v, bytes | str))
+    parts = [*state.values(), state["_structure"]["packet"]]
+    return len(graph), grown, sum(len(part) for part in parts if isinstance(part, bytes | str))
 
 
 def generation() -> Iterator[Row]:

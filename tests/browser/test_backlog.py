@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+import graphwidget as gw
+from tests.browser.canvas_kit import in_view, node
 from tests.browser.panels import statistic
 
 CELL = """
@@ -31,3 +33,16 @@ def test_it_does_not_look_clean_while_the_kernel_is_busy(lab, tmp_path):
     expect(root.locator("[data-banner=finding]")).to_contain_text("bad")
     expect(unchecked).to_have_count(0)
     assert statistic(inspector, "max") == 7
+
+
+def test_a_tree_that_is_built_with_pauses_still_reveals_the_focus(show):
+    g = gw.Graph()
+    x = g.input("x")
+    for i in range(15_100):
+        x = g.op("exp", x, name=f"step{i}")
+    g.output(x)
+    view = gw.GraphView(g)
+    view.focus("step7000")
+    root = show(view)
+    view.close()
+    assert in_view(root, node(root, g, "step7000"))

@@ -1,6 +1,13 @@
 /** From a graph to its display tree. */
 
-import type { Graph, GraphCluster, GraphNode, GraphValue } from "../protocol";
+import {
+  atOnce,
+  type Graph,
+  type GraphCluster,
+  type GraphNode,
+  type GraphValue,
+  type Steps,
+} from "../protocol";
 import type { GroupItem, Item, LeafItem, Link, NodeItem, Tree, TreeOptions } from "./items";
 import { clusterKey, nodeKey, valueKey } from "./items";
 import { frameCalls, isHidden, linksOfOtherCalls } from "./loops/roll";
@@ -12,21 +19,29 @@ import { groupSetupAndUnused } from "./setup-and-unused";
 import { foldShapeRuns } from "./shape-runs";
 
 export function buildTree(graph: Graph, options: TreeOptions): Tree {
+  return atOnce(treeSteps(graph, options));
+}
+
+export function* treeSteps(graph: Graph, options: TreeOptions): Steps<Tree> {
   const calls = options.shownCalls?.size && !options.only ? options.shownCalls : null;
   const hides = (part: GraphNode | GraphCluster) => calls !== null && isHidden(graph, calls, part);
   const nodes = nodeItems(graph, options, hides);
+  yield;
   const root = nest(graph, nodes, !options.only, hides);
+  yield;
   let groups = settle(root);
   const frames = calls && frameCalls(graph, groups, calls);
   if (frames) groups = settle(root);
   if (!graph.dot) markSingles(groups);
   const values = options.showValues && !graph.dot ? placeValues(graph, root, nodes) : new Map();
+  yield;
   const links = linksBetween(nodes, values);
   if (calls && frames)
     links.push(...linksOfOtherCalls(graph, calls, { root, frames, nodes, values }));
   const forward = calls ? links.filter(({ kind }) => kind !== "back") : links;
-  if (!graph.dot && !options.only && groupSetupAndUnused(graph, groups, forward))
+  if (!graph.dot && !options.only && (yield* groupSetupAndUnused(graph, groups, forward)))
     groups = settle(root);
+  yield;
   if (!graph.dot && !options.only && options.foldShapeOps) {
     const kept = new Set(options.foldShapeOps.except);
     for (const { value } of graph.outputs) kept.add(value.producer);
@@ -36,11 +51,16 @@ export function buildTree(graph: Graph, options: TreeOptions): Tree {
     if (foldShapeRuns(groups, nodes, values, kept)) groups = settle(root);
   }
   // Before sections come between a container and its blocks.
-  for (const group of graph.dot ? [] : groups) group.repeat = repeatOf(group);
-  if (cutIntoSections(groups, forward, graph.dot)) groups = settle(root);
+  for (const group of graph.dot ? [] : groups) {
+    if (group.children.length > 1) yield;
+    group.repeat = repeatOf(group);
+  }
+  if (yield* cutIntoSections(groups, forward, graph.dot)) groups = settle(root);
 
+  yield;
   const byKey = new Map<string, Item>();
   for (const group of groups) {
+    if (group.role === "section") yield;
     if (!graph.dot && group.role === "section") group.repeat = repeatOf(group);
     for (const child of group.children) byKey.set(child.key, child);
   }

@@ -1,6 +1,6 @@
 /** Cuts groups with very many children into sections, nested if need be. */
 
-import type { DotStyle } from "../protocol";
+import type { DotStyle, Steps } from "../protocol";
 import { at } from "./collections";
 import type { GroupItem, Item, Link } from "./items";
 import { feedersAmongSiblings, newGroup } from "./nesting";
@@ -21,16 +21,18 @@ const MAX_KEPT_OUT = 8;
 type Feeders = ReadonlyMap<Item, readonly Item[]>;
 
 /** Returns whether any section was made. */
-export function cutIntoSections(
+export function* cutIntoSections(
   groups: readonly GroupItem[],
   links: readonly Link[],
   style: DotStyle | null,
-): boolean {
+): Steps<boolean> {
   const limits = style ? STYLED_LIMITS : LIMITS;
   const crowded = groups.filter((group) => group.children.length > limits.few);
   if (!crowded.length) return false;
   const feeders = feedersAmongSiblings(links);
-  return crowded.filter((group) => cut(group, feeders, limits)).length > 0;
+  let isCut = false;
+  for (const group of crowded) isCut = (yield* cut(group, feeders, limits)) || isCut;
+  return isCut;
 }
 
 /** A stretch of the order, with the number of values that cross its end. */
@@ -41,7 +43,8 @@ interface Stretch {
   crossing: number;
 }
 
-function cut(group: GroupItem, feeders: Feeders, limits: typeof LIMITS): boolean {
+function* cut(group: GroupItem, feeders: Feeders, limits: typeof LIMITS): Steps<boolean> {
+  yield;
   const { children } = group;
   const read = new Set(children.flatMap((child) => feeders.get(child) ?? []));
   const few = (items: Item[]) => (items.length <= MAX_KEPT_OUT ? items : []);
@@ -51,9 +54,14 @@ function cut(group: GroupItem, feeders: Feeders, limits: typeof LIMITS): boolean
   const keptOut = new Set([...sources, ...sinks]);
 
   // The order of running suits most programs. Depth first keeps parallel branches apart.
-  const [byRunning, byBranch] = [children, children.filter((child) => !read.has(child))].map(
-    (starts) => stretchesOf(postOrder([...starts, ...children], feeders, keptOut), feeders),
-  ) as [Stretch[], Stretch[]];
+  function* orderFrom(starts: readonly Item[]): Steps<Stretch[]> {
+    yield;
+    const order = postOrder([...starts, ...children], feeders, keptOut);
+    yield;
+    return stretchesOf(order, feeders);
+  }
+  const byRunning = yield* orderFrom(children);
+  const byBranch = yield* orderFrom(children.filter((child) => !read.has(child)));
   const cost = (order: Stretch[]) => order.reduce((sum, { crossing }) => sum + crossing, 0);
   let stretches = cost(byBranch) < cost(byRunning) ? byBranch : byRunning;
   if (children.length <= limits.children && cost(stretches) <= limits.passings) return false;
@@ -61,6 +69,7 @@ function cut(group: GroupItem, feeders: Feeders, limits: typeof LIMITS): boolean
   const length = Math.min(SECTION_LENGTH, children.length / 4);
   const upper = UPPER_SECTION_LENGTH[isWide(stretches, feeders) ? "sideBySide" : "stacked"];
   for (let tier = 0; stretches.length > upper; tier++) {
+    yield;
     stretches = join(stretches, tier ? Math.min(upper, stretches.length / 2) : length, tier);
   }
   group.children = [...sources, ...stretches.map(({ item }) => item), ...sinks];

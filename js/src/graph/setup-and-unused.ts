@@ -1,6 +1,6 @@
 /** Moves ops that are beside the point into groups of their own, which start folded. */
 
-import type { Graph, GraphNode } from "../protocol";
+import type { Graph, GraphNode, Steps } from "../protocol";
 import { append } from "./collections";
 import type { GroupItem, Item, Link } from "./items";
 import { oncePer } from "./memo";
@@ -15,16 +15,19 @@ const isBareInput = (item: Item) => item.kind === "node" && !item.node.inputs.le
 type Neighbours = ReadonlyMap<Item, readonly Item[]>;
 
 /** Returns whether any group was made. */
-export function groupSetupAndUnused(
+export function* groupSetupAndUnused(
   graph: Graph,
   groups: readonly GroupItem[],
   links: readonly Link[],
-): boolean {
+): Steps<boolean> {
+  yield;
   const { isUnused, isSetup } = classify(graph);
+  yield;
   const unused = itemsWhollyOf(groups, isUnused);
   const setup = itemsWhollyOf(groups, isSetup);
   if (!unused.size && !setup.size) return false;
 
+  yield;
   const isGrouped = (item: Item) => unused.has(item) || setup.has(item);
   const feeders = feedersAmongSiblings(
     links.filter(({ from, to }) => isGrouped(from) || isGrouped(to)),

@@ -26,6 +26,8 @@ export interface PageData {
 }
 
 function fromBase64(text: string): Uint8Array {
+  const builtIn = Uint8Array as { fromBase64?(text: string): Uint8Array };
+  if (builtIn.fromBase64) return builtIn.fromBase64(text);
   const characters = atob(text);
   const bytes = new Uint8Array(characters.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);

@@ -1,6 +1,7 @@
 /** The mirror of graphwidget/view/wire/structure.py. */
 
 import { type Bytes, entry, unpack } from "./packet";
+import { inSlices, nextTask, type Steps } from "./steps";
 import type {
   DotAttrs,
   Graph,
@@ -57,17 +58,26 @@ interface Header {
   dot: { directed: boolean; attrs: DotAttrs; groups: [DotAttrs, number[]][] } | null;
 }
 
+const NODES_IN_STEP = 2048;
 const NO_BODIES: readonly GraphCluster[] = [];
 
 export async function decodeStructure(bytes: Bytes): Promise<Graph> {
   const { header } = await unpack<Header>(bytes);
+  if (header.names.length > NODES_IN_STEP) await nextTask();
+  return inSlices(readGraph(header));
+}
+
+function* readGraph(header: Header): Steps<Graph> {
   const clusters = readClusters(header);
-  const { nodes, values } = readNodes(header, clusters);
-  connect(header, nodes, values);
+  yield;
+  const clusterByPath = new Map(clusters.map((cluster) => [cluster.path, cluster]));
+  const { nodes, values } = yield* readNodes(header, clusters);
+  yield* connect(header, nodes, values);
   header.clusters.forEach((record, index) => {
     entry(clusters, index).returned = record[5].map((row) => entry(values, row));
   });
-  const nodeById = new Map(nodes.map((node) => [node.id, node]));
+  const nodeById = new Map<number, GraphNode>();
+  for (const node of nodes) if (nodeById.set(node.id, node).size % NODES_IN_STEP === 0) yield;
   const withIds = (ids: number[]) => ids.flatMap((id) => nodeById.get(id) ?? []);
   const { dot, error } = header;
   return {
@@ -77,7 +87,7 @@ export async function decodeStructure(bytes: Bytes): Promise<Graph> {
     nodeById,
     values,
     clusters,
-    clusterByPath: new Map(clusters.map((cluster) => [cluster.path, cluster])),
+    clusterByPath,
     outputs: header.outputs.map(([name, row]) => ({ name, value: entry(values, row) })),
     error: error && { node: entry(withIds([error[0]]), 0), message: error[1] },
     dot: dot && {
@@ -110,14 +120,16 @@ function readClusters(header: Header): GraphCluster[] {
   return clusters;
 }
 
-function readNodes(header: Header, clusters: GraphCluster[]) {
+function* readNodes(header: Header, clusters: GraphCluster[]) {
   const sources = header.forms.map(
     ([, , , , , , , s]) => s && { file: s[0], line: s[1], text: s[2] },
   );
   const values: GraphValue[] = [];
   let id = 0;
   let clusterNumber = 0;
-  const nodes = header.names.map((name, position) => {
+  const nodes: GraphNode[] = [];
+  for (const [position, name] of header.names.entries()) {
+    if (position % NODES_IN_STEP === 0) yield;
     id += entry(header.idSteps, position);
     clusterNumber += entry(header.clusterSteps, position);
     const form = entry(header.nodeForms, position);
@@ -164,14 +176,15 @@ function readNodes(header: Header, clusters: GraphCluster[]) {
       values.push(value);
       node.outputs.push(value);
     }
-    return node;
-  });
+    nodes.push(node);
+  }
   return { nodes, values };
 }
 
-function connect(header: Header, nodes: GraphNode[], values: GraphValue[]): void {
+function* connect(header: Header, nodes: GraphNode[], values: GraphValue[]): Steps<void> {
   let edge = 0;
-  nodes.forEach((node, position) => {
+  for (const [position, node] of nodes.entries()) {
+    if (position % NODES_IN_STEP === 0) yield;
     const count = entry(header.forms, entry(header.nodeForms, position))[2];
     const firstRow = entry(node.outputs, 0).row;
     for (let operand = 0; operand < count; operand++) {
@@ -179,5 +192,5 @@ function connect(header: Header, nodes: GraphNode[], values: GraphValue[]): void
       node.inputs.push(value);
       if (value.consumers.at(-1) !== node) value.consumers.push(node);
     }
-  });
+  }
 }

@@ -7,5 +7,6 @@ export * from "./requests";
 export * from "./reruns";
 export * from "./settings";
 export { isMasked } from "./slices";
+export * from "./steps";
 export * from "./structure";
 export * from "./summary";

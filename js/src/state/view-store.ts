@@ -11,7 +11,6 @@ import {
 } from "@preact/signals";
 import {
   allKeys,
-  buildTree,
   clusterKey,
   type Item,
   keysToReveal,
@@ -39,6 +38,7 @@ import { createRolling, createShownCalls } from "./rolling";
 import { createSelection } from "./selection";
 import { blamedShapeOps } from "./shape-runs";
 import type { Store } from "./store";
+import { treeSignal } from "./tree";
 
 /**
  * What the camera does once the picture is current. hold: keep a box in its place, or under the
@@ -104,17 +104,21 @@ export function createStore(
   const costs = createCosts(host, lifetime);
   const blamed = blamedShapeOps(host);
   const calls = createShownCalls(graph);
-  const tree = computed(() => {
+  const treeRequest = computed(() => {
     if (!graph.value) return null;
     const centre = around.value && graph.value.nodeById.get(around.value.nodeId);
-    return buildTree(graph.value, {
+    const options = {
       showValues: settings.show_values.value,
       showConstants: settings.show_constants.value,
       foldShapeOps: settings.show_shape_ops.value ? null : { except: blamed.value },
       shownCalls: calls.shownCalls.value,
       only: centre && neighbourhood(graph.value, [centre], around.value?.hops ?? 1),
-    });
+    };
+    return { graph: graph.value, options };
   });
+  const tree = treeSignal(treeRequest, lifetime);
+  /** The graph, once there is a tree in which to reveal its parts. */
+  const treeGraph = computed(() => tree.value?.graph ?? null);
   const folding = createFolding(host, tree);
   const measure = computed(
     () => tree.value && measureOf(tree.value, () => selecting.expanded.peek()),
@@ -187,8 +191,8 @@ export function createStore(
 
   let isFirstGraph = true;
   watch(function showTheOpThatRaised() {
-    if (!graph.value) return;
-    const failed = graph.value.error?.node;
+    if (!treeGraph.value) return;
+    const failed = treeGraph.value.error?.node;
     untracked(() => {
       const item = failed && tree.value && itemOf(tree.value, failed);
       // After a reload, what the user has folded stays folded.
@@ -203,6 +207,7 @@ export function createStore(
   watch(function followFocus() {
     const focus = settings._focus.value;
     if (!focus || !graph.value || focus.serial === focusSerial || host.isBehind()) return;
+    if (!treeGraph.value) return;
     const target =
       graph.value.nodeById.get(focus.node ?? -1) ??
       (focus.cluster === null ? null : graph.value.clusterByPath.get(focus.cluster));

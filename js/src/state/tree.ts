@@ -1,0 +1,55 @@
+/** The display tree of the graph on show. A large graph's first one is built a slice at a time. */
+
+import { computed, effect, type ReadonlySignal, signal } from "@preact/signals";
+import { buildTree, groupFacts, type Tree, type TreeOptions, treeSteps } from "../graph";
+import { type Graph, inSlices, nextTask, type Steps } from "../protocol";
+
+const BUILT_AT_ONCE = 15_000;
+
+export interface TreeRequest {
+  graph: Graph;
+  options: TreeOptions;
+}
+
+/** Null meanwhile. Later trees of that graph come at once, since actions read the new one. */
+export function treeSignal(
+  request: ReadonlySignal<TreeRequest | null>,
+  lifetime: AbortSignal,
+): ReadonlySignal<Tree | null> {
+  const first = signal<{ request: TreeRequest; tree: Tree | null } | null>(null);
+  const waits = ({ graph }: TreeRequest, built = first.peek()) =>
+    graph.nodes.length > BUILT_AT_ONCE && built?.request.graph !== graph;
+
+  async function build(wanted: TreeRequest, stop: AbortSignal) {
+    // If it fails, the build below fails too, and is reported where a small graph's would be.
+    const tree = await inSlices(prepared(wanted), stop).catch(() => null);
+    await nextTask();
+    if (!stop.aborted) first.value = { request: wanted, tree };
+  }
+
+  const dispose = effect(() => {
+    const wanted = request.value;
+    if (first.peek()?.request.graph !== wanted?.graph) first.value = null;
+    if (!wanted || !waits(wanted)) return;
+    const building = new AbortController();
+    void build(wanted, building.signal);
+    return () => building.abort();
+  });
+  lifetime.addEventListener("abort", dispose);
+
+  return computed(() => {
+    const [wanted, built] = [request.value, first.value];
+    if (!wanted || waits(wanted, built)) return null;
+    return (built?.request === wanted && built.tree) || buildTree(wanted.graph, wanted.options);
+  });
+}
+
+/** With the facts of the outermost cards, which choosing the opening view reads all at once. */
+function* prepared({ graph, options }: TreeRequest): Steps<Tree> {
+  const tree = yield* treeSteps(graph, options);
+  for (const child of tree.root.children) {
+    yield;
+    if (child.kind === "group") groupFacts(tree, child);
+  }
+  return tree;
+}
