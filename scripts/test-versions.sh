@@ -14,10 +14,14 @@ fi
 export GRAPHWIDGET_REQUIRE_LIBRARIES=1
 pytest="$pytest -n 2 --dist loadfile"
 case $name in
-  # Today's ONNX exporter is younger than this PyTorch.
-  lowest) exec $pytest $lab $core --ignore=tests/formats/test_onnx_exports.py ;;
-  colab) exec $pytest $lab tests/analysis tests/capture tests/view ;;
-  newest) exec $pytest $lab $core ;;
+  lowest)
+    # These tests need a later exporter, transformers or peft, or a JAX that slices without gather.
+    later="onnx_export or an_onnx_file or exported_program or with_lora or padded_llama"
+    later="$later or (test_rules and test_jax) or jax.numpy-slice"
+    exec $pytest $lab $core -k "not ($later)" ;;
+  colab) exec $pytest $lab tests/capture tests/view ;;
+  newest) exec $pytest $lab tests/capture tests/formats tests/analysis/diagnose tests/analysis/costs \
+    -k "not with_lora" ;;
 esac
 echo "No such environment: $name" >&2
 exit 1

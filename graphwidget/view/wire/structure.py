@@ -7,6 +7,7 @@ import numpy as np
 
 from graphwidget.home_folder import without_home
 from graphwidget.model import Cluster, DotAttrs, Graph, Html, Node, Value, facts
+from graphwidget.model.unkept import NOTE_START
 from graphwidget.tensors import Shape
 from graphwidget.view.wire.packet import Table, pack
 from graphwidget.view.wire.shape_ops import is_shape_op
@@ -42,7 +43,8 @@ def encode_structure(graph: Graph) -> Structure:
 
     header = {
         "name": graph.name,
-        "notes": [without_home(str(note)) for note in graph.notes],
+        # The page counts what was not kept by itself, from the numbers of the step on show.
+        "notes": [without_home(n) for n in map(str, graph.notes) if not n.startswith(NOTE_START)],
         "idSteps": _steps([node.id for node in nodes]),
         "names": [node.name for node in nodes],
         "clusterSteps": _steps([cluster_numbers[node.cluster] for node in nodes]),

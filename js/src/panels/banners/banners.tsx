@@ -103,7 +103,7 @@ const budgetNotes = oncePer((numbers: Numbers, graph: Graph): string[] => {
   ];
   return [
     `${lost.filter(Boolean).join(" and ")} not kept: over max_bytes. ` +
-      "Statistics and previews remain.",
+      "Statistics and previews remain. For the elements, recompute a value or pass keep=.",
   ];
 });
 
