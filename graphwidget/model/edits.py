@@ -69,6 +69,11 @@ def requests_for(graph: GraphStore, edits: Mapping[Any, Any] | None) -> list[Req
         if isinstance(target, str) and target not in graph:
             cluster = graph.clusters.get(target)
         label = target if isinstance(target, str) else cluster.path if cluster else value.name
+        if cluster is not None and not cluster.returned and len(results := cluster.outputs) > 1:
+            raise InvalidValueError(
+                f"{label!r} has {len(results)} results, and none is the main one. Name one of "
+                f"them, such as {results[-1].producer.name!r}."
+            )
         _refuse_bodies(label, value)
         requests.append(Request(value, cluster, _edit(label, replacement)))
     return requests

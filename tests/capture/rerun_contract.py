@@ -145,6 +145,12 @@ class RerunContract:
         twice.recompute(twice.outputs[0])
         close(twice.outputs[0].data, np.exp(1) - X)
 
+    def test_an_edit_before_an_earlier_edit_raises_no_alarm(self):
+        graph = gw.trace(self.chain, self.array(X)).rerun({"exp": lambda y: y * 2})
+        twice = graph.rerun({"tanh": 0})
+        close(twice.outputs[0].data, 2 - X)
+        assert twice.notes == graph.notes
+
     def test_profile_times_each_op_or_says_why_not(self):
         graph = gw.trace(self.chain, self.array(X))
         if not self.is_timed:

@@ -62,3 +62,14 @@ def test_bad_edits_are_named(graph):
         graph.rerun({"Tanh": X[0]})
     with pytest.raises(gw.GraphWidgetError, match="'Add' lies in the body"):
         graph.rerun({"Add": 0})
+
+
+def test_a_weight_that_changed_in_its_file_is_named(tmp_path):
+    model = onnx.parser.parse_model(MODEL)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(W, "w"))
+    path = tmp_path / "net.onnx"
+    onnx.save(model, path, save_as_external_data=True, location="w.data", size_threshold=0)
+    graph = gw.load(path, inputs=X)
+    (tmp_path / "w.data").write_bytes((W * 2).tobytes())
+    with pytest.warns(RuntimeWarning, match="weight 'w' has changed"):
+        graph.rerun()

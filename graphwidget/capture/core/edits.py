@@ -8,7 +8,7 @@ from graphwidget.capture.core.observer import Observer
 from graphwidget.capture.core.op_keys import Key, OpKeys, leaf_key
 from graphwidget.capture.core.scopes import ScopeCall
 from graphwidget.errors import GraphWidgetError, InvalidValueError
-from graphwidget.model import Graph, Node, Value
+from graphwidget.model import Graph, Node, Value, facts
 from graphwidget.model.edits import EDIT_OP, Edit
 from graphwidget.tensors import Description
 
@@ -32,12 +32,15 @@ class Edits(Observer):
         for planned in plan:
             self._waiting.setdefault(planned.key, []).append(planned)
         self._due: dict[Value, list[PlannedEdit]] = {}
+        self._as_hooks: set[Node] = set()
         self._taken: list[PlannedEdit] = []
         self._refusal: GraphWidgetError | None = None
 
     def on_node(self, node: Node, scope: ScopeCall | None) -> None:
         if node.op == EDIT_OP and self._taken:
             self.origins[node] = self._taken.pop(0)
+            if scope is not None and self.origins[node].key == self._keys.of_scope(scope):
+                self._as_hooks.add(node)
         key = self._keys.of[node]
         if key in self._waiting and all(p.output < len(node.outputs) for p in self._waiting[key]):
             for planned in self._waiting.pop(key):
@@ -81,7 +84,8 @@ class Edits(Observer):
         """Raise unless every edit was made."""
         if self._refusal is not None:
             raise self._refusal
-        for planned, *_ in self._waiting.values():
+        outlined = [plan for value, plan in self._due.items() if facts.INFERRED.of(value)]
+        for planned, *_ in (*self._waiting.values(), *outlined):
             failure = self._graph.error
             cause = f"It raised {failure.message}" if failure else "It took another path."
             raise InvalidValueError(f"The run never reached {planned.edit.label!r}. {cause}")
@@ -90,7 +94,31 @@ class Edits(Observer):
                 f"{planned.edit.label!r} cannot be edited: {value.producer.op} stands for work "
                 "that the recording does not run itself. Edit a value before or after it."
             )
+        for node, planned in self.origins.items():
+            if node not in self._as_hooks and (write := _lost_write(self._graph, node)):
+                raise InvalidValueError(
+                    f"{planned.edit.label!r} is a view, and its replacement would miss the write "
+                    f"{write.name!r}. Edit that write, or the value that it is a view of."
+                )
 
     def _take(self, plan: list[PlannedEdit]) -> list[Edit]:
         self._taken += plan
         return [planned.edit for planned in plan]
+
+
+def _lost_write(graph: Graph, edit: Node) -> Node | None:
+    """A write to the old memory or the new, after which the other is still read."""
+    old, new = (value.tensor.description.storage for value in (edit.inputs[0], edit.output))
+    if old is None or old == new or edit.inputs[0].producer.kind != "op":
+        return None
+    last_read, results = {old: -1, new: -1}, set(graph.outputs)
+    writes = []
+    for node in graph.nodes:
+        for value in node.outputs:
+            if (storage := value.tensor.description.storage) in last_read:
+                reads = [graph.editor.next_id] if value in results else []
+                reads += [reader.id for reader in value.readers]
+                last_read[storage] = max([last_read[storage], *reads])
+                if node.id > edit.id and node.overwrites is not None:
+                    writes.append((node, new if storage == old else old))
+    return next((node for node, other in writes if last_read[other] > node.id), None)

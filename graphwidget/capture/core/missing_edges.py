@@ -13,6 +13,10 @@ class MissingEdges:
         self._reads: dict[Source | None, int] = {}
         self._writes: dict[Source | None, None] = {}
 
+    @property
+    def has_reads(self) -> bool:
+        return bool(self._reads)
+
     def note_read(self, source: Source | None, value: Value | None = None) -> None:
         """A value left its framework, as a Python number or a NumPy array."""
         if value is not None:

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from graphwidget.capture.core.observer import Observer
 from graphwidget.capture.core.scopes import ScopeCall, ScopeTree
 from graphwidget.model import Node
+from graphwidget.model.edits import EDIT_OP
 
 Key = Hashable
 
@@ -13,7 +14,7 @@ Key = Hashable
 class OpKeys(Observer):
     """An op is the n-th of its kind in a call, which is the n-th of its name in its caller.
 
-    A leaf goes by its name. Pass it the ops of each call in their order.
+    A leaf goes by its name, and an edit by what it replaces. Pass it the nodes in their order.
     """
 
     def __init__(self, scopes: ScopeTree) -> None:
@@ -35,6 +36,9 @@ class OpKeys(Observer):
     def on_node(self, node: Node, scope: ScopeCall | None) -> None:
         if scope is None:
             self.of[node] = leaf_key(node.name)
+        elif node.op == EDIT_OP:
+            edited = node.inputs[0]
+            self.of[node] = self._counted((self.of.get(edited.producer), edited.index, EDIT_OP))
         else:
             self.of[node] = self._counted((self.of_scope(scope), node.op))
 

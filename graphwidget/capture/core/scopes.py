@@ -1,5 +1,6 @@
 """The calls of modules and named blocks around each op, and the clusters that they become."""
 
+import sys
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -118,6 +119,13 @@ class ScopeTree:
             clusters[call] = cluster
             for node in call.members:
                 self._graph.editor.move(node, cluster)
+        for container, calls in _contents(containers).items():
+            # A list of layers is never called. If each feeds the next, its result is the last's.
+            if all(_feeds(before, after) for before, after in pairwise(calls)):
+                cluster = clusters[container]
+                assert cluster is not None
+                self._graph.editor.set_returned(cluster, calls[-1].returned[:1])
+                self.cluster_calls[cluster] = calls[-1]
         for node, bodies in self._bodies:
             self._graph.editor.attach_bodies(node, [*filter(None, map(clusters.get, bodies))])
         # A scope may live on in a compiler's cache, where it must not hold the graph.
@@ -146,10 +154,7 @@ class ScopeTree:
     def _containers(self) -> dict[ScopeCall, list[Container]]:
         """Those that get a cluster, such as `layers` for `layers.0` and `layers.1`."""
         around = {call: containers_of(call) for call in self.calls}
-        contents: dict[Container, list[ScopeCall]] = {}
-        for call, containers in around.items():
-            for container in containers:
-                contents.setdefault(container, []).append(call)
+        contents = _contents(around)
         taken = {(scope.call.parent, scope.call.name) for scope in self._entered if scope.call}
         kept = {c for c, calls in contents.items() if c not in taken and self._can_fold(calls)}
         return {call: [c for c in containers if c in kept] for call, containers in around.items()}
@@ -167,6 +172,21 @@ class ScopeTree:
         gaps = (range(ends[before], starts[after]) for before, after in pairwise(range(len(calls))))
         between = (graph[node_id] for gap in gaps for node_id in gap if node_id in graph)
         return not any(is_inside(value.producer) for node in between for value in node.inputs)
+
+
+def _contents(around: dict[ScopeCall, list[Container]]) -> dict[Container, list[ScopeCall]]:
+    contents: dict[Container, list[ScopeCall]] = {}
+    for call, containers in around.items():
+        for container in containers:
+            contents.setdefault(container, []).append(call)
+    return contents
+
+
+def _feeds(before: ScopeCall, after: ScopeCall) -> bool:
+    if not before.returned:
+        return False
+    inside, result = range(after.first_id, after.end_id or sys.maxsize), before.returned[0]
+    return result in after.returned or any(reader.id in inside for reader in result.readers)
 
 
 def label_and_path(name: str, outer_name: str, outer: Cluster | None) -> tuple[str, str]:

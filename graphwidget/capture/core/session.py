@@ -1,10 +1,11 @@
 """One recording of any framework: its graph, its ops, its outputs and how it ends."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Protocol
 
-from graphwidget.capture.core.budget import Budget
+from graphwidget.capture.core.budget import Budget, Offer
 from graphwidget.capture.core.edits import Edits
 from graphwidget.capture.core.failures import Failures, message_of
 from graphwidget.capture.core.generators import Generators
@@ -62,6 +63,8 @@ class Session:
         self.edits: Edits | None = None
         self.stopwatch: Stopwatch | None = None
         self.skips_backward = False
+        self.checksums: dict[Node, int] | None = None
+        """Of leaves that may not be kept, where a later run will ask. Statistics miss an order."""
         self.leaf_names: dict[Node, str] = {}
         """As first given. Those of a lone model's weights are shortened at the end."""
         self._library = library
@@ -122,10 +125,18 @@ class Session:
         return node
 
     def add_leaf(self, kind: Kind, name: str, array: Any) -> Value:
-        return self.add_held_leaf(kind, name, self.hold(array))
+        return self.add_held_leaf(
+            kind, name, self.hold(array), lambda: self._library.to_numpy(array)
+        )
 
-    def add_held_leaf(self, kind: Kind, name: str | None, tensor: Tensor) -> Value:
+    def add_held_leaf(
+        self, kind: Kind, name: str | None, tensor: Tensor, read: Callable[[], Any] | None
+    ) -> Value:
+        """`read` gives the elements as a NumPy array, where that is cheap."""
         node = self.graph.editor.add_node(kind, kind, (), [tensor], name=name)
+        if read and self.checksums is not None and (tensor.is_summary or isinstance(tensor, Offer)):
+            with self.unheard():
+                self.checksums[node] = zlib.crc32(read().tobytes())
         self.leaf_names[node] = node.name
         if self.observers:
             self._tell("on_node", node, None)

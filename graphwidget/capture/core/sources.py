@@ -26,6 +26,11 @@ class SourceFinder:
         frame = self.frame()
         return None if frame is None else self.at(frame.f_code.co_filename, frame.f_lineno)
 
+    def show_here_as(self, source: Source | None) -> None:
+        """In a second run, the line that asked for it stands for the line that called the model."""
+        if source is not None and (frame := self.frame()) is not None:
+            self._sources[frame.f_code.co_filename, frame.f_lineno] = source
+
     def frame(self) -> FrameType | None:
         frame = inspect.currentframe()
         while frame is not None:

@@ -40,6 +40,21 @@ def changed_leaf(first: Node, now: Tensor) -> str | None:
     return None if is_same else f"{subject} has changed"
 
 
+def changed_checksum(first: Run, later: Run) -> str | None:
+    now = {later.keys[node]: checksum for node, checksum in later.checksums.items()}
+    for node, checksum in first.checksums.items():
+        if is_given(first, node) and now.get(first.keys[node], checksum) != checksum:
+            return f"the {_NOUNS[node.kind]} {node.name!r} has changed"
+    return None
+
+
+def is_given(run: Run, leaf: Node) -> bool:
+    """A constant without a name, or the argument of a loop's body, may follow from an edit."""
+    if leaf.kind == "input":
+        return not (leaf.cluster and any(cluster.is_body for cluster in leaf.cluster.lineage()))
+    return not run.leaf_names[leaf].startswith("constant")
+
+
 def gap(first: Tensor, now: Tensor) -> float:
     """The largest difference of statistics and previews, as a share of the largest element."""
     a, b = first.stats, now.stats
@@ -76,8 +91,9 @@ def changed_code(first: Run, later: Run) -> str | None:
     for node in _ops(later):
         old = earlier.pop(later.keys[node], None)
         if old is None:
-            is_edit = node.op == EDIT_OP
-            return None if is_edit else f"the call now runs {_place(node)}, which it did not"
+            if node.op == EDIT_OP:
+                return _changed_setting(later, earlier)
+            return f"the call now runs {_place(node)}, which it did not"
         for name, argument in node.raw_attrs.items():
             was = old.raw_attrs.get(name, "unset")
             if repr(was) != repr(argument):
@@ -89,6 +105,19 @@ def changed_code(first: Run, later: Run) -> str | None:
             return f"{_place(old)} now reads other values"
     missing = next(gone, None)
     return None if missing is None else f"the call no longer runs {_place(missing)}"
+
+
+def _changed_setting(later: Run, earlier: dict[Key, Node]) -> str | None:
+    """Past an edit, branches and sizes may follow it, and so may a number that Python has read."""
+    for node in () if later.reads_numbers() else _ops(later):
+        old = earlier.get(later.keys[node])
+        if old is None or old.source != node.source or node.op == EDIT_OP:
+            continue
+        for name, argument in node.raw_attrs.items():
+            was = old.raw_attrs.get(name)
+            if type(was) is type(argument) is float and repr(was) != repr(argument):
+                return f"{_place(old)} now has {name}={argument!r}, where it had {was!r}"
+    return None
 
 
 def _ops(run: Run) -> Iterator[Node]:

@@ -9,7 +9,13 @@ from graphwidget.capture.core.observer import Observer
 from graphwidget.capture.core.op_keys import OpKeys
 from graphwidget.capture.core.scopes import ScopeCall
 from graphwidget.capture.core.session import Session
-from graphwidget.capture.reruns.differences import changed_code, changed_leaf, gap, rounding_of
+from graphwidget.capture.reruns.differences import (
+    changed_checksum,
+    changed_code,
+    changed_leaf,
+    gap,
+    rounding_of,
+)
 from graphwidget.capture.reruns.runs import Run
 from graphwidget.errors import GraphWidgetError, InvalidValueError
 from graphwidget.model import Node, Value
@@ -60,7 +66,11 @@ class Recomputer:
             cause = next((refill.change for refill in refills if refill.change), None)
             raise _refusal(places, cause or f"the call now raises {message_of(error)}") from error
         refill = next(r for r in refills if all(p.value in later.graph for p in r.twins.values()))
-        if cause := refill.change or changed_code(self._run, later):
+        if (
+            cause := refill.change
+            or changed_checksum(self._run, later)
+            or changed_code(self._run, later)
+        ):
             raise _refusal(places, cause)
         found = {}
         for place in places:

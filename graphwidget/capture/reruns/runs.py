@@ -33,7 +33,13 @@ class Run:
         """Whether each module was in training mode."""
         self.edit_origins: dict[Node, PlannedEdit] = {}
         self.leaf_names: dict[Node, str] = session.leaf_names
+        self._missing_edges = session.missing_edges
+        self.checksums: dict[Node, int] = {}
+        session.checksums = self.checksums
         self._scopes: ScopeTree = session.scopes
+
+    def reads_numbers(self) -> bool:
+        return self._missing_edges.has_reads
 
     def note_modes(self) -> None:
         self.modes = {c.name: c.module.training for c in self._scopes.calls if c.module is not None}
@@ -51,11 +57,11 @@ class Run:
     @cached_property
     def _op_keys(self) -> OpKeys:
         keys = OpKeys(self._scopes)
-        for scope in (self._scopes.outside, *self._scopes.calls):
-            for node in scope.members:
-                if node not in self.leaf_names:
-                    keys.on_node(node, scope)
+        scopes = (self._scopes.outside, *self._scopes.calls)
+        homes: dict[Node, ScopeCall] = {node: scope for scope in scopes for node in scope.members}
         keys.of.update({node: leaf_key(name) for node, name in self.leaf_names.items()})
+        for node in sorted(homes.keys() - self.leaf_names.keys(), key=lambda node: node.id):
+            keys.on_node(node, homes[node])
         return keys
 
     def again(self, set_up: SetUp, more: Sequence[PlannedEdit] = (), **changes: Any) -> "Run":

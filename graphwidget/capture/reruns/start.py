@@ -41,6 +41,7 @@ class Start:
 
     def __init__(self, call: Call, recorder: Recorder) -> None:
         self._surroundings = recorder.surroundings()
+        self._source = recorder.session.sources.here()
         self._generators = recorder.session.generators.saved
         self._call = _with_arguments(call, recorder.is_array, _parking(recorder, call.max_bytes))
         tables = _tables_in((*self._call.args, *self._call.kwargs.values()), recorder.is_array)
@@ -66,6 +67,7 @@ class Start:
 
     def restore_surroundings(self, recorder: Recorder) -> None:
         self._surroundings(recorder.session.patcher)
+        recorder.session.sources.show_here_as(self._source)
 
     def restore_generators(self, recorder: Recorder) -> None:
         recorder.session.generators.start_as(self._generators)

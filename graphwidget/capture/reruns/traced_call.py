@@ -8,7 +8,14 @@ from graphwidget.capture.core.edits import PlannedEdit
 from graphwidget.capture.core.keep import Keep
 from graphwidget.capture.core.own_errors import warn
 from graphwidget.capture.core.recorder import Recorder
-from graphwidget.capture.reruns.differences import changed_code, changed_leaf, gap, rounding_of
+from graphwidget.capture.reruns.differences import (
+    changed_checksum,
+    changed_code,
+    changed_leaf,
+    gap,
+    is_given,
+    rounding_of,
+)
 from graphwidget.capture.reruns.profile import profile
 from graphwidget.capture.reruns.recompute import Recomputer
 from graphwidget.capture.reruns.runs import First, Run
@@ -72,14 +79,15 @@ class TracedCall:
         return PlannedEdit(run.keys[value.producer], value.index, edit)
 
     def _changed_leaf(self, later: Run) -> str | None:
-        """A constant without a name, or the argument of a loop's body, may follow from an edit."""
         now = {name: node for node, name in later.leaf_names.items()}
-        inputs = set(self._run.graph.inputs)
         for node, name in self._run.leaf_names.items():
-            is_given = node.output in inputs if node.kind == "input" else name[:8] != "constant"
-            if is_given and name in now and (cause := changed_leaf(node, now[name].output.tensor)):
+            if (
+                is_given(self._run, node)
+                and name in now
+                and (cause := changed_leaf(node, now[name].output.tensor))
+            ):
                 return cause
-        return None
+        return changed_checksum(self._run, later)
 
 
 def _drifts(first: Run, later: Run) -> str | None:

@@ -2,6 +2,7 @@
 
 import copy
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -81,7 +82,20 @@ class _OnnxCall(NamedTuple):
         later = run_model(self.translate, copy.copy(self.inputs), plan)
         twins = {at: value for value, at in reversed(later.editor.held_call.positions.items())}
         carry_labels(graph, later, ((v, twins[at]) for v, at in self.positions.items()))
+        for node in graph.nodes:
+            twin = later.editor.by_name.get(node.name) if node.kind == "parameter" else None
+            if twin and not _have_same_bytes(node.output, twin.output):
+                note = "This run differs from the first by more than its edits: "
+                note += f"the weight {node.name!r} has changed in its file."
+                later.notes.append(note)
+                warnings.warn(note, RuntimeWarning, stacklevel=3)
+                break
         return later
+
+
+def _have_same_bytes(a: Value, b: Value) -> bool:
+    x, y = a.data, b.data
+    return x is None or y is None or x.dtype.kind == "O" or x.tobytes() == y.tobytes()
 
 
 def _insert_edit(program: Translation, old: Slot, new: Slot, edit: Edit) -> None:

@@ -128,3 +128,10 @@ def test_a_gradient_that_cannot_be_whole_is_not_shown():
     assert g["W"].output.grad is None
     assert any("closes over" in note for note in g.notes)
     assert_close(g.inputs[0].grad, jax.grad(f)(X))
+
+
+def test_an_edit_in_a_branch_that_is_no_longer_taken():
+    graph = gw.trace(lambda x: jax.lax.cond(x.sum() > 0, jnp.cos, jnp.sin, x), jnp.ones(2))
+    assert graph.rerun({"cos": 7.0}).outputs[0].data.tolist() == [7, 7]
+    with pytest.raises(gw.GraphWidgetError, match="never reached 'cos'"):
+        graph.rerun({"x": -1.0, "cos": 7.0})

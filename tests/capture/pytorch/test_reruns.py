@@ -300,3 +300,69 @@ def test_profile_times_every_op_and_leaves_no_mark():
     assert torch.equal(torch.get_rng_state(), state)
     assert all(weight.grad is None for weight in model.parameters())
     assert "medians of 2 runs" in graph.notes[-1]
+
+
+class Layers(nn.Module):
+    def __init__(self, in_a_row):
+        super().__init__()
+        self.layers, self.in_a_row = nn.ModuleList(nn.Linear(8, 8) for _ in range(3)), in_a_row
+
+    def forward(self, x):
+        states = [x]
+        for layer in self.layers:
+            states.append(layer(states[-1] if self.in_a_row else x))
+        return torch.stack(states[1:])
+
+
+def test_the_result_of_a_list_of_layers_is_the_lasts():
+    graph = gw.trace(Layers(in_a_row=True), X)
+    assert graph.clusters["layers"].output is graph.clusters["layers.2"].output
+    assert graph.rerun({"layers": 0}).outputs[0].data.any((1, 2)).tolist() == [True, True, False]
+    with pytest.raises(gw.GraphWidgetError, match="'layers' has 3 results"):
+        gw.trace(Layers(in_a_row=False), X).rerun({"layers": 0})
+
+
+@pytest.mark.parametrize("x", [X, X.numpy()], ids=["torch", "numpy"])
+def test_a_view_is_not_edited_at_the_cost_of_a_write(x):
+    def through_the_view(x):
+        y = x * 2
+        row = y[0]
+        row += 1
+        return y
+
+    def to_its_base(x):
+        y = x * 2
+        row = y[0]
+        y += 1
+        return row * 1
+
+    def to_the_view_alone(x):
+        row = (x * 2)[0]
+        row += 1
+        return row
+
+    for function in (through_the_view, to_its_base):
+        with pytest.raises(gw.GraphWidgetError, match="'getitem' is a view"):
+            gw.trace(function, x).rerun({"getitem": 0})
+    assert gw.trace(to_the_view_alone, x).rerun({"getitem": 0}).outputs[0].data.tolist() == [1] * 8
+
+
+@pytest.mark.parametrize("x", [torch.arange(400.0), np.arange(400.0)], ids=["torch", "numpy"])
+def test_recompute_notices_a_new_order_in_a_dropped_input(x):
+    graph = gw.trace(lambda x: -x, x, max_bytes=0)
+    x[[100, 200]] = x[[200, 100]]
+    with pytest.raises(gw.GraphWidgetError, match="input 'x' has changed"):
+        graph.recompute(graph.outputs[0])
+
+
+def test_a_rerun_points_to_the_line_that_called_the_model():
+    graph = gw.trace(nn.Linear(8, 8), X)
+    assert graph.rerun({"input": 0})["linear"].source.text == "graph = gw.trace(nn.Linear(8, 8), X)"
+
+
+def test_a_setting_that_changed_after_the_edit_is_named():
+    model = nn.Sequential(nn.Linear(8, 8), nn.LeakyReLU(0.1))
+    graph = gw.trace(model, X)
+    model[1].negative_slope = 0.9
+    with pytest.warns(RuntimeWarning, match="negative_slope=0.9"):
+        graph.rerun({"0": lambda h: h * 2})

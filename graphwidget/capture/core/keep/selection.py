@@ -61,7 +61,8 @@ class Selection(Observer):
 
     def on_output(self, value: Value) -> None:
         self._note_readings([value], set())
-        self._promote(value, Rank.INPUT_OR_OUTPUT)
+        is_named = self._match(self._graph.output_names[-1], wildcards=False)
+        self._promote(value, Rank.ASKED_FOR if is_named else Rank.INPUT_OR_OUTPUT)
 
     def on_gradient(self, value: Value) -> None:
         self._ledger.settle(Place(value, "grad_tensor"), self._ranks.get(value, Rank.REST))

@@ -95,7 +95,7 @@ class Interpreter:
             return op.inputs
         handle = self._handlers.get(name, Interpreter.apply_whole)
         outputs: list[Slot] = self.session.run_op(_EquationCall(name, op), lambda: handle(self, op))
-        if self.session.edits is not None:
+        if self.session.edits is not None and op.place.runs:
             outputs = [edited(self.session, slot, op.place.tape) for slot in outputs]
         return outputs
 

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,7 +21,7 @@ from graphwidget.capture.frameworks.torch.variable_names import variable_name
 from graphwidget.model import Kind, Node, Value
 from graphwidget.tensors.torch.arrays import local_part
 from graphwidget.tensors.torch.compat import unobserved, version_of
-from graphwidget.tensors.torch.tensors import same_bits, whole_array
+from graphwidget.tensors.torch.tensors import read_copy, same_bits, whole_array
 
 
 class Binding:
@@ -204,7 +205,9 @@ class Bindings:
         if is_disposable and not is_followed and name in self._transient:
             return self._bind_transient(tensor, self._transient[name], memory)
         kept = self._keeper.keep(tensor, memory)
-        leaf = self._session.add_held_leaf(kind, name or variable_name(tensor), kept).producer
+        is_cheap = kind != "parameter" and tensor.is_cpu and memory is not None
+        read = partial(read_copy, local_part(tensor), ()) if is_cheap else None
+        leaf = self._session.add_held_leaf(kind, name or variable_name(tensor), kept, read).producer
         self.on_leaf(leaf, tensor, node is not None)
         if kind == "parameter":
             self._gradients.saved.note_weight(leaf, tensor, owned_name)
