@@ -192,7 +192,7 @@ class Notebook:
         deadline = time.monotonic() + 30
         while (found := self.evaluate(expression)) != expected and time.monotonic() < deadline:
             time.sleep(0.1)
-        assert found == expected
+        assert found == expected, found
 
     def view(self, number=0):
         """The root of a view, once its picture is up."""

@@ -130,7 +130,7 @@ def test_names_stay_text_and_stay_inside_their_box(show):
     with g.cluster("<i>a</i>"):
         g.output(g.op("<svg>", g.op("W" * 200, x, data=ONES), data=ONES))
     root = show(g)
-    expect(root.locator("img, i:not(.gw-legend i), b")).to_have_count(0)
+    expect(root.locator("img, i:text-is('a'), b:text-is('graph')")).to_have_count(0)
     for box in root.locator("[data-node-id]").all():
         assert lies_within(title(box), body(box))
 

@@ -105,7 +105,7 @@ def test_menus_work_by_keyboard(show, page):
     expect(root.get_by_role("menuitemradio", name="Op family")).to_be_focused()
     page.keyboard.press("ArrowUp")
     page.keyboard.press("Enter")
-    expect(root.get_by_role("region", name="Legend")).to_contain_text("Bytes")
+    expect(root.get_by_role("region", name="Legend")).to_contain_text("Saved for backward")
     expect(root.get_by_role("button", name="Colour by")).to_be_focused()
 
 

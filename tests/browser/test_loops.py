@@ -93,6 +93,7 @@ def test_python_steps_to_the_call_that_it_names(lab):
     notebook.execute("view.toggle('cell#31.gate')")
     expect_call(root, 31)
     expect(cluster(root, "cell#31.gate")).to_have_attribute("aria-expanded", "true")
+    notebook.eventually("sorted(view.open_clusters)", ["cell#31", "cell#31.gate"])
     notebook.execute("view.focus('exp_4')")
     expect_call(root, 5)
     press(root, "Next call")

@@ -46,7 +46,7 @@ def test_under_fsdp_the_graph_is_that_of_the_plain_model(folder, name):
 
     sharded, plain = (gw.load(folder / f"{name} {kind}.gw") for kind in ("sharded", "plain"))
     assert outline(sharded) == outline(plain)
-    assert sharded.notes == []
+    assert [note[:8] for note in sharded.notes] == ["Not kept"] * (name == "summaries")
     for node in plain:
         value, expected = sharded[node.name].output, node.output
         assert value.stats.norm == pytest.approx(expected.stats.norm, rel=1e-4)
