@@ -29,6 +29,8 @@ def samples_of(op, in_place):
     differentiable = has_derivative and dtype in op.supported_backward_dtypes("cpu")
     samples = op.sample_inputs("cpu", dtype, requires_grad=differentiable)
     usable = (sample for sample in samples if not (in_place and sample.broadcasts_input))
+    # This driver of `lstsq` gives other bits from one plain call to the next.
+    usable = (sample for sample in usable if sample.kwargs.get("driver") != "gelsy")
     samples = list(itertools.islice(usable, SAMPLES_SEEN))
     return samples[:: -max(1, len(samples) // SAMPLES_TRACED)][:SAMPLES_TRACED]
 
