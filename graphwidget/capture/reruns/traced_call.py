@@ -60,7 +60,10 @@ class TracedCall:
         values = (p for node, twin in pairs for p in zip(node.outputs, twin.outputs, strict=False))
         carry_labels(graph, later.graph, values)
         if cause := (
-            self._changed_leaf(later) or changed_code(self._run, later) or _drifts(self._run, later)
+            self._changed_leaf(later)
+            or _draws_anew(later)
+            or changed_code(self._run, later)
+            or _drifts(self._run, later)
         ):
             note = f"This run differs from the first by more than its edits: {cause}."
             later.graph.notes.append(note)
@@ -90,11 +93,15 @@ class TracedCall:
         return changed_checksum(self._run, later)
 
 
-def _drifts(first: Run, later: Run) -> str | None:
-    """The value that the first new edit replaces, or else the first result, must be as before."""
+def _draws_anew(later: Run) -> str | None:
     for node in later.graph.nodes if later.recorder.unrepeatable_ops else ():
         if any(part in node.op for part in later.recorder.unrepeatable_ops):
             return f"{node.name} draws other random numbers in each run"
+    return None
+
+
+def _drifts(first: Run, later: Run) -> str | None:
+    """The value that the first new edit replaces, or else the first result, must be as before."""
     earlier = {key: node for node, key in first.keys.items()}
     edits = (n for n in later.edit_origins if n.op == EDIT_OP and later.keys[n] not in earlier)
     values = [*(edit.inputs[0] for edit in edits), *later.graph.outputs]

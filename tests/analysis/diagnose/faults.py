@@ -3,7 +3,6 @@
 import copy
 
 import numpy as np
-from torch.utils.checkpoint import checkpoint
 
 import graphwidget as gw
 from tests.analysis.diagnose.helpers import (
@@ -22,6 +21,9 @@ from tests.analysis.diagnose.helpers import (
     traced,
     trained,
 )
+from tests.libraries import need
+
+checkpoint = need("torch.utils.checkpoint").checkpoint
 
 FAULTS = {}
 

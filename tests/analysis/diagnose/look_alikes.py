@@ -2,8 +2,6 @@
 
 import copy
 
-from torch.utils.checkpoint import checkpoint
-
 import graphwidget as gw
 from tests.analysis.diagnose.helpers import (
     LABELS,
@@ -21,6 +19,9 @@ from tests.analysis.diagnose.helpers import (
     traced,
     trained,
 )
+from tests.libraries import need
+
+checkpoint = need("torch.utils.checkpoint").checkpoint
 
 HEALTHY = {}
 SGD = torch.optim.SGD

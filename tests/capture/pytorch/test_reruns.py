@@ -5,12 +5,13 @@ import pickle
 
 import numpy as np
 import pytest
-import torch
-from torch import nn
-from torch.utils.checkpoint import checkpoint
 
 import graphwidget as gw
 from graphwidget.model.facts.costs import TIMES
+from tests.libraries import need
+
+torch, nn = need("torch"), need("torch.nn")
+checkpoint = need("torch.utils.checkpoint").checkpoint
 
 X = torch.randn(6, 8, generator=torch.Generator().manual_seed(0))
 SIZE = X.nbytes
