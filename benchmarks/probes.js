@@ -38,13 +38,14 @@ globalThis.probes = {
     .then(painted)
     .then(now),
 
-  /** From running the active cell to the picture in its output. */
+  /** From running the active cell to a new picture in its output. */
   async runCell(picture) {
     const app = globalThis.jupyterapp;
     const cell = app.shell.currentWidget.content.activeCell.node;
+    const old = cell.querySelector(picture);
     const start = now();
     void app.commands.execute("notebook:run-cell");
-    await appears(() => cell.querySelector(picture));
+    await appears(() => ![null, old].includes(cell.querySelector(picture)));
     await painted();
     return now() - start;
   },
