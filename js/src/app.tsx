@@ -9,6 +9,7 @@ import { ASSUMED_WIDTH, createStage } from "./canvas/stage";
 import type { Host } from "./host/host";
 import { DetailsTable, detailsSize } from "./panels";
 import { createFullScreen } from "./shell/full-screen";
+import { shieldHostFromKeys } from "./shell/host-keys";
 import { Shell } from "./shell/shell";
 import { createStore, type ViewStore } from "./state/view-store";
 import { addStyles } from "./styles";
@@ -59,14 +60,13 @@ function followSize(
   });
 }
 
-/** Keys that work anywhere in the view. None goes on to the notebook. */
+/** Keys that work anywhere in the view. */
 function onKeyDown(
   event: KeyboardEvent,
   store: ViewStore,
   message: Signal<ComponentChildren>,
   leaveFullScreen: () => void,
 ) {
-  event.stopPropagation();
   if (event.defaultPrevented || event.ctrlKey || event.metaKey) return;
   if (event.key === "/" && !(event.target instanceof HTMLInputElement)) {
     event.preventDefault();
@@ -90,7 +90,7 @@ export function mount(element: HTMLElement, host: Host): () => void {
   const lifetime = new AbortController();
   const { signal } = lifetime;
   const view = Object.assign(document.createElement("div"), { className: "graphwidget" });
-  view.setAttribute("data-lm-suppress-shortcuts", "true");
+  shieldHostFromKeys(view, signal);
   element.classList.add("gw-holder");
   element.append(view);
   const recheckStyles = addStyles(view, signal);

@@ -200,3 +200,21 @@ def test_the_theme_follows_the_host(show, page, host):
         expect(root).to_have_attribute("data-theme", "dark" if dark else "light")
         assert (luminance(fill(node(root, g, "act0"))) < 0.2) == dark
         assert contrast(node(root, g, "act0")) > 7
+
+
+def test_vs_codes_white_does_not_frame_a_view(show, page):
+    root = show(blocks(1))
+    page.add_style_tag(content=".cell-output-ipywidget-background { background: #fff !important }")
+    backgrounds = root.evaluate("""view => {
+        const wrap = (child) => {
+            const parent = document.createElement("div");
+            parent.className = "cell-output-ipywidget-background";
+            child.before(parent);
+            parent.append(child);
+            return parent;
+        };
+        const inner = wrap(view.parentElement);
+        const other = wrap(document.body.appendChild(document.createElement("p")));
+        return [inner, wrap(inner), other].map((e) => getComputedStyle(e).backgroundColor);
+    }""")
+    assert backgrounds == ["rgba(0, 0, 0, 0)"] * 2 + ["rgb(255, 255, 255)"]

@@ -65,6 +65,16 @@ def reopen_without_kernel(notebook, jupyter):
     notebook.page.reload()
 
 
+def test_saving_works_while_the_view_has_the_focus(lab, page):
+    notebook = lab(BUILD + "view")
+    notebook.run(0)
+    wait_for_picture(page, notebook.view())
+    notebook.view().get_by_role("tree").focus()
+    page.keyboard.press("Control+s")
+    page.wait_for_function(f"!{notebook.PANEL}.context.model.dirty")
+    assert "data:image/png" in notebook.path.read_text()
+
+
 def test_a_reopened_notebook_shows_the_last_picture(lab, jupyter, page):
     notebook = lab(BUILD + "view", "display(gw.GraphView(g, height=200))")
     notebook.run(0)
