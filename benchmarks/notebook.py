@@ -95,7 +95,7 @@ def _hasty_session(browser: Browser, server: JupyterServer, model: str) -> dict[
 
 
 def _session(browser: Browser, server: JupyterServer, tool: Tool, model: str) -> dict[str, float]:
-    """In a new kernel and a new page: a first view with a block opened, further ones, and reruns."""
+    """In a new kernel and page: a first view with a block opened, further ones, and reruns."""
     received: list[int] = []
 
     def count(frame: Any) -> None:

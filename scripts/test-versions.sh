@@ -18,6 +18,8 @@ case $name in
     # These tests need a later exporter, transformers or peft, or a JAX that slices without gather.
     later="onnx_export or an_onnx_file or exported_program or with_lora or padded_llama"
     later="$later or (test_rules and test_jax) or jax.numpy-slice"
+    # pydot 3.0.0 leaves "norm.weight" unquoted, which Graphviz refuses too.
+    later="$later or without_them_every_dependency"
     exec $pytest $lab $core -k "not ($later)" ;;
   colab) exec $pytest $lab tests/capture tests/view ;;
   newest) exec $pytest $lab tests/capture tests/formats tests/analysis/diagnose tests/analysis/costs \

@@ -19,7 +19,7 @@ SAMPLES = [
 
 def unpacked(path):
     """Circle's schema extends TFLite's, so its object reader opens both."""
-    return circle.Model.ModelT.InitFromPackedBuf(path.read_bytes())
+    return circle.Model.ModelT.InitFromObj(circle.Model.Model.GetRootAs(path.read_bytes()))
 
 
 def made(kind, **fields):
@@ -107,7 +107,12 @@ def test_circles_own_operators_have_negative_codes(sample_files, tmp_path):
     [
         (Types.INT4, bytes([0x78, 0x0F]), [-8, 7, -1]),
         (Types.UINT4, bytes([0x78, 0x0F]), [8, 7, 15]),
-        (Types.BFLOAT16, bytes([0xC0, 0x3F, 0x00, 0xC0]), [1.5, -2]),
+        pytest.param(
+            getattr(Types, "BFLOAT16", None),
+            bytes([0xC0, 0x3F, 0x00, 0xC0]),
+            [1.5, -2],
+            marks=pytest.mark.skipif(not hasattr(Types, "BFLOAT16"), reason="An older schema"),
+        ),
         (Types.BOOL, bytes([1, 0]), [True, False]),
         (Types.STRING, np.int32([2, 16, 17, 19]).tobytes() + "aé".encode(), ["a", "é"]),
     ],

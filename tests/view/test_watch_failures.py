@@ -51,8 +51,9 @@ def test_a_block_without_a_step_ends_with_the_reason(block, reason):
     model = mlp()
     with pytest.warns(RuntimeWarning, match=reason) as caught, gw.watch(model) as view:
         block(model)
-    assert view.graph.notes == [str(caught[0].message)]
-    assert caught[0].filename == __file__
+    warning = caught.pop(RuntimeWarning)
+    assert view.graph.notes == [str(warning.message)]
+    assert warning.filename == __file__
     assert view.steps == ()
 
 
@@ -94,7 +95,9 @@ def test_a_failure_of_ours_is_a_warning(place, stop, monkeypatch):
     train(twin, 8)
     assert all(map(torch.equal, model.parameters(), twin.parameters()))
     assert installed(model) == before
-    assert len({str(warning.message) for warning in caught}) <= 3
+    assert (
+        len({str(warning.message) for warning in caught if warning.category is RuntimeWarning}) <= 3
+    )
 
 
 def train_by_hand(model, steps):

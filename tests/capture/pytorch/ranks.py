@@ -13,7 +13,7 @@ from torch import nn
 import graphwidget as gw
 
 if torch.__version__ < "2.6":
-    from torch.distributed.tensor import DTensor, Partial, Shard, init_device_mesh
+    from torch.distributed._tensor import DTensor, Partial, Shard, init_device_mesh
 else:
     from torch.distributed.fsdp import fully_shard
     from torch.distributed.tensor import DTensor, Partial, Shard, init_device_mesh

@@ -169,7 +169,8 @@ def test_the_compiler_can_be_held_off():
 
 def test_autograd_nodes_are_numbered_and_know_their_function():
     number = compat.next_node_number()
-    node = Double.apply(randn(1, grad=True)).grad_fn
+    result = Double.apply(randn(1, grad=True))
+    node = result.grad_fn
     assert (compat.node_number(node), compat.function_behind(node)) == (number, Double)
 
 
@@ -211,7 +212,8 @@ def test_a_checkpoints_placeholder_is_told_from_the_users_tensor(monkeypatch):
     with Listener() as listener:
         torch.empty(1)
         checkpoint(torch.sin, torch.ones(1, requires_grad=True), use_reentrant=False)
-    assert listener.answers in ([False], [False, True])  # Not every release makes one.
+    own, *placeholders = listener.answers  # Releases make up to two.
+    assert not own and all(placeholders)
 
 
 def test_a_functional_call_is_found():

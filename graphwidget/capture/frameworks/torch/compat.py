@@ -161,6 +161,7 @@ backward_pass_id: Callable[[], int] = torch._C._current_graph_task_id
 
 
 def node_number(node: Any) -> int:
+    """A tensor must keep the node alive: PyTorch 2.4 crashes on a freed `autograd.Function`."""
     return int(node._sequence_nr())
 
 
