@@ -1,6 +1,7 @@
 import gzip
 import json
 import struct
+from types import SimpleNamespace
 from unittest import mock
 
 import ipywidgets
@@ -28,7 +29,7 @@ class Wire(Comm):
 
     if IS_IPYWIDGETS_7:
         # It sends only through a comm that has a kernel, and registers with that kernel.
-        kernel = mock.Mock()
+        kernel = mock.Mock(comm_manager=SimpleNamespace(register_comm=id, unregister_comm=id))
         _publish_msg = publish_msg
 
         def handle_msg(self, msg):

@@ -9,6 +9,7 @@ import threading
 import pytest
 
 import graphwidget as gw
+from graphwidget.capture.core import locking, patching
 from tests.capture.pytorch.helpers import installed, mlp, nn, randn, seeded, torch
 
 CLEANING_UP = tuple(
@@ -53,6 +54,7 @@ def test_an_interrupt_at_any_line_of_the_clean_up():
             break
         except KeyboardInterrupt:
             assert (marks(model), installed(model)) == before
+            assert not locking._lock._is_owned() and not patching._lock._is_owned()
         finally:
             sys.settrace(None)
     assert line > 50
