@@ -181,7 +181,7 @@ def test_jax():
     assert found(jax.lax.stop_gradient) == [("cut-gradient", "stop_gradient")]
     assert found(lambda h: jax.nn.relu(h - 50)) == [("dead-units", "relu")]
     assert found(lambda h: jnp.tanh(h * 50)) == [("saturated", "tanh")]
-    assert found(last=jax.nn.softmax) == [("loss-input", "div")]
+    assert found(last=jax.nn.softmax) in ([("loss-input", op)] for op in ("div", "softmax"))
     assert found(labels=y + 1) == [("index-range", "gather")]
     assert found(loss=lambda out, y: ((out[:, :1] - y) ** 2).mean()) == [("broadcast", "sub")]
     assert found(loss=lambda out, y: ((out[:, :1] - out[:, 0][None]) ** 2).mean()) == []

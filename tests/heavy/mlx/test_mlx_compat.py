@@ -1,5 +1,8 @@
 """One test for each thing that the recorder assumes of MLX's insides."""
 
+import pytest
+
+import graphwidget as gw
 from graphwidget.capture.core.patching import Patcher
 from tests.libraries import need
 
@@ -27,6 +30,17 @@ def test_compiling_is_stopped_and_resumed():
         fn(x), fn(x)
     fn(x), fn(x)
     assert len(runs) == 3
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+def test_a_trace_leaves_compiling_as_it_was(is_on):
+    runs, x = [], mx.array(1.0)
+    (mx.enable_compile if is_on else mx.disable_compile)()
+    gw.trace(lambda x: mx.compile(mx.exp)(x), x)
+    fn = mx.compile(lambda x: runs.append(1) or -x)
+    fn(x), fn(x)
+    mx.enable_compile()
+    assert len(runs) == (1 if is_on else 2)
 
 
 def test_any_state_of_the_generator_has_a_seed():

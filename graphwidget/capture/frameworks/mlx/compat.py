@@ -9,8 +9,8 @@ import mlx.core as mx
 from graphwidget.capture.core.patching import Patcher
 from graphwidget.collector import referents
 
-# Taken now: `mx.array` is replaced while a trace runs.
-ARRAY = mx.array
+# Taken now: these are replaced while a trace runs.
+ARRAY, _compile = mx.array, mx.compile
 FUNCTION, TRANSFORMED = type(mx.add), type(mx.compile(lambda: None))
 
 
@@ -48,15 +48,14 @@ def stop_compiling(undo: Patcher) -> None:
     """Nothing can be evaluated while MLX compiles. It does not tell whether compiling is on."""
     runs = []
 
-    @mx.compile
+    @_compile
     def probe(x: Any) -> Any:
         runs.append(x)
         return -x
 
-    # The first function that a process compiles is traced twice.
-    for _ in range(3):
+    for _ in range(2):
         probe(ARRAY(0))
-    if len(runs) < 3:
+    if len(runs) < 2:
         undo.on_close(mx.enable_compile)
     mx.disable_compile()
 

@@ -322,7 +322,10 @@ def wrap_checkpoints(
         return wrapped
 
     patcher.replace(checkpoint.CheckpointFunction, "apply", lambda _: staticmethod(reentrant))
-    patcher.replace(checkpoint, "_checkpoint_without_reentrant_generator", wrap_steps)
+    name = "_checkpoint_without_reentrant_generator"
+    # From PyTorch 2.14 on, `checkpoint` calls the second directly.
+    name += "_impl" if hasattr(checkpoint, f"{name}_impl") else ""
+    patcher.replace(checkpoint, name, wrap_steps)
 
 
 def optimizer_step_frame() -> FrameType:
