@@ -303,6 +303,22 @@ def test_profile_times_every_op_and_leaves_no_mark():
     assert "medians of 2 runs" in graph.notes[-1]
 
 
+def test_profile_counts_the_sum_of_a_shared_weights_gradients(monkeypatch):
+    class Sums(need("torch.utils._python_dispatch").TorchDispatchMode):
+        count = 0
+
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            Sums.count += func in (torch.ops.aten.add.Tensor, torch.ops.aten.add_.Tensor)
+            return func(*args, **(kwargs or {}))
+
+    layer = nn.Linear(8, 8, bias=False)
+    graph = gw.trace(lambda x: layer(layer(x)).sum(), X, backward=True)
+    monkeypatch.setattr("graphwidget.capture.core.stopwatch.Clock.mark", lambda _: Sums.count)
+    with Sums():
+        graph.profile(1)
+    assert graph.cost.backward_seconds == 1
+
+
 class Layers(nn.Module):
     def __init__(self, in_a_row):
         super().__init__()

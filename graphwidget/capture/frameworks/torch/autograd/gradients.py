@@ -217,6 +217,7 @@ class Gradients:
         def take(grad: torch.Tensor) -> Any:
             if grad is None or threading.get_ident() != thread:
                 return None
+            self._note_hook()
             with unobserved():
                 for value in leaf.values:
                     self.assign(value, grad)
@@ -226,6 +227,7 @@ class Gradients:
         self._handles.append(leaf.tensor.register_hook(take))
 
     def stop_listening(self) -> None:
+        self._note_hook()
         while self._handles:
             self._handles.pop().remove()
         self._awaited.clear()
@@ -292,7 +294,12 @@ class Gradients:
             hook = self._guarded(partial(self._on_overwrite, overwrite))
             self._handles.append(node.register_hook(hook))
 
+    def _note_hook(self) -> None:
+        if self._session.stopwatch is not None:
+            self._session.stopwatch.note_hook()
+
     def _on_arrival(self, taps: list[Tap], custom: bool, grads: tuple[Any, ...]) -> None:
+        self._note_hook()
         self.reached = taps[0].value
         with unobserved():
             for tap in taps:
@@ -315,6 +322,7 @@ class Gradients:
                     self._receive(tap.value, cut(grad, overwrite.base, tap.region, only))
 
     def _on_leaf(self, leaf: Leaf, grad: torch.Tensor) -> None:
+        self._note_hook()
         if grad is None:
             return
         with unobserved():

@@ -43,9 +43,10 @@ def time_node(stopwatch: Stopwatch, node: Any, owner: Node) -> list[Any]:
     starts: list[Any] = []
 
     def stop(*_: Any) -> None:
-        stopwatch.backward.setdefault(owner, []).append((starts.pop(), stopwatch.clock.mark()))
+        stopwatch.end_backward(owner, starts.pop())
 
     def start(_: Any) -> None:
+        stopwatch.note_hook()
         starts.append(stopwatch.clock.mark())
 
     return [node.register_prehook(start), node.register_hook(stop)]
