@@ -2,7 +2,7 @@
 # Usage: test-versions.sh NAME FOLDER. Runs the tests that belong to one environment of the matrix.
 set -eu
 name=$1
-pytest="$2/bin/python -m pytest -q -r fE"
+pytest="$2/bin/python -m pytest -q -r fER"
 core="tests/model tests/analysis tests/formats tests/capture tests/view tests/test_public_names.py"
 lab=tests/browser/test_versions.py
 

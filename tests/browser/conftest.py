@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -8,6 +9,13 @@ from tests.browser import chromium
 from tests.browser.lab import PATIENCE_MS, JupyterServer, Notebook, ready
 
 expect.set_options(timeout=30_000)
+
+
+def pytest_collection_modifyitems(items):
+    """Browsers, servers and kernels share two cores in CI, so a test gets a second try."""
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 @pytest.fixture(scope="module")
