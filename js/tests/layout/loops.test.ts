@@ -64,6 +64,22 @@ test("a loop is found by its module or by its lines, and every op lies in one ca
   }
 });
 
+test.each([
+  ["the same weight", false, 12],
+  ["a weight of its own", true, 11],
+])("a first pass whose ops all read the input, with %s", (_, hasOwnWeight, count) => {
+  const b = new Builder();
+  const [first, weight] = [b.parameter(), b.parameter()];
+  let x = b.input();
+  for (let step = 0; step < 12; step++) {
+    x = b.op("add", x, b.op("mul", x, hasOwnWeight && step === 0 ? first : weight));
+  }
+  for (const node of b.graph.nodes) node.source = { file: "chain.py", line: 1, text: "" };
+  const [{ calls }] = loopsOf(b.finish(x)).all;
+  expect(calls.length).toBe(count);
+  if (!hasOwnWeight) expect(calls[0].nodes.map(({ op }) => op)).toEqual(["mul", "add"]);
+});
+
 test("layers are no loop, not even around a shared activation", () => {
   const b = new Builder();
   let x = b.input();

@@ -52,6 +52,7 @@ interface Step {
 
 export const isCluster = (part: GraphNode | GraphCluster): part is GraphCluster => "path" in part;
 const computes = ({ kind }: GraphNode) => kind === "op" || kind === "statement";
+const isGiven = ({ kind }: GraphNode) => kind === "parameter" || kind === "input";
 
 /** A module's second call is `name#2`. */
 export const stemOf = ({ label, isBody }: GraphCluster): string =>
@@ -130,11 +131,18 @@ function extentsOf(graph: Graph): Map<GraphCluster, Pick<Step, "firstId" | "size
 function opStep(node: GraphNode): Step {
   const code = `${node.op} ${node.source?.file}:${node.source?.line}`;
   let key = code;
-  for (const { producer } of node.inputs) {
-    const isLayers = producer.kind === "parameter" || producer.kind === "input";
-    if (isLayers) key += ` ${producer.id}`;
-  }
+  for (const { producer } of node.inputs) if (isGiven(producer)) key += ` ${producer.id}`;
   return { part: node, code, key, firstId: node.id, size: 1 };
+}
+
+/** A first pass may read an input where later ones read the result of the pass before. */
+function isFirstRunOf(usual: Step, first: Step | undefined): boolean {
+  if (first?.code !== usual.code) return false;
+  const { part } = first;
+  if (isCluster(part) || isCluster(usual.part)) return true;
+  return usual.part.inputs.every(
+    ({ producer }, position) => !isGiven(producer) || part.inputs[position]?.producer === producer,
+  );
 }
 
 interface Found {
@@ -170,15 +178,19 @@ function bestLoop(steps: Step[], byModule: boolean): Found | undefined {
   return loops.sort((a, b) => b.size - a.size)[0];
 }
 
-/** `marks` are the positions of the step that each pass runs once. */
-function loopAround(steps: Step[], marks: number[]): Found | null {
+/** `repeats` are the positions of the step that each pass runs once. */
+function loopAround(steps: Step[], repeats: number[]): Found | null {
   const keyAt = (position: number) => steps[position]?.key;
-  const gaps = marks.slice(1).map((next, index) => steps.slice(at(marks, index), next));
+  const gaps = repeats.slice(1).map((next, index) => steps.slice(at(repeats, index), next));
   const kinds = groupBy(gaps, (gap) => gap.map(({ key }) => key).join("\n"));
   const alike = [...kinds.values()].reduce((a, b) => (b.length > a.length ? b : a));
   const usual = at(alike, 0);
   const { part } = at(usual, 0);
   if (alike.length < ALIKE * gaps.length || (usual.length < 2 && !isCluster(part))) return null;
+
+  const before = at(repeats, 0) - usual.length;
+  const missesFirst = usual.every((step, index) => isFirstRunOf(step, steps[before + index]));
+  const marks = missesFirst ? [before, ...repeats] : repeats;
 
   // A pass begins with whatever comes before every mark, the first included.
   const shortest = gaps.reduce((least, { length }) => Math.min(least, length), Infinity);
