@@ -13,8 +13,11 @@ import torch
 
 import graphwidget as gw
 from benchmarks import models
+from benchmarks.browser import fresh_page, running_browser
 from benchmarks.capture import peak_bytes
 from benchmarks.timing import MB, Row, alone, medians, ratio_row
+from tests.browser.lab import JupyterServer, Notebook
+from tests.browser.panels import search_box
 
 
 class Passing(torch.overrides.TorchFunctionMode):
@@ -94,6 +97,28 @@ def _life_of(ops: int) -> dict[str, float]:
     return found | {"all": sum(found.values()), "peak": peak_bytes() - base}
 
 
+def _in_notebook(ops: int) -> dict[str, float]:
+    """Wall seconds to the picture of a recorded graph, and the page's longest tasks."""
+    imports = "import graphwidget as gw\nfrom benchmarks import models"
+    cells = [f"{imports}\ng = gw.trace(*models.flat({ops}))", "display(gw.GraphView(g))"]
+    now, longest = "performance.now() / 1000", "start => probes.longestTaskSince(start)"
+    with tempfile.TemporaryDirectory() as folder, running_browser() as browser:
+        server = JupyterServer(Path(folder))
+        with server.running(), fresh_page(browser) as page:
+            notebook = Notebook(server, page, cells)
+            notebook.run(0)
+            notebook.activate(1)
+            start = page.evaluate(now)
+            found = {"picture": page.evaluate("probes.runCell('.graphwidget[data-state=ready]')")}
+            found["loading"] = page.evaluate(longest, start)
+            start, root = page.evaluate(now), notebook.view()
+            search_box(root).fill("tanh_43210")
+            search_box(root).press("Enter")
+            root.locator("[data-inspector] h2", has_text="tanh_43210").wait_for()
+            found["searching"] = page.evaluate(longest, start)
+    return found
+
+
 def million() -> Iterator[Row]:
     large, small = alone(_life_of, 1_000_000), alone(_life_of, 100_000)
     yield Row(
@@ -101,3 +126,9 @@ def million() -> Iterator[Row]:
     )
     for stage, seconds in large.items():
         yield ratio_row(f"1,000,000 ÷ 100,000 ops: {stage}", seconds, small[stage], "s", "≤ 12")
+    large, small = _in_notebook(1_000_000), _in_notebook(100_000)
+    work = "1,000,000 ÷ 100,000 ops: from GraphView to the picture in JupyterLab"
+    yield ratio_row(work, large.pop("picture"), small["picture"], "s", "≤ 12")
+    for stage, seconds in large.items():
+        figures = f"{seconds * 1e3:.0f} ms; {small[stage] * 1e3:.0f} ms at 100,000"
+        yield Row(f"1,000,000 ops: the page's longest task while {stage}", figures, "≤ 200 ms")
