@@ -1,5 +1,6 @@
-"""A Chromium whose pages carry the stopwatches of probes.js."""
+"""A Chromium whose pages carry the stopwatches of probes.js, and a JupyterLab to open in it."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,12 +8,21 @@ from pathlib import Path
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from tests.browser import chromium
+from tests.browser.lab import JupyterServer
 
 
 @contextmanager
 def running_browser() -> Iterator[Browser]:
     with sync_playwright() as playwright, chromium.launch(playwright) as browser:
         yield browser
+
+
+@contextmanager
+def running_lab() -> Iterator[JupyterServer]:
+    with tempfile.TemporaryDirectory() as folder:
+        server = JupyterServer(Path(folder))
+        with server.running():
+            yield server
 
 
 @contextmanager

@@ -13,10 +13,10 @@ import torch
 
 import graphwidget as gw
 from benchmarks import models
-from benchmarks.browser import fresh_page, running_browser
+from benchmarks.browser import fresh_page, running_browser, running_lab
 from benchmarks.capture import peak_bytes
 from benchmarks.timing import MB, Row, alone, medians, ratio_row
-from tests.browser.lab import JupyterServer, Notebook
+from tests.browser.lab import Notebook
 from tests.browser.panels import search_box
 
 
@@ -102,20 +102,18 @@ def _in_notebook(ops: int) -> dict[str, float]:
     imports = "import graphwidget as gw\nfrom benchmarks import models"
     cells = [f"{imports}\ng = gw.trace(*models.flat({ops}))", "display(gw.GraphView(g))"]
     now, longest = "performance.now() / 1000", "start => probes.longestTaskSince(start)"
-    with tempfile.TemporaryDirectory() as folder, running_browser() as browser:
-        server = JupyterServer(Path(folder))
-        with server.running(), fresh_page(browser) as page:
-            notebook = Notebook(server, page, cells)
-            notebook.run(0)
-            notebook.activate(1)
-            start = page.evaluate(now)
-            found = {"picture": page.evaluate("probes.runCell('.graphwidget[data-state=ready]')")}
-            found["loading"] = page.evaluate(longest, start)
-            start, root = page.evaluate(now), notebook.view()
-            search_box(root).fill("tanh_43210")
-            search_box(root).press("Enter")
-            root.locator("[data-inspector] h2", has_text="tanh_43210").wait_for()
-            found["searching"] = page.evaluate(longest, start)
+    with running_browser() as browser, running_lab() as server, fresh_page(browser) as page:
+        notebook = Notebook(server, page, cells)
+        notebook.run(0)
+        notebook.activate(1)
+        start = page.evaluate(now)
+        found = {"picture": page.evaluate("probes.runCell('.graphwidget[data-state=ready]')")}
+        found["loading"] = page.evaluate(longest, start)
+        start, root = page.evaluate(now), notebook.view()
+        search_box(root).fill("tanh_43210")
+        search_box(root).press("Enter")
+        root.locator("[data-inspector] h2", has_text="tanh_43210").wait_for()
+        found["searching"] = page.evaluate(longest, start)
     return found
 
 

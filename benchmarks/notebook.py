@@ -1,16 +1,14 @@
 """graphwidget beside torchvista in a real JupyterLab. Times are wall time, taken in the page."""
 
 import statistics
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from playwright.sync_api import Browser, Locator, Page
 
-from benchmarks.browser import fresh_page, running_browser
+from benchmarks.browser import fresh_page, running_browser, running_lab
 from benchmarks.timing import Row, in_turns, ratio_row
 from tests.browser.lab import JupyterServer, Notebook
 
@@ -135,29 +133,25 @@ def _session(browser: Browser, server: JupyterServer, tool: Tool, model: str) ->
 
 
 def notebook() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder, running_browser() as browser:
-        server = JupyterServer(Path(folder))
-        with server.running():
-            for name, model in (("GPT-2", "gpt2"), ("ResNet-50", "resnet")):
-                sessions = {
-                    k: partial(_session, browser, server, t, model) for k, t in TOOLS.items()
-                }
-                sessions["hasty"] = partial(_hasty_session, browser, server, model)
-                ours, theirs, hasty = in_turns(sessions).values()
-                # Each further view of ResNet-50 holds 149 MiB of fresh memory.
-                fresh = "≤ 0.6" if model == "gpt2" else ""
-                for key, work, unit, target in (
-                    ("first", "call to picture, a notebook's first view", "s", fresh),
-                    ("further", "call to picture, further views", "s", fresh),
-                    ("again", "call to picture, a cell run again", "s", "≤ 0.6"),
-                    ("open", "open one block", "s", "≤ 0.25"),
-                    ("first size", "sent, first view", "MB", "≤ 1.2 MB"),
-                    ("further size", "sent, each further view", "MB", "≤ 0.4 MB"),
-                ):
-                    title = f"{name}, {work} ÷ torchvista"
-                    yield ratio_row(title, ours[key], theirs[key], unit, target)
-                title = f"{name}, open one block that was not laid out ahead ÷ torchvista"
-                yield ratio_row(title, hasty["open"], theirs["open"], "s")
-                for key, work in (("capture", "`trace` alone"), ("forward", "a plain pass")):
-                    title = f"{name}, further views: {work} ÷ torchvista's call to picture"
-                    yield ratio_row(title, ours[key], theirs["further"], "s")
+    with running_browser() as browser, running_lab() as server:
+        for name, model in (("GPT-2", "gpt2"), ("ResNet-50", "resnet")):
+            sessions = {k: partial(_session, browser, server, t, model) for k, t in TOOLS.items()}
+            sessions["hasty"] = partial(_hasty_session, browser, server, model)
+            ours, theirs, hasty = in_turns(sessions).values()
+            # Each further view of ResNet-50 holds 149 MiB of fresh memory.
+            fresh = "≤ 0.6" if model == "gpt2" else ""
+            for key, work, unit, target in (
+                ("first", "call to picture, a notebook's first view", "s", fresh),
+                ("further", "call to picture, further views", "s", fresh),
+                ("again", "call to picture, a cell run again", "s", "≤ 0.6"),
+                ("open", "open one block", "s", "≤ 0.25"),
+                ("first size", "sent, first view", "MB", "≤ 1.2 MB"),
+                ("further size", "sent, each further view", "MB", "≤ 0.4 MB"),
+            ):
+                title = f"{name}, {work} ÷ torchvista"
+                yield ratio_row(title, ours[key], theirs[key], unit, target)
+            title = f"{name}, open one block that was not laid out ahead ÷ torchvista"
+            yield ratio_row(title, hasty["open"], theirs["open"], "s")
+            for key, work in (("capture", "`trace` alone"), ("forward", "a plain pass")):
+                title = f"{name}, further views: {work} ÷ torchvista's call to picture"
+                yield ratio_row(title, ours[key], theirs["further"], "s")
