@@ -9,6 +9,7 @@ from graphwidget.model.annotations import GONE, carry, may_refer
 from graphwidget.model.arguments import check_attribute, checked_text
 from graphwidget.model.changes import Changes, Notes
 from graphwidget.model.facts import TEXT_ATTRS
+from graphwidget.model.making import new_node
 from graphwidget.model.naming import unique_name
 from graphwidget.model.part import Part, write
 from graphwidget.model.parts import Cluster, Failure, Kind, Node, Owner, Source, Value
@@ -16,6 +17,7 @@ from graphwidget.tensors import Description, Tensor
 
 PLACEHOLDER = Tensor(Description())
 
+_FEW_READERS = 8
 _NUMBERS = frozenset({"tensor", "grad_tensor"})
 _WIRING = {
     Node: {"graph", "id", "inputs", "outputs"},
@@ -64,14 +66,12 @@ class Editor(Changes):
         """Add a node with one output per tensor. A given `id` must exceed all earlier ones."""
         name = unique_name(op if name is None else name, "_", 1, self.by_name, self._name_repeats)
         id = self.next_id if id is None else id
-        node = Node(self.graph, id, name, op, kind, tuple(inputs), cluster, attrs or {}, source)
-        if len(tensors) > 1:
-            outputs = tuple(Value(node, i, f"{name}:{i}", t) for i, t in enumerate(tensors))
-        else:
-            outputs = (Value(node, 0, name, tensors[0] if tensors else PLACEHOLDER),)
-        write(node, "outputs", outputs)
+        inputs, tensors = tuple(inputs), tensors or (PLACEHOLDER,)
+        node = new_node(
+            self.graph, id, name, op, kind, inputs, tensors, cluster, attrs or {}, source
+        )
         for value in node.inputs:
-            value.readers[node] = None
+            _add_reader(value, node)
         if cluster is not None:
             cluster.members[node] = None
         self.next_id = id + 1
@@ -91,7 +91,7 @@ class Editor(Changes):
         with self.batch():
             for node in doomed:
                 for value in node.inputs:
-                    value.readers.pop(node, None)
+                    _remove_reader(value, node)
                 if node.cluster is not None:
                     del node.cluster.members[node]
                 del self.by_id[node.id], self.by_name[node.name]
@@ -113,7 +113,7 @@ class Editor(Changes):
         added: dict[Node, list[Value]] = {}
         for value, node in edges:
             added.setdefault(node, []).append(value)
-            value.readers[node] = None
+            _add_reader(value, node)
         for node, values in added.items():
             write(node, "inputs", (*node.inputs, *values))
         self._cache.clear()
@@ -122,7 +122,7 @@ class Editor(Changes):
         """For a node that has none yet."""
         write(node, "inputs", tuple(values))
         for value in node.inputs:
-            value.readers[node] = None
+            _add_reader(value, node)
         self._cache.clear()
 
     def set_returned(self, cluster: Cluster, values: Iterable[Value]) -> None:
@@ -309,6 +309,22 @@ class Editor(Changes):
         (Cluster, "path"): _set_path,
         (Cluster, "parent"): _set_parent,
     }
+
+
+def _add_reader(value: Value, node: Node) -> None:
+    readers = value.readers
+    if isinstance(readers, dict):
+        readers[node] = None
+    elif node not in readers:
+        readers += (node,)
+        write(value, "readers", readers if len(readers) <= _FEW_READERS else dict.fromkeys(readers))
+
+
+def _remove_reader(value: Value, node: Node) -> None:
+    if isinstance(value.readers, dict):
+        value.readers.pop(node, None)
+    else:
+        write(value, "readers", tuple(reader for reader in value.readers if reader is not node))
 
 
 def path_under(parent: Cluster | None, label: str) -> str:

@@ -10,7 +10,7 @@ def unique_name(
     if wanted not in taken:
         return wanted
     number = repeats.get(wanted, first)
-    while f"{wanted}{separator}{number}" in taken:
+    while (name := f"{wanted}{separator}{number}") in taken:
         number += 1
     repeats[wanted] = number + 1
-    return f"{wanted}{separator}{number}"
+    return name

@@ -107,33 +107,6 @@ class Node(Part):
     raw_attrs: dict[str, Any]
     """What `attrs` wraps, for loops over every node."""
 
-    def __init__(
-        self,
-        graph: Owner,
-        id: int,
-        name: str,
-        op: str,
-        kind: Kind,
-        inputs: tuple[Value, ...],
-        cluster: Cluster | None,
-        attrs: dict[str, Any],
-        source: Source | None,
-    ) -> None:
-        write(self, "graph", graph)
-        write(self, "id", id)
-        write(self, "name", name)
-        write(self, "op", op)
-        write(self, "kind", kind)
-        write(self, "inputs", inputs)
-        write(self, "cluster", cluster)
-        write(self, "raw_attrs", attrs)
-        write(self, "bodies", ())
-        write(self, "marked", False)
-        write(self, "source", source)
-        write(self, "annotations", None)
-        write(self, "backend", None)
-        write(self, "overwrites", None)
-
     @property
     def editor(self) -> Any:
         return self.graph.editor
@@ -180,17 +153,8 @@ class Value(Part):
     name: str
     tensor: Tensor
     grad_tensor: Tensor | None
-    readers: dict[Node, None]
-    """The consumers, as an ordered set."""
-
-    def __init__(self, producer: Node, index: int, name: str, tensor: Tensor) -> None:
-        write(self, "producer", producer)
-        write(self, "index", index)
-        write(self, "name", name)
-        write(self, "tensor", tensor)
-        write(self, "grad_tensor", None)
-        write(self, "readers", {})
-        write(self, "annotations", None)
+    readers: tuple[Node, ...] | dict[Node, None]
+    """The consumers, each once. A few are a tuple, which takes a quarter of the memory."""
 
     @property
     def editor(self) -> Any:

@@ -126,7 +126,7 @@ def test_any_run_of_edits_keeps_the_invariants(seed):
     ("damage", "rule"),
     [
         (lambda g: g.editor.by_name.pop("relu"), "is found by name"),
-        (lambda g: g["x"].output.readers.clear(), "reads this graph"),
+        (lambda g: g.editor.reorder(g["x"].output, ()), "reads this graph"),
         (lambda g: g.clusters["head"].members.clear(), "is in its cluster"),
         (lambda g: g.editor.add_output(everything().outputs[0]), "outputs are its own"),
     ],

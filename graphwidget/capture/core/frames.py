@@ -1,8 +1,9 @@
 """Python's call stack."""
 
-import inspect
 from collections.abc import Iterator
 from types import FrameType
+
+from graphwidget.capture.core.compat import frame_at
 
 
 def stack() -> Iterator[FrameType]:
@@ -12,10 +13,10 @@ def stack() -> Iterator[FrameType]:
 
 def caller(levels: int = 1) -> FrameType | None:
     """The frame that many calls outside the one that asks."""
-    frame = inspect.currentframe()
-    for _ in range(levels + 1):
-        frame = frame and frame.f_back
-    return frame
+    try:
+        return frame_at(levels + 1)
+    except ValueError:  # The stack is not that deep.
+        return None
 
 
 def outwards(frame: FrameType | None) -> Iterator[FrameType]:

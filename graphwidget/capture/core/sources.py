@@ -1,12 +1,12 @@
 """The line of the user's code behind an op."""
 
-import inspect
 import linecache
 import sys
 import traceback
 from types import FrameType
 from typing import Any
 
+from graphwidget.capture.core.compat import frame_at
 from graphwidget.capture.core.frames import package_of_frame
 from graphwidget.model import Source
 
@@ -31,8 +31,9 @@ class SourceFinder:
         if source is not None and (frame := self.frame()) is not None:
             self._sources[frame.f_code.co_filename, frame.f_lineno] = source
 
-    def frame(self) -> FrameType | None:
-        frame = inspect.currentframe()
+    def frame(self, own: int = 1) -> FrameType | None:
+        """`own` is how many of the callers are known to be graphwidget's."""
+        frame: FrameType | None = frame_at(own).f_back
         while frame is not None:
             file = frame.f_code.co_filename
             is_users = self._is_users.get(file)

@@ -1,5 +1,6 @@
 """Makes the parts of a graph from their records, and checks each field."""
 
+from collections.abc import Iterable
 from typing import Any, get_args
 
 from numpy.typing import NDArray
@@ -180,11 +181,11 @@ class RecordReader:
         raise LookupError
 
     def _reorder(
-        self, part: Value | Cluster, nodes: dict[Node, None], record: Fields, field: str
+        self, part: Value | Cluster, nodes: Iterable[Node], record: Fields, field: str
     ) -> None:
         if (ids := record.list_of(field, int, None)) is not None:
             ordered = dict.fromkeys(self._node(node_id, record, field) for node_id in ids)
-            if ordered != nodes:
+            if ordered.keys() != set(nodes):
                 raise record.wrong(field)
             self._editor.reorder(part, ordered)
 

@@ -29,7 +29,16 @@ def widened(tensor: torch.Tensor) -> Any:
 def host_summary(tensor: torch.Tensor) -> Stats | None:
     if tensor.is_sparse:
         return _with_zeros(host_summary(tensor.values()), tensor.numel(), tensor.values().numel())
-    return _of_finite_floats(tensor) or summarize(_borrowed(widened(tensor)))
+    is_narrow = tensor.dtype in _NARROW_FLOATS and tensor.numel()
+    stats = _of_finite_floats(_float32_chunks(tensor)) if is_narrow else None
+    return stats or summarize(_borrowed(widened(tensor)))
+
+
+def array_summary(array: NDArray[Any]) -> Stats | None:
+    """What `host_summary` gives for a tensor with these elements."""
+    is_narrow = array.dtype.kind == "f" and array.itemsize <= 4 and 0 < array.size <= CPU_CHUNK
+    stats = _of_finite_floats([array.ravel("K")]) if is_narrow else None
+    return stats or summarize(array)
 
 
 def _borrowed(tensor: torch.Tensor) -> NDArray[Any]:
@@ -49,12 +58,10 @@ class _Export:
         return to_dlpack(self._tensor)
 
 
-def _of_finite_floats(tensor: torch.Tensor) -> Stats | None:
+def _of_finite_floats(chunks: Iterable[NDArray[Any]]) -> Stats | None:
     """The common case, or None. Squares of narrow floats cannot overflow float64."""
-    if tensor.dtype not in _NARROW_FLOATS or not tensor.numel():
-        return None
     low, high, zeros, groups = math.inf, -math.inf, 0, []
-    for chunk in _float32_chunks(tensor):
+    for chunk in chunks:
         # A call costs less in NumPy than in PyTorch, and argmin less than min.
         least, most = chunk.item(chunk.argmin()), chunk.item(chunk.argmax())
         if not math.isfinite(most - least):

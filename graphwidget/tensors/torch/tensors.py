@@ -15,6 +15,7 @@ from graphwidget.tensors.tensor import KeptTensor, State, Tensor
 from graphwidget.tensors.torch.arrays import LIBRARY, is_reduced_on_device, readable, window_of
 from graphwidget.tensors.torch.compat import unobserved, version_of
 from graphwidget.tensors.torch.device_stats import reduce_on_device, stats_from
+from graphwidget.tensors.torch.small import SmallTensor
 from graphwidget.tensors.torch.stats import host_summary
 from graphwidget.tensors.torch.transfers import (
     HostCopy,
@@ -208,9 +209,7 @@ def whole_array(tensor: Tensor | None) -> Any:
     tensor = getattr(tensor, "copy", tensor)  # Of a weight that was live.
     if isinstance(tensor, SharedTensor):
         return tensor.array if tensor.is_intact() else None
-    if isinstance(tensor, CopiedTensor):
-        return tensor.array
-    return tensor.array if isinstance(tensor, KeptTensor) else None
+    return tensor.array if isinstance(tensor, CopiedTensor | KeptTensor | SmallTensor) else None
 
 
 def same_bits(a: Any, b: Any) -> bool:

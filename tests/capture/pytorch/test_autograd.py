@@ -15,6 +15,8 @@ from tests.capture.pytorch.helpers import (
     torch,
 )
 
+pytestmark = pytest.mark.usefixtures("keeping")
+
 
 def total(y):
     return y.square().sum()

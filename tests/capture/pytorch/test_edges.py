@@ -21,6 +21,8 @@ from tests.capture.pytorch.helpers import (
     torch,
 )
 
+pytestmark = pytest.mark.usefixtures("keeping")
+
 F = nn.functional
 
 

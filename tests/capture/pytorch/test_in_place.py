@@ -17,6 +17,8 @@ from tests.capture.pytorch.helpers import (
     torch,
 )
 
+pytestmark = pytest.mark.usefixtures("keeping")
+
 
 def test_assigned_rows_reach_the_output():
     def function(a, b):

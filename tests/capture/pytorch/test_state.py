@@ -25,6 +25,8 @@ from tests.capture.pytorch.helpers import (
 )
 from tests.libraries import need
 
+pytestmark = pytest.mark.usefixtures("keeping")
+
 checkpoint = need("torch.utils.checkpoint").checkpoint
 
 

@@ -5,6 +5,8 @@ import pytest
 import graphwidget as gw
 from tests.capture.pytorch.helpers import assert_close, assert_equals, mlp, ops, randn, torch
 
+pytestmark = pytest.mark.usefixtures("keeping")
+
 
 def through_data(weight, _):
     weight.data.add_(weight.grad, alpha=-0.1)

@@ -46,25 +46,27 @@ _ACCEPTED: dict[str, Any] = {
 
 
 def attributes_of(func: Any, name: str, args: Arguments, kwargs: Keywords) -> dict[str, Any]:
-    attrs = {}
-    entries = [(key, args[place]) for key, place in _plan(func, name, tuple(map(type, args)))]
-    entries += kwargs.items()
-    for key, arg in entries:
-        kind = type(arg)
-        if key[0] == "_" or (arg is None and key != "index"):
-            continue
-        if kind in _SCALARS or (
-            kind is tuple and len(arg) < 9 and _SCALARS.issuperset(map(type, arg))
-        ):
-            attrs[key] = arg
-        elif _is_shown(arg):
-            attrs[key] = plain(arg, _convert)
+    attrs: dict[str, Any] = {}
+    for key, place in _plan(func, name, *map(type, args)):
+        _add_attribute(attrs, key, args[place])
+    for key in kwargs:
+        _add_attribute(attrs, key, kwargs[key])
     if name == "multi_head_attention_forward":
         # Its two masks may have one shape, so an edge does not tell which of them was given.
         masks = [key for key in ("key_padding_mask", "attn_mask") if kwargs.get(key) is not None]
         if len(masks) == 1:
             attrs["mask"] = masks[0]
     return attrs
+
+
+def _add_attribute(attrs: dict[str, Any], key: str, arg: Any) -> None:
+    if key[0] == "_" or (arg is None and key != "index"):
+        return
+    kind = type(arg)
+    if kind in _SCALARS or (kind is tuple and len(arg) < 9 and _SCALARS.issuperset(map(type, arg))):
+        attrs[key] = arg
+    elif _is_shown(arg):
+        attrs[key] = plain(arg, _convert)
 
 
 def in_signature_order(func: Any, name: str, kwargs: Keywords) -> list[Any]:
@@ -101,7 +103,7 @@ def _keyword_order(func: Any, name: str, keys: tuple[str, ...]) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _plan(func: Any, name: str, types: tuple[type, ...]) -> list[Slot]:
+def _plan(func: Any, name: str, *types: type) -> list[Slot]:
     """The positional arguments that are no tensors. A run of sizes counts as one."""
     names, gathers = _parameter_names(func, name, types)
     count = len(names) - 1 if gathers else len(types)

@@ -9,6 +9,7 @@ import torch
 from torch.autograd.function import BackwardCFunction
 from torch.autograd.graph import get_gradient_edge
 
+from graphwidget.capture.core.identity import ById
 from graphwidget.capture.core.op_call import OpCall
 from graphwidget.capture.core.session import Session
 from graphwidget.capture.core.write_log import Extent
@@ -51,7 +52,7 @@ class Bindings:
         self._gradients = gradients
         self._modules = modules
         self._first_autograd_node = compat.next_node_number()
-        self._table: dict[int, Binding] = {}
+        self._table: ById[Binding] = ById()
         # By the address of the contents, which `swap_tensors` hands to another tensor.
         self._swapped: dict[int, Binding] = {}
         # The weights that are loaded anew for each call, by name.
@@ -69,7 +70,7 @@ class Bindings:
         return binding is not None and binding.value.producer.kind in ("op", "input")
 
     def bind(self, tensor: torch.Tensor, value: Value, memory: Memory | None) -> Binding:
-        binding = self._table[id(tensor)] = Binding(tensor, value, memory)
+        binding = self._table.add(tensor, Binding(tensor, value, memory))
         if memory is not None:
             memory.values.append(value)
         return binding
@@ -127,7 +128,7 @@ class Bindings:
         return binding.value
 
     def known_values(self, tensors: Sequence[torch.Tensor]) -> list[Value]:
-        return [self.value_of(tensor) for tensor in tensors if self.find(tensor) is not None]
+        return list(map(self.value_of, filter(self.find, tensors)))
 
     def note_write(self, tensor: torch.Tensor, *, elements: bool) -> None:
         """Let the other views of this memory know of an in-place op that was just bound."""

@@ -34,8 +34,9 @@ class CallSites:
         self._sources = sources
         self._sites: dict[tuple[str, int], CallSite] = {}
 
-    def here(self) -> CallSite:
-        frame = self._sources.frame()
+    def here(self, own: int) -> CallSite:
+        """`own` is how many of the callers are known to be graphwidget's."""
+        frame = self._sources.frame(own + 1)
         if frame is None:
             return _NOWHERE
         key = file, line = frame.f_code.co_filename, frame.f_lineno

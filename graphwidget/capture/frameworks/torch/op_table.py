@@ -12,6 +12,7 @@ from graphwidget.capture.core.containers import replace_leaves
 from graphwidget.capture.core.operands import operands_in
 from graphwidget.capture.frameworks.torch import compat
 from graphwidget.capture.frameworks.torch.unreported_calls import announce_swap
+from graphwidget.tensors.torch.arrays import PLAIN_TYPES
 from graphwidget.tensors.torch.compat import is_wrapped, unwrapped
 
 Arguments = tuple[Any, ...]
@@ -19,6 +20,8 @@ Keywords = dict[str, Any]
 
 # Bound once: this runs for every operand.
 is_tensor: Callable[[Any], bool] = partial(type(torch.Tensor).__instancecheck__, torch.Tensor)
+_PLAIN_TENSORS = frozenset(PLAIN_TYPES)
+_NO_TENSORS = frozenset((int, float, bool, str, type(None), torch.dtype, torch.device, torch.Size))
 
 
 class Role(IntEnum):
@@ -152,16 +155,25 @@ def _classify_property(descriptor: Any, access: str) -> Function:
 
 def tensors_in(items: Iterable[Any]) -> list[Any]:
     """The tensors among an op's arguments or results, in order."""
-    found = operands_in(items, is_tensor)
-    return list(map(unwrapped, found)) if any(map(is_wrapped, found)) else found
+    found = []
+    for item in items:
+        kind = type(item)
+        if kind in _PLAIN_TENSORS:
+            found.append(unwrapped(item) if is_wrapped(item) else item)
+        elif kind not in _NO_TENSORS:
+            found += map(unwrapped, operands_in((item,), is_tensor))
+    return found
 
 
 def new_results(result: Any, operands: list[torch.Tensor]) -> list[Any]:
     """A call that hands back its operand, as `contiguous` often does, made nothing."""
     results = tensors_in((result,))
-    known = set(map(id, operands))
-    if known.isdisjoint(map(id, results)):
+    if len(results) == 1:
+        for operand in operands:
+            if operand is results[0]:
+                return []
         return results
+    known = set(map(id, operands))
     return [tensor for tensor in results if id(tensor) not in known]
 
 

@@ -39,23 +39,25 @@ class TorchCall(OpCall):
     def __init__(
         self, state: RecordingState, op: str, func: Any, args: Arguments, kwargs: Keywords
     ) -> None:
-        self.site = site = state.sites.here()
-        OpCall.__init__(self, op, (), None, site.source, state.session.scopes.current)
+        self.site = site = state.sites.here(own=2)
+        self.op, self.inputs, self.attrs = op, (), None
+        self.source, self.where = site.source, state.session.scopes.current
         self.state, self.func, self.args, self.kwargs = state, func, args, kwargs
         self.has_run = self.has_failed = False
         self.result: Any = None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """With the arguments that it is given, which may differ from the user's."""
+        return self.run((args, kwargs))
+
+    def run(self, instead: tuple[Arguments, Keywords] | None = None) -> Any:
+        args, kwargs = instead or (self.args, self.kwargs)
         execute = partial(self.site.call, self.func, args, kwargs)
         self.has_failed = True
         state = self.state
         self.result = execute() if state.paused else state.session.run_op(self, execute)
         self.has_run, self.has_failed = True, False
         return self.result
-
-    def run(self) -> Any:
-        return self(*self.args, **self.kwargs)
 
     def operands(self) -> list[Any]:
         operands = tensors_in(self.args)
@@ -121,13 +123,15 @@ class OpRecorder:
 
     def _add(self, call: OpCall, results: list[torch.Tensor], bypassed: Sequence[Any] = ()) -> Node:
         """The first results, one for each entry of `bypassed`, had their elements overwritten."""
-        memories, kept = [], []
+        keeper, memories, kept = self._keeper, [], []
         for tensor in results:
-            memories.append(self._keeper.memory_of(tensor, False))
-            kept.append(self._keeper.keep(tensor, memories[-1]))
+            memory = keeper.memory_of(tensor, False)
+            memories.append(memory)
+            kept.append(keeper.keep(tensor, memory))
         node = self._session.add_op(call, kept)
         differentiable = torch.is_grad_enabled()
-        for position, value in enumerate(node.outputs):
+        for value in node.outputs:
+            position = value.index
             tensor, memory = results[position], memories[position]
             binding = self._bindings.bind(tensor, value, memory)
             if differentiable and tensor.requires_grad:
@@ -137,7 +141,7 @@ class OpRecorder:
                 else:
                     foreign = memory is not None and memory.foreign
                     self._gradients.follow_result(tensor, value, foreign=foreign)
-        if not differentiable:
+        if not differentiable and compat.is_in_custom_function():
             self._state.passes.checkpoints.note(node)
         if self._state.progress is not None:
             self._state.progress.advance()

@@ -2,21 +2,25 @@
 
 On the CPU, copying every activation would cost about as much as computing it. So the graph shares
 an activation's memory, and takes a copy only before a write, or if the user still holds it at the
-end. An accelerator's memory is scarce, so there each result is sent to the host at once.
+end. A small one is cheaper to copy than to track. An accelerator's memory is scarce, so there each
+result is sent to the host at once.
 """
 
 import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 
 from graphwidget.capture.core.budget import Budget, Offer
 from graphwidget.capture.core.failures import message_of
+from graphwidget.capture.core.identity import ById
 from graphwidget.capture.core.write_log import WriteLog
 from graphwidget.capture.frameworks.torch.compat import storage_use_count
 from graphwidget.capture.frameworks.torch.regions import Region
 from graphwidget.model import Value
 from graphwidget.tensors import Description, KeptTensor, Tensor
+from graphwidget.tensors.torch import small
 from graphwidget.tensors.torch.arrays import (
     copy_size,
     describe,
@@ -59,11 +63,13 @@ class Memory:
     # It is gathered or loaded for a layer's call, and freed afterwards.
     transient = False
     mirror: Mirror | None = None
+    # The latest copy of a small storage, which serves the views of it too.
+    snapshot = b""
     # The number of the last write that made no node, such as an optimizer's.
     last_update = 0
 
     def __init__(self, storage: Any, foreign: bool) -> None:
-        self.storage = weakref.ref(storage)
+        self.reference: Callable[[], Any] = weakref.ref(storage)
         self.token = object()
         # It existed before the recording.
         self.foreign = foreign
@@ -82,7 +88,10 @@ class Keeper:
         self._budget = budget
         self._weight_allowance = WEIGHT_ALLOWANCE_BYTES
         self._transient_allowance = int(budget.total * TRANSIENT_WEIGHT_SHARE)
-        self._memories: dict[int, Memory] = {}
+        self._memories: ById[Memory] = ById()
+        # A collective may still be filling its result, which only sharing would show.
+        is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
+        self._small_bytes = 0 if is_distributed else small.MAX_BYTES
         # Why some numbers could not be kept.
         self.failure: str | None = None
         # The accelerators that have made a value since they were last waited for.
@@ -94,15 +103,15 @@ class Keeper:
         if storage is None:
             return None
         memory = self._memories.get(id(storage))
-        if memory is None or memory.storage() is not storage:
-            memory = self._memories[id(storage)] = Memory(storage, foreign)
+        if memory is None or memory.reference() is not storage:
+            return self._memories.add(storage, Memory(storage, foreign))
         return memory
 
     def memory_around(self, tensor: torch.Tensor) -> Memory | None:
         """Another storage that has the bytes of `tensor`, as after a trip through DLPack."""
         own, address = tensor.untyped_storage(), tensor.data_ptr()
         for memory in reversed(self._memories.values()):
-            other = memory.storage()
+            other = memory.reference()
             if other is None or other is own or not memory.values or other.device != own.device:
                 continue
             if 0 <= address - other.data_ptr() < other.nbytes():
@@ -110,6 +119,8 @@ class Keeper:
         return None
 
     def keep(self, tensor: torch.Tensor, memory: Memory | None) -> Tensor:
+        if memory is not None and (copy := self._copy_small(tensor, memory)) is not None:
+            return copy
         local = local_part(tensor)
         description = describe(tensor, None if memory is None or local.is_meta else memory.token)
         if description.storage is None:
@@ -192,13 +203,35 @@ class Keeper:
     def finish(self) -> None:
         """Copy whatever the user can still reach, and so write to."""
         for memory in self._memories.values():
-            storage = memory.storage() if memory.sharers else None
+            storage = memory.reference() if memory.sharers else None
             # Each sharer counts once, as does the storage's Python object.
             if storage is not None and storage_use_count(storage) > len(memory.sharers) + 1:
                 self.secure(memory)
             for shared in memory.sharers:
                 shared.in_use = False
         self._memories.clear()
+
+    def _copy_small(self, tensor: torch.Tensor, memory: Memory) -> Tensor | None:
+        """None unless it is an ordinary small result on the CPU, and the budget has room."""
+        storage = memory.reference()
+        size = storage.nbytes()
+        if not 0 < size <= self._small_bytes or self._budget.makes_offers:
+            return None
+        if memory.foreign or memory.exposed or memory.weight or memory.sharers:
+            return None
+        if type(tensor) is not torch.Tensor or not tensor.is_cpu or tensor.is_neg():
+            return None
+        layout, address = small.layout_of(tensor), storage.data_ptr()
+        if layout is None or not address:
+            return None
+        snapshot = small.bytes_at(address, size)
+        if snapshot != memory.snapshot:
+            if _is_part_of_buffer(tensor, memory, size) or not self._budget.take(size):
+                return None
+            memory.snapshot = snapshot
+        address += layout.offset
+        description = Description(layout.shape, layout.dtype_name, "cpu", address, memory.token)
+        return small.SmallTensor(description, memory.snapshot, layout)
 
     def _keep_whole(
         self, description: Description, tensor: torch.Tensor, memory: Memory | None
@@ -224,8 +257,7 @@ class Keeper:
     ) -> Tensor | None:
         if not memory.sharers:
             size = tensor.untyped_storage().nbytes()
-            # A buffer that is filled row by row would be copied whole before each write.
-            if (memory.writes.count and 2 * tensor.nbytes < size) or not self._budget.take(size):
+            if _is_part_of_buffer(tensor, memory, size) or not self._budget.take(size):
                 return None
         first = memory.sharers[0] if memory.sharers else None
         memory.sharers.append(SharedTensor(description, tensor, first))
@@ -315,6 +347,11 @@ class _TensorOffer(Offer):
             return None
         local = local_part(tensor)
         return materialized(local) if self.description.storage is None else local
+
+
+def _is_part_of_buffer(tensor: torch.Tensor, memory: Memory, size: int) -> bool:
+    """A buffer that is filled row by row would be copied whole for each write."""
+    return memory.writes.count > 0 and 2 * tensor.nbytes < size
 
 
 def _copy_of(storage: Any) -> Any:

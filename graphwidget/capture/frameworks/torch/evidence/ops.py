@@ -1,6 +1,7 @@
 """Evidence about ops and weights: what is frozen, where gradients stop, and in which mode."""
 
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -22,6 +23,7 @@ _MODE_ARGUMENTS = {
     "scaled_dot_product_attention": ("dropout_p", "dropout_p"),
     "batch_norm": ("training", "training"),
 }
+_requires_grad = attrgetter("requires_grad")
 _MAKING_LEAVES = frozenset(("tensor", "new_tensor", "asarray", "deepcopy"))
 
 
@@ -55,11 +57,12 @@ class OpEvidence:
 
     def note_op(self, node: Node, operands: list[torch.Tensor], result: Any) -> None:
         if not torch.is_grad_enabled():
-            self._note_without_gradients(node, operands)
+            if any(map(_requires_grad, operands)):
+                self._note_without_gradients(node)
         else:
             self._cut = None
             is_new = not result.requires_grad or (node.op in _MAKING_LEAVES and result.is_leaf)
-            if is_new and any(tensor.requires_grad for tensor in operands):
+            if is_new and any(map(_requires_grad, operands)):
                 facts.CUT.set(node, facts.Cut("op", node.id))
         if self._last_pass:
             for tensor, value in zip(operands, node.inputs, strict=True):
@@ -103,12 +106,11 @@ class OpEvidence:
             facts.UNREAD_WEIGHTS.set(graph, tuple(unread) or None)
         self.weights = {}
 
-    def _note_without_gradients(self, node: Node, operands: list[torch.Tensor]) -> None:
-        if any(tensor.requires_grad for tensor in operands):
-            reason = _why_no_gradients()
-            if self._cut is None or self._cut.reason != reason:
-                self._cut = facts.Cut(reason, node.id)
-            facts.CUT.set(node, self._cut)
+    def _note_without_gradients(self, node: Node) -> None:
+        reason = _why_no_gradients()
+        if self._cut is None or self._cut.reason != reason:
+            self._cut = facts.Cut(reason, node.id)
+        facts.CUT.set(node, self._cut)
 
     def _name_carried(self, value: Value, tensor: torch.Tensor) -> None:
         if facts.CARRIED_AS.of(value) is None:
