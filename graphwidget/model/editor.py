@@ -145,7 +145,10 @@ class Editor(Changes):
 
     def reorder(self, part: Value | Cluster, nodes: Iterable[Node]) -> None:
         """Give the same readers of a value, or members of a cluster, another order."""
-        write(part, "readers" if isinstance(part, Value) else "members", dict.fromkeys(nodes))
+        if isinstance(part, Value):
+            _set_readers(part, tuple(nodes))
+        else:
+            write(part, "members", dict.fromkeys(nodes))
 
     def move(self, node: Node, cluster: Cluster | None) -> None:
         if node.cluster is not None:
@@ -311,13 +314,16 @@ class Editor(Changes):
     }
 
 
+def _set_readers(value: Value, readers: tuple[Node, ...]) -> None:
+    write(value, "readers", readers if len(readers) <= _FEW_READERS else dict.fromkeys(readers))
+
+
 def _add_reader(value: Value, node: Node) -> None:
     readers = value.readers
     if isinstance(readers, dict):
         readers[node] = None
     elif node not in readers:
-        readers += (node,)
-        write(value, "readers", readers if len(readers) <= _FEW_READERS else dict.fromkeys(readers))
+        _set_readers(value, (*readers, node))
 
 
 def _remove_reader(value: Value, node: Node) -> None:

@@ -1,6 +1,7 @@
 /** The app as the loader imports it, once per page. */
 
 import { mount } from "./app";
+import { prepareTrees } from "./graph";
 import { followSelection } from "./host/follow-selection";
 import { kernelHost } from "./host/kernel-host";
 import type { Loaded, WidgetModel } from "./host/widget-model";
@@ -24,7 +25,7 @@ export function prepare(engine: Promise<string>): void {
 }
 
 export function start(el: HTMLElement, model: WidgetModel, loaded: Loaded, unmounted: AbortSignal) {
-  const host = kernelHost(model, loaded, unmounted);
+  const host = kernelHost(model, loaded, prepareTrees, unmounted);
   unmounted.addEventListener("abort", followSelection(host));
   unmounted.addEventListener("abort", mount(el, host));
 }

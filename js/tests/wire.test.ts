@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { signal } from "@preact/signals";
 import { describe, expect, test, vi } from "vitest";
+import { prepareTrees } from "../src/graph";
 import { Frames } from "../src/host/frames";
 import { RequestQueue } from "../src/host/request-queue";
 import { readWindow } from "../src/protocol/arrays";
@@ -86,7 +87,7 @@ test("a window of an exported tensor is the strided slice", () => {
 });
 
 test("numbers wait for their structure, and new ones keep the graph's identity", async () => {
-  const frames = new Frames(signal(null));
+  const frames = new Frames(signal(null), prepareTrees);
   const packets = new Map([[numbers.structure, fixture("odd.structure")]]);
   await frames.receive({ numbers: fixture("odd.numbers"), steps: [], packets: new Map() });
   expect(frames.shown.value).toBeNull();

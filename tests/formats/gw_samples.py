@@ -95,6 +95,8 @@ def account_of(g):
 
     def fields(part):
         own = {**part.fields(), "annotations": sorted((part.annotations or {}).items())}
+        if isinstance(part, Value):
+            own["readers"] = part.consumers
         return {name: plain(field) for name, field in own.items() if name not in NOT_SAVED}
 
     values = [value for node in g for value in node.outputs]

@@ -2,6 +2,7 @@ import asyncio
 import gc
 import json
 import weakref
+from itertools import accumulate
 
 import ipywidgets.embed
 import numpy as np
@@ -31,7 +32,7 @@ def test_edits_are_sent_in_few_messages_by_the_end_of_the_cell(network, header_o
         await asyncio.sleep(0)
 
     asyncio.run(cell())
-    assert header_of(view._structure["packet"])["names"] == [node.name for node in g.nodes]
+    assert [*accumulate(header_of(view._structure["packet"])["idSteps"])] == [n.id for n in g]
     assert len(view.comm.updates("_structure")) < 30
     assert view.selected is None
 

@@ -1,6 +1,7 @@
 """Encodes a graph without its numbers. js/src/protocol/decode-structure.ts is the mirror."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ def encode_structure(graph: Graph) -> Structure:
         # The page counts what was not kept by itself, from the numbers of the step on show.
         "notes": [without_home(n) for n in map(str, graph.notes) if not n.startswith(NOTE_START)],
         "idSteps": _steps([node.id for node in nodes]),
-        "names": [node.name for node in nodes],
+        "names": _names(nodes),
         "clusterSteps": _steps([cluster_numbers[node.cluster] for node in nodes]),
         "nodeForms": [forms.add(_form(node)) for node in nodes],
         "forms": [_shareable(form) for form in forms.items()],
@@ -83,6 +84,16 @@ def wire_shape(shape: Shape | None) -> tuple[int | str | None, ...] | None:
 
 def _steps(numbers: list[int]) -> list[int]:
     return [number - previous for previous, number in zip([0, *numbers], numbers, strict=False)]
+
+
+def _names(nodes: Iterable[Node]) -> list[str | int]:
+    """The nth node of an op is mostly called `op_n`, counted from 0. That is sent as a 0."""
+    counts: dict[str, int] = {}
+    names: list[str | int] = []
+    for node in nodes:
+        count = counts[node.op] = counts.get(node.op, -1) + 1
+        names.append(0 if node.name == f"{node.op}_{count}" else node.name)
+    return names
 
 
 def _form(node: Node) -> tuple[Any, ...]:

@@ -2,6 +2,7 @@
 
 import {
   atOnce,
+  each,
   type Graph,
   type GraphCluster,
   type GraphNode,
@@ -10,13 +11,21 @@ import {
 } from "../protocol";
 import type { GroupItem, Item, LeafItem, Link, NodeItem, Tree, TreeOptions } from "./items";
 import { clusterKey, nodeKey, valueKey } from "./items";
-import { frameCalls, isHidden, linksOfOtherCalls } from "./loops/roll";
+import { loopsOf, nodesOnShow } from "./loops/find";
+import { crossingsOf, frameCalls, isHidden, linksOfOtherCalls } from "./loops/roll";
 import { newGroup, settle, siblingsOf } from "./nesting";
 import { resultsOf } from "./outputs";
 import { repeatOf } from "./repeats";
 import { cutIntoSections } from "./sections";
-import { groupSetupAndUnused } from "./setup-and-unused";
+import { groupSetupAndUnused, sidelinesOf } from "./setup-and-unused";
 import { foldShapeRuns } from "./shape-runs";
+
+/** Does ahead what reads the whole graph, so that a tree takes time only for what is on show. */
+export function* prepareTrees(graph: Graph): Steps<void> {
+  yield* loopsOf.steps(graph);
+  yield* crossingsOf.steps(graph);
+  if (!graph.dot) yield* sidelinesOf.steps(graph);
+}
 
 export function buildTree(graph: Graph, options: TreeOptions): Tree {
   return atOnce(treeSteps(graph, options));
@@ -24,20 +33,19 @@ export function buildTree(graph: Graph, options: TreeOptions): Tree {
 
 export function* treeSteps(graph: Graph, options: TreeOptions): Steps<Tree> {
   const calls = options.shownCalls?.size && !options.only ? options.shownCalls : null;
-  const hides = (part: GraphNode | GraphCluster) => calls !== null && isHidden(graph, calls, part);
-  const nodes = nodeItems(graph, options, hides);
-  yield;
-  const root = nest(graph, nodes, !options.only, hides);
+  const hides = (part: GraphCluster) => calls !== null && isHidden(graph, calls, part);
+  const nodes = yield* nodeItems(graph, calls ? nodesOnShow(graph, calls) : graph.nodes, options);
+  const root = yield* nest(graph, nodes, !options.only, hides);
   yield;
   let groups = settle(root);
   const frames = calls && frameCalls(graph, groups, calls);
   if (frames) groups = settle(root);
   if (!graph.dot) markSingles(groups);
   const values = options.showValues && !graph.dot ? placeValues(graph, root, nodes) : new Map();
-  yield;
-  const links = linksBetween(nodes, values);
+  const links = yield* linksBetween(nodes, values);
   if (calls && frames)
-    links.push(...linksOfOtherCalls(graph, calls, { root, frames, nodes, values }));
+    for (const link of linksOfOtherCalls(graph, calls, { root, frames, nodes, values }))
+      links.push(link);
   const forward = calls ? links.filter(({ kind }) => kind !== "back") : links;
   if (!graph.dot && !options.only && (yield* groupSetupAndUnused(graph, groups, forward)))
     groups = settle(root);
@@ -60,7 +68,7 @@ export function* treeSteps(graph: Graph, options: TreeOptions): Steps<Tree> {
   yield;
   const byKey = new Map<string, Item>();
   for (const group of groups) {
-    if (group.role === "section") yield;
+    yield;
     if (!graph.dot && group.role === "section") group.repeat = repeatOf(group);
     for (const child of group.children) byKey.set(child.key, child);
   }
@@ -70,15 +78,15 @@ export function* treeSteps(graph: Graph, options: TreeOptions): Steps<Tree> {
     let item: Item | null = values.get(value) ?? nodes.get(value.producer) ?? null;
     for (; item; item = isResult ? item.parent : null) item.outputNames.push(name);
   }
-  return { graph, root, groups, byKey, links };
+  return { graph, root, groups, byKey, ofNode: nodes, links, shownCalls: calls };
 }
 
 /** One item for each node that gets a box. */
-function nodeItems(
+function* nodeItems(
   graph: Graph,
+  candidates: readonly GraphNode[],
   { showConstants, only }: TreeOptions,
-  hides: (node: GraphNode) => boolean,
-): Map<GraphNode, NodeItem> {
+): Steps<Map<GraphNode, NodeItem>> {
   const results = new Set(graph.outputs.map(({ value }) => value.producer));
   for (const { isBody, returned } of graph.clusters) {
     if (isBody) for (const value of returned) results.add(value.producer);
@@ -89,9 +97,9 @@ function nodeItems(
   const isRead = (value: GraphValue) => value.consumers.some((node) => only?.has(node) ?? true);
 
   const items = new Map<GraphNode, NodeItem>();
-  for (const node of graph.nodes) {
-    if ((only && !only.has(node)) || hides(node)) continue;
-    if (isWeight(node) && (!showConstants || node.outputs.some(isRead))) continue;
+  yield* each(candidates, (node) => {
+    if (only && !only.has(node)) return;
+    if (isWeight(node) && (!showConstants || node.outputs.some(isRead))) return;
     const weights = showConstants ? node.inputs.filter((value) => isWeight(value.producer)) : [];
     items.set(node, {
       kind: "node",
@@ -103,17 +111,17 @@ function nodeItems(
       weights: weights.length > 1 ? [...new Set(weights)] : weights,
       module: null,
     });
-  }
+  });
   return items;
 }
 
 /** Puts each item in its cluster. A cluster takes its place where its first box does. */
-function nest(
+function* nest(
   graph: Graph,
   nodes: Map<GraphNode, NodeItem>,
   keepEmpty: boolean,
   hides: (cluster: GraphCluster) => boolean,
-): GroupItem {
+): Steps<GroupItem> {
   const root = newGroup("root", "root", graph.name);
   const made = new Map<GraphCluster, GroupItem>();
   const groupOf = (wanted: GraphCluster | null): GroupItem => {
@@ -136,7 +144,7 @@ function nest(
     while (kind === "parameter" && home && hides(home)) home = home.parent;
     return home;
   };
-  for (const [node, item] of nodes) groupOf(homeOf(node)).children.push(item);
+  yield* each(nodes.values(), (item) => groupOf(homeOf(item.node)).children.push(item));
   for (const cluster of keepEmpty ? graph.clusters : []) {
     // A module that ran no op would only be a box that no edge touches.
     const bare = !cluster.className && !cluster.members.length && !cluster.children.length;
@@ -191,13 +199,16 @@ function placeValues(
   return items;
 }
 
-function linksBetween(nodes: Map<GraphNode, NodeItem>, values: Map<GraphValue, LeafItem>): Link[] {
+function* linksBetween(
+  nodes: Map<GraphNode, NodeItem>,
+  values: Map<GraphValue, LeafItem>,
+): Steps<Link[]> {
   const links: Link[] = [];
   const read = (value: GraphValue, to: LeafItem, kind: Link["kind"], position: number) => {
     const from = values.get(value) ?? nodes.get(value.producer);
     if (from) links.push({ value, from, to, kind, position });
   };
-  for (const [node, item] of nodes) {
+  yield* each(nodes, ([node, item]) => {
     node.inputs.forEach((value, position) => void read(value, item, "data", position));
     for (const body of node.bodies) {
       for (const value of new Set(body.returned)) read(value, item, "body", -1);
@@ -206,6 +217,6 @@ function linksBetween(nodes: Map<GraphNode, NodeItem>, values: Map<GraphValue, L
       const to = values.get(value);
       if (to) links.push({ value, from: item, to, kind: "data", position: -1 });
     }
-  }
+  });
   return links;
 }

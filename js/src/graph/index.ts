@@ -1,4 +1,4 @@
-export { buildTree, treeSteps } from "./build";
+export { buildTree, prepareTrees, treeSteps } from "./build";
 export { clusterFacts, type Facts, groupFacts } from "./facts";
 export * from "./items";
 export { type Call, type Loop, loopsOf, type ShownCalls } from "./loops/find";

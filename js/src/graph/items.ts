@@ -87,7 +87,10 @@ export interface Tree {
   /** Parents come before their children; the root is first. */
   groups: readonly GroupItem[];
   byKey: ReadonlyMap<string, Item>;
+  ofNode: ReadonlyMap<GraphNode, NodeItem>;
   links: readonly Link[];
+  /** Null if no loop is rolled up. */
+  shownCalls: ShownCalls | null;
 }
 
 /** The keys of the open groups. The root is always open. */

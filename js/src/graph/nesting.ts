@@ -1,5 +1,6 @@
 /** Making groups, and relating the children of one group to each other. */
 
+import { each, type Steps } from "../protocol";
 import { append } from "./collections";
 import type { GroupItem, GroupRole, Item, Link } from "./items";
 
@@ -52,11 +53,11 @@ export function siblingsOf(a: Item, b: Item): [Item, Item] {
 }
 
 /** For each item, the siblings that feed it, at any depth inside either. Entries may repeat. */
-export function feedersAmongSiblings(links: readonly Link[]): Map<Item, Item[]> {
+export function* feedersAmongSiblings(links: readonly Link[]): Steps<Map<Item, Item[]>> {
   const feeders = new Map<Item, Item[]>();
-  for (const link of links) {
+  yield* each(links, (link) => {
     const [from, to] = siblingsOf(link.from, link.to);
     if (from !== to) append(feeders, to, from);
-  }
+  });
   return feeders;
 }

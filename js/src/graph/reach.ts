@@ -1,7 +1,7 @@
 /** What feeds a node and what follows it. An op depends on all that its bodies return. */
 
-import type { Graph, GraphNode } from "../protocol";
-import { append } from "./collections";
+import { each, type Graph, type GraphNode, type Steps } from "../protocol";
+import { append, at } from "./collections";
 
 type Step = (node: GraphNode, visit: (other: GraphNode) => void) => void;
 
@@ -48,6 +48,26 @@ export function downstream(
   hops = Infinity,
 ): Set<GraphNode> {
   return reach(starts, consumerStep(graph), hops);
+}
+
+/** Whether a node is a start or lies on that side of one. A `Set` of a million would be slow. */
+export function* reachTest(
+  graph: Graph,
+  starts: readonly GraphNode[],
+  side: "upstream" | "downstream",
+): Steps<(node: GraphNode) => boolean> {
+  const step = side === "upstream" ? producerStep : consumerStep(graph);
+  const seen = new Uint8Array(graph.values.length);
+  const queue: GraphNode[] = [];
+  function visit(node: GraphNode) {
+    const { row } = at(node.outputs, 0);
+    if (!seen[row]) queue.push(node);
+    seen[row] = 1;
+  }
+  yield* each(starts, visit);
+  yield* each(queue, (node) => step(node, visit));
+  queue.length = 0;
+  return (node) => seen[at(node.outputs, 0).row] === 1;
 }
 
 /** All within `hops` steps before or after the starts, for `TreeOptions.only`. */

@@ -1,6 +1,6 @@
 /** Cuts groups with very many children into sections, nested if need be. */
 
-import type { DotStyle, Steps } from "../protocol";
+import { type DotStyle, each, ITEMS_IN_STEP, type Steps } from "../protocol";
 import { at } from "./collections";
 import type { GroupItem, Item, Link } from "./items";
 import { feedersAmongSiblings, newGroup } from "./nesting";
@@ -29,7 +29,7 @@ export function* cutIntoSections(
   const limits = style ? STYLED_LIMITS : LIMITS;
   const crowded = groups.filter((group) => group.children.length > limits.few);
   if (!crowded.length) return false;
-  const feeders = feedersAmongSiblings(links);
+  const feeders = yield* feedersAmongSiblings(links);
   let isCut = false;
   for (const group of crowded) isCut = (yield* cut(group, feeders, limits)) || isCut;
   return isCut;
@@ -46,22 +46,28 @@ interface Stretch {
 function* cut(group: GroupItem, feeders: Feeders, limits: typeof LIMITS): Steps<boolean> {
   yield;
   const { children } = group;
-  const read = new Set(children.flatMap((child) => feeders.get(child) ?? []));
+  const read = new Set<Item>();
+  yield* each(children, (child) => {
+    for (const feeder of feeders.get(child) ?? []) read.add(feeder);
+  });
   const few = (items: Item[]) => (items.length <= MAX_KEPT_OUT ? items : []);
-  const loose = children.filter((child) => child.kind !== "group" || !child.cluster);
-  const sources = few(loose.filter((child) => !feeders.has(child)));
-  const sinks = few(loose.filter((child) => feeders.has(child) && !read.has(child)));
+  const [unfed, unread]: [Item[], Item[]] = [[], []];
+  yield* each(children, (child) => {
+    if (!feeders.has(child)) unfed.push(child);
+    if (!read.has(child)) unread.push(child);
+  });
+  const isLoose = (child: Item) => child.kind !== "group" || !child.cluster;
+  const sources = few(unfed.filter(isLoose));
+  const sinks = few(unread.filter((child) => isLoose(child) && feeders.has(child)));
   const keptOut = new Set([...sources, ...sinks]);
 
   // The order of running suits most programs. Depth first keeps parallel branches apart.
   function* orderFrom(starts: readonly Item[]): Steps<Stretch[]> {
-    yield;
-    const order = postOrder([...starts, ...children], feeders, keptOut);
-    yield;
-    return stretchesOf(order, feeders);
+    const order = yield* postOrder(starts.concat(children), feeders, keptOut);
+    return yield* stretchesOf(order, feeders);
   }
   const byRunning = yield* orderFrom(children);
-  const byBranch = yield* orderFrom(children.filter((child) => !read.has(child)));
+  const byBranch = yield* orderFrom(unread);
   const cost = (order: Stretch[]) => order.reduce((sum, { crossing }) => sum + crossing, 0);
   let stretches = cost(byBranch) < cost(byRunning) ? byBranch : byRunning;
   if (children.length <= limits.children && cost(stretches) <= limits.passings) return false;
@@ -77,14 +83,17 @@ function* cut(group: GroupItem, feeders: Feeders, limits: typeof LIMITS): Steps<
 }
 
 /** Topological, unless there are cycles. */
-function postOrder(starts: readonly Item[], feeders: Feeders, skipped: Set<Item>): Item[] {
+function* postOrder(starts: readonly Item[], feeders: Feeders, skipped: Set<Item>): Steps<Item[]> {
   const order: Item[] = [];
   const seen = new Set<Item>();
+  let turns = 0;
   for (const start of starts) {
+    if (++turns % ITEMS_IN_STEP === 0) yield;
     if (seen.has(start)) continue;
     seen.add(start);
     const stack = [{ item: start, next: 0 }];
     for (let top = stack.at(-1); top; top = stack.at(-1)) {
+      if (++turns % ITEMS_IN_STEP === 0) yield;
       const feeder = feeders.get(top.item)?.[top.next++];
       if (!feeder) {
         if (!skipped.has(top.item)) order.push(top.item);
@@ -98,10 +107,10 @@ function postOrder(starts: readonly Item[], feeders: Feeders, skipped: Set<Item>
   return order;
 }
 
-function stretchesOf(order: readonly Item[], feeders: Feeders): Stretch[] {
+function* stretchesOf(order: readonly Item[], feeders: Feeders): Steps<Stretch[]> {
   const places = new Map<Item, number>();
   const lastRead = order.map((_, place) => place);
-  order.forEach((item, place) => {
+  yield* each(order, (item, place) => {
     for (const feeder of feeders.get(item) ?? []) {
       const from = places.get(feeder);
       if (from !== undefined) lastRead[from] = place;
@@ -111,10 +120,12 @@ function stretchesOf(order: readonly Item[], feeders: Feeders): Stretch[] {
   const ending = new Int32Array(order.length);
   for (const place of lastRead) ending[place] = at(ending, place) + 1;
   let crossing = 0;
-  return order.map((item, place) => {
+  const stretches: Stretch[] = [];
+  yield* each(order, (item, place) => {
     crossing += 1 - at(ending, place);
-    return { item, first: item, last: item, crossing };
+    stretches.push({ item, first: item, last: item, crossing });
   });
+  return stretches;
 }
 
 /** Whether even its longest path is shorter than half a section. */

@@ -1,11 +1,11 @@
 /** Moves ops that are beside the point into groups of their own, which start folded. */
 
-import type { Graph, GraphNode, Steps } from "../protocol";
+import { each, type Graph, type GraphNode, type Steps } from "../protocol";
 import { append } from "./collections";
 import type { GroupItem, Item, Link } from "./items";
-import { oncePer } from "./memo";
+import { oncePerInSteps } from "./memo";
 import { feedersAmongSiblings, newGroup, sizeOf } from "./nesting";
-import { downstream, upstream } from "./reach";
+import { reachTest } from "./reach";
 
 /** Inputs that steer a model rather than carry its data. */
 const AUXILIARY_INPUT = /mask|position/i;
@@ -20,16 +20,14 @@ export function* groupSetupAndUnused(
   groups: readonly GroupItem[],
   links: readonly Link[],
 ): Steps<boolean> {
-  yield;
-  const { isUnused, isSetup } = classify(graph);
-  yield;
-  const unused = itemsWhollyOf(groups, isUnused);
-  const setup = itemsWhollyOf(groups, isSetup);
+  const { isUnused, isSetup } = yield* sidelinesOf.steps(graph);
+  const unused = yield* itemsWhollyOf(groups, isUnused);
+  const setup = yield* itemsWhollyOf(groups, isSetup);
   if (!unused.size && !setup.size) return false;
 
   yield;
   const isGrouped = (item: Item) => unused.has(item) || setup.has(item);
-  const feeders = feedersAmongSiblings(
+  const feeders = yield* feedersAmongSiblings(
     links.filter(({ from, to }) => isGrouped(from) || isGrouped(to)),
   );
   const readers = new Map<Item, Item[]>();
@@ -49,39 +47,38 @@ export function* groupSetupAndUnused(
   return made;
 }
 
-const classify = oncePer((graph: Graph) => {
+export const sidelinesOf = oncePerInSteps(function* (graph: Graph) {
   const results = graph.outputs.map(({ value }) => value.producer);
   if (graph.error) results.push(graph.error.node);
-  const prominent = [
-    ...results,
-    ...graph.nodes.filter((node) => node.marked || node.kind === "statement"),
-  ];
-  const parameters = graph.nodes.filter((node) => node.kind === "parameter");
-  const inputs = graph.nodes.filter((node) => node.kind === "input");
-  const data = inputs.filter((node) => !AUXILIARY_INPUT.test(node.name));
-
-  const weighted = parameters.flatMap((node) => node.outputs.flatMap((value) => value.consumers));
-  const needed = upstream([...prominent, ...weighted, ...inputs]);
-  const fromData = downstream(graph, [...data, ...parameters, ...prominent]);
+  const [needed, carrying] = [[...results], [...results]];
+  let hasData = false;
+  yield* each(graph.nodes, (node) => {
+    const isProminent = node.marked || node.kind === "statement";
+    const isData = node.kind === "input" && !AUXILIARY_INPUT.test(node.name);
+    hasData ||= isData;
+    if (isProminent || node.kind === "input") needed.push(node);
+    if (isProminent || isData || node.kind === "parameter") carrying.push(node);
+    if (node.inputs.some(({ producer }) => producer.kind === "parameter")) needed.push(node);
+  });
+  const isNeeded = yield* reachTest(graph, needed, "upstream");
+  const isFromData = yield* reachTest(graph, carrying, "downstream");
   return {
-    isUnused: (node: GraphNode) => results.length > 0 && !needed.has(node),
-    isSetup: (node: GraphNode) => data.length > 0 && node.kind !== "input" && !fromData.has(node),
+    isUnused: (node: GraphNode) => results.length > 0 && !isNeeded(node),
+    isSetup: (node: GraphNode) => hasData && node.kind !== "input" && !isFromData(node),
   };
 });
 
-function itemsWhollyOf(groups: readonly GroupItem[], test: (node: GraphNode) => boolean) {
+function* itemsWhollyOf(groups: readonly GroupItem[], test: (node: GraphNode) => boolean) {
   const found = new Set<Item>();
-  for (const group of groups.toReversed()) {
+  yield* each(groups.toReversed(), (group) => {
     let whole = group.size > 0 && group.parent !== null;
     for (const child of group.children) {
       if (child.kind === "node" && test(child.node)) found.add(child);
-      if (child.kind === "value" && test(child.value.producer)) {
-        found.add(child);
-      }
+      if (child.kind === "value" && test(child.value.producer)) found.add(child);
       whole &&= found.has(child);
     }
     if (whole) found.add(group);
-  }
+  });
   return found;
 }
 

@@ -1,7 +1,7 @@
 /** Decodes the packets of the latest state and of the history, and says which one is shown. */
 
 import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
-import type { Graph, Settings } from "../protocol";
+import { type Graph, inSlices, type Settings, type Steps } from "../protocol";
 import { type DecodedNumbers, decodeNumbers } from "../protocol/decode-numbers";
 import { decodeStructure } from "../protocol/decode-structure";
 import { type Bytes, unpack } from "../protocol/packet";
@@ -22,6 +22,9 @@ export interface FramePackets {
   packets: ReadonlyMap<string, Bytes>;
 }
 
+/** Work on a new graph that must not hold the page up once the graph is shown. */
+export type Prepare = (graph: Graph) => Steps<void>;
+
 export class Frames {
   readonly failure = signal<string | null>(null);
   readonly latest = signal<Frame | null>(null);
@@ -34,7 +37,10 @@ export class Frames {
   #waiting: FramePackets | null = null;
   #running = false;
 
-  constructor(step: ReadonlySignal<number | null>) {
+  readonly #prepare: Prepare;
+
+  constructor(step: ReadonlySignal<number | null>, prepare: Prepare) {
+    this.#prepare = prepare;
     this.shown = computed(() => {
       const wanted = step.value;
       // A step that was thinned away gives way to the nearest earlier one.
@@ -116,6 +122,7 @@ export class Frames {
       graphs.get(numbers.structure) ??
       this.#graphs.get(numbers.structure) ??
       (structure && (await decodeStructure(structure)));
+    if (graph) await inSlices(this.#prepare(graph));
     return graph ? { graph, numbers, step: numbers.step ?? 0 } : null;
   }
 }

@@ -3,7 +3,7 @@
 import { effect, signal } from "@preact/signals";
 import { decodeCosts, type Graph } from "../protocol";
 import { type Bytes, entry } from "../protocol/packet";
-import { Frames } from "./frames";
+import { Frames, type Prepare } from "./frames";
 import type { Host } from "./host";
 import { kernelQueries } from "./kernel-queries";
 import { kernelMeanings } from "./meanings";
@@ -17,7 +17,12 @@ import type { HistoryDelta, Loaded, WidgetModel } from "./widget-model";
 const QUICKLY_NAMED_VALUES = 5000;
 const KERNEL_GONE = "The kernel that held these numbers is gone.";
 
-export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortSignal): Host {
+export function kernelHost(
+  model: WidgetModel,
+  loaded: Loaded,
+  prepare: Prepare,
+  unmounted: AbortSignal,
+): Host {
   const listen: WidgetModel["on"] = (event, callback) => {
     model.on(event, callback);
     unmounted.addEventListener("abort", () => model.off(event, callback));
@@ -28,7 +33,7 @@ export function kernelHost(model: WidgetModel, loaded: Loaded, unmounted: AbortS
     if (connection.peek() === "kernel") model.save_changes();
   });
 
-  const frames = new Frames(settings.step);
+  const frames = new Frames(settings.step, prepare);
   let askedForHistory = false;
   function receiveFrames(): void {
     const { key, packet } = model.get("_structure") as { key: string; packet: Bytes };

@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 import { decodeCosts, type Settings } from "../protocol";
 import { gunzipText } from "../protocol/packet";
-import { Frames } from "./frames";
+import { Frames, type Prepare } from "./frames";
 import type { Host } from "./host";
 import { pageMeanings } from "./meanings";
 import { pageQueries } from "./page-queries";
@@ -34,9 +34,9 @@ function fromBase64(text: string): Uint8Array {
   return bytes;
 }
 
-export function pageHost(data: PageData): Host {
+export function pageHost(data: PageData, prepare: Prepare): Host {
   const settings = settingsSignals((name) => data.settings[name]);
-  const frames = new Frames(settings.step);
+  const frames = new Frames(settings.step, prepare);
   void frames.receive({
     numbers: fromBase64(data.numbers),
     steps: data.steps,

@@ -1,7 +1,7 @@
 /** The mirror of graphwidget/view/wire/structure.py. */
 
 import { type Bytes, entry, unpack } from "./packet";
-import { inSlices, nextTask, type Steps } from "./steps";
+import { each, ITEMS_IN_STEP, inSlices, nextTask, type Steps } from "./steps";
 import type {
   DotAttrs,
   Graph,
@@ -42,7 +42,8 @@ interface Header {
   name: string;
   notes: string[];
   idSteps: number[];
-  names: string[];
+  /** 0 stands for `op_n` on the nth node of an op, counted from 0. */
+  names: (string | 0)[];
   clusterSteps: number[];
   nodeForms: number[];
   forms: Form[];
@@ -58,26 +59,27 @@ interface Header {
   dot: { directed: boolean; attrs: DotAttrs; groups: [DotAttrs, number[]][] } | null;
 }
 
-const NODES_IN_STEP = 2048;
-const NO_BODIES: readonly GraphCluster[] = [];
+/** The first `push` makes room for seventeen entries, so short lists are made at their size. */
+const SHORT = 4;
+const NONE: never[] = [];
 
 export async function decodeStructure(bytes: Bytes): Promise<Graph> {
   const { header } = await unpack<Header>(bytes);
-  if (header.names.length > NODES_IN_STEP) await nextTask();
+  if (header.names.length > ITEMS_IN_STEP) await nextTask();
   return inSlices(readGraph(header));
 }
 
 function* readGraph(header: Header): Steps<Graph> {
-  const clusters = readClusters(header);
-  yield;
-  const clusterByPath = new Map(clusters.map((cluster) => [cluster.path, cluster]));
+  const clusters = yield* readClusters(header);
+  const clusterByPath = new Map<string, GraphCluster>();
+  yield* each(clusters, (cluster) => clusterByPath.set(cluster.path, cluster));
   const { nodes, values } = yield* readNodes(header, clusters);
   yield* connect(header, nodes, values);
-  header.clusters.forEach((record, index) => {
+  yield* each(header.clusters, (record, index) => {
     entry(clusters, index).returned = record[5].map((row) => entry(values, row));
   });
   const nodeById = new Map<number, GraphNode>();
-  for (const node of nodes) if (nodeById.set(node.id, node).size % NODES_IN_STEP === 0) yield;
+  yield* each(nodes, (node) => nodeById.set(node.id, node));
   const withIds = (ids: number[]) => ids.flatMap((id) => nodeById.get(id) ?? []);
   const { dot, error } = header;
   return {
@@ -97,9 +99,10 @@ function* readGraph(header: Header): Steps<Graph> {
   };
 }
 
-function readClusters(header: Header): GraphCluster[] {
-  const clusters = header.clusters.map(
-    ([path, label, className, backend, , , isBody, dot]): GraphCluster => ({
+function* readClusters(header: Header): Steps<GraphCluster[]> {
+  const clusters: GraphCluster[] = [];
+  yield* each(header.clusters, ([path, label, className, backend, , , isBody, dot]) =>
+    clusters.push({
       path,
       label,
       className,
@@ -112,7 +115,7 @@ function readClusters(header: Header): GraphCluster[] {
       dot,
     }),
   );
-  header.clusters.forEach((record, index) => {
+  yield* each(header.clusters, (record, index) => {
     const cluster = entry(clusters, index);
     cluster.parent = clusters[record[4]] ?? null;
     cluster.parent?.children.push(cluster);
@@ -128,25 +131,28 @@ function* readNodes(header: Header, clusters: GraphCluster[]) {
   let id = 0;
   let clusterNumber = 0;
   const nodes: GraphNode[] = [];
-  for (const [position, name] of header.names.entries()) {
-    if (position % NODES_IN_STEP === 0) yield;
+  const counts = new Map<string, number>();
+  yield* each(header.names, (given, position) => {
     id += entry(header.idSteps, position);
     clusterNumber += entry(header.clusterSteps, position);
     const form = entry(header.nodeForms, position);
-    const [op, kind, , outputs, overwrites, marked, backend, , attrs, isShapeOp] = entry(
+    const [op, kind, inputs, outputs, overwrites, marked, backend, , attrs, isShapeOp] = entry(
       header.forms,
       form,
     );
+    const count = counts.get(op) ?? 0;
+    counts.set(op, count + 1);
+    const name = given === 0 ? `${op}_${count}` : given;
     const extras = header.extras[position];
     const node: GraphNode = {
       id,
       name,
       op,
       kind,
-      inputs: [],
-      outputs: [],
+      inputs: new Array(inputs),
+      outputs: new Array(outputs),
       cluster: clusters[clusterNumber] ?? null,
-      bodies: extras?.bodies.map((body) => entry(clusters, body)) ?? NO_BODIES,
+      bodies: extras?.bodies.map((body) => entry(clusters, body)) ?? NONE,
       attrs,
       overwrites,
       marked,
@@ -171,26 +177,26 @@ function* readNodes(header: Header, clusters: GraphCluster[]) {
         dtype,
         device,
         placement,
-        consumers: [],
+        consumers: NONE,
       };
       values.push(value);
-      node.outputs.push(value);
+      node.outputs[index] = value;
     }
     nodes.push(node);
-  }
+  });
   return { nodes, values };
 }
 
-function* connect(header: Header, nodes: GraphNode[], values: GraphValue[]): Steps<void> {
+function connect(header: Header, nodes: GraphNode[], values: GraphValue[]): Steps<void> {
   let edge = 0;
-  for (const [position, node] of nodes.entries()) {
-    if (position % NODES_IN_STEP === 0) yield;
-    const count = entry(header.forms, entry(header.nodeForms, position))[2];
+  return each(nodes, (node) => {
     const firstRow = entry(node.outputs, 0).row;
-    for (let operand = 0; operand < count; operand++) {
+    for (let operand = 0; operand < node.inputs.length; operand++) {
       const value = entry(values, firstRow - entry(header.inputs, edge++));
-      node.inputs.push(value);
-      if (value.consumers.at(-1) !== node) value.consumers.push(node);
+      node.inputs[operand] = value;
+      if (value.consumers.at(-1) === node) continue;
+      if (value.consumers.length < SHORT) value.consumers = value.consumers.concat([node]);
+      else value.consumers.push(node);
     }
-  }
+  });
 }

@@ -73,6 +73,8 @@ export interface GraphCluster {
   dot: DotAttrs | null;
 }
 
+export const isCluster = (part: GraphNode | GraphCluster): part is GraphCluster => "path" in part;
+
 export interface DotStyle {
   directed: boolean;
   attrs: DotAttrs;

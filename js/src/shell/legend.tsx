@@ -4,8 +4,10 @@ import { useComputed, useSignal } from "@preact/signals";
 import { borderOf } from "../canvas/boxes/attributes";
 import { deviceReached } from "../canvas/drawing/edges";
 import type { Tree } from "../graph";
+import { oncePer } from "../graph/memo";
 import type { Shown } from "../host/host";
 import { ProfileButton } from "../panels";
+import type { Graph } from "../protocol";
 import type { ColorLegend } from "../state/color/coloring";
 import { WEIGHT_STATES, weightState } from "../state/problems";
 import type { ViewStore } from "../state/view-store";
@@ -24,9 +26,9 @@ const SIGNS = [
   "another call",
 ] as const;
 
-function signsIn({ graph, groups, links }: Tree): string[] {
+function signsIn({ graph, groups, links, ofNode }: Tree): string[] {
   const present = new Set<string | undefined>();
-  for (const node of graph.nodes) present.add(node.kind).add(borderOf(graph, node));
+  for (const node of ofNode.keys()) present.add(node.kind).add(borderOf(graph, node));
   if (groups.some(({ role }) => role === "shape")) present.add("shape ops");
   if (links.some(({ kind }) => kind === "back")) present.add("to the next call");
   if (links.some(({ kind }) => kind === "other call")) present.add("another call");
@@ -34,8 +36,12 @@ function signsIn({ graph, groups, links }: Tree): string[] {
   return SIGNS.filter((sign) => present.has(sign));
 }
 
+const weightsOf = oncePer(({ values }: Graph) =>
+  values.filter(({ producer }) => producer.kind === "parameter"),
+);
+
 function weightStatesIn({ graph, numbers }: Shown): string[] {
-  const present = new Set(graph.values.map((value) => weightState(graph, numbers, value)));
+  const present = new Set(weightsOf(graph).map((value) => weightState(graph, numbers, value)));
   return WEIGHT_STATES.filter((state) => present.has(state));
 }
 

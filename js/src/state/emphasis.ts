@@ -7,6 +7,8 @@ import {
   itemOfNode,
   type LeafItem,
   type Link,
+  type Loop,
+  loopsOf,
   nodesIn,
   type OpenSet,
   shownAs,
@@ -14,12 +16,10 @@ import {
   upstream,
 } from "../graph";
 import { cached } from "../graph/collections";
-import type { GraphCluster, GraphNode } from "../protocol";
+import { type GraphCluster, type GraphNode, isCluster } from "../protocol";
 import type { Reach, Selection } from "./store";
 
 export type Target = GraphNode | GraphCluster;
-
-export const isCluster = (target: Target): target is GraphCluster => "path" in target;
 
 export const targetOf = (selection: Selection): Target =>
   selection.kind === "node" ? selection.node : selection.cluster;
@@ -140,10 +140,18 @@ export function emphasisOf(
 /** How many of the search's hits each visible box stands for. */
 export function countHits(tree: Tree, open: OpenSet, hits: Iterable<Target>): Map<Item, number> {
   const counts = new Map<Item, number>();
-  for (const hit of hits) {
-    const item = nearestItem(tree, hit);
+  function add(item: Item | null, count: number) {
     const shown = item && shownAs(item, open);
-    if (shown) counts.set(shown, (counts.get(shown) ?? 0) + 1);
+    if (shown) counts.set(shown, (counts.get(shown) ?? 0) + count);
   }
+  // Most hits in a long run lie in calls that are not on show. They count for what holds the loop.
+  const { callOf } = loopsOf(tree.graph);
+  const hidden = new Map<Loop, number>();
+  for (const hit of hits) {
+    const call = callOf(hit);
+    if (!call || (tree.shownCalls?.get(call.loop) ?? call) === call) add(nearestItem(tree, hit), 1);
+    else hidden.set(call.loop, (hidden.get(call.loop) ?? 0) + 1);
+  }
+  for (const [{ parent }, count] of hidden) add(parent && nearestItem(tree, parent), count);
   return counts;
 }

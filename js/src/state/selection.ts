@@ -1,7 +1,7 @@
 /** The selection and the expanded nodes, read from and written to their traits. */
 
 import { computed } from "@preact/signals";
-import { isCluster } from "./emphasis";
+import { isCluster } from "../protocol";
 import { computedSet } from "./sets";
 import type { Selection, Store } from "./store";
 

@@ -11,14 +11,18 @@ export interface TreeRequest {
   options: TreeOptions;
 }
 
-/** Null meanwhile. Later trees of that graph come at once, since actions read the new one. */
+const isRolled = ({ options }: TreeRequest) => Boolean(options.shownCalls?.size);
+const isLike = (a: TreeRequest | null | undefined, b: TreeRequest | null) =>
+  a?.graph === b?.graph && (!a || !b || isRolled(a) === isRolled(b));
+
+/** Null meanwhile, as after unrolling. Other trees come at once, since actions read the new one. */
 export function treeSignal(
   request: ReadonlySignal<TreeRequest | null>,
   lifetime: AbortSignal,
 ): ReadonlySignal<Tree | null> {
   const first = signal<{ request: TreeRequest; tree: Tree | null } | null>(null);
-  const waits = ({ graph }: TreeRequest, built = first.peek()) =>
-    graph.nodes.length > BUILT_AT_ONCE && built?.request.graph !== graph;
+  const waits = (wanted: TreeRequest, built = first.peek()) =>
+    wanted.graph.nodes.length > BUILT_AT_ONCE && !isLike(built?.request, wanted);
 
   async function build(wanted: TreeRequest, stop: AbortSignal) {
     // If it fails, the build below fails too, and is reported where a small graph's would be.
@@ -29,7 +33,7 @@ export function treeSignal(
 
   const dispose = effect(() => {
     const wanted = request.value;
-    if (first.peek()?.request.graph !== wanted?.graph) first.value = null;
+    if (!isLike(first.peek()?.request, wanted)) first.value = null;
     if (!wanted || !waits(wanted)) return;
     const building = new AbortController();
     void build(wanted, building.signal);

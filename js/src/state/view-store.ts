@@ -237,6 +237,26 @@ export function createStore(
     );
   });
 
+  const hasLostItsPlace = signal(false);
+  function setRolled(isRolled: boolean) {
+    batch(() => {
+      calls.isRolled.value = isRolled;
+      folding.unfold([...calls.shownCalls.value.keys()].map(({ key }) => key));
+      hasLostItsPlace.value = true;
+    });
+  }
+  watch(function findThePlaceAfterRolling() {
+    if (!hasLostItsPlace.value || !tree.value) return;
+    untracked(() =>
+      batch(() => {
+        const selection = selecting.selection.value;
+        hasLostItsPlace.value = false;
+        cameraGoal.value = { kind: "home" };
+        if (selection) revealTarget(targetOf(selection));
+      }),
+    );
+  });
+
   let wasInside = false;
   watch(function followTheNeighbourhood() {
     const isInside = around.value !== null;
@@ -312,15 +332,7 @@ export function createStore(
         revealTarget(target);
       });
     },
-    setRolled(isRolled) {
-      batch(() => {
-        calls.isRolled.value = isRolled;
-        folding.unfold([...calls.shownCalls.value.keys()].map(({ key }) => key));
-        const selection = selecting.selection.value;
-        cameraGoal.value = { kind: "home" };
-        if (selection) revealTarget(targetOf(selection));
-      });
-    },
+    setRolled,
     focusCanvas: () => canvasRequests.value++,
     isOpen: ({ path }) => folding.open.value.has(clusterKey(path)),
     toggle: ({ path }) => folding.toggleGroup(clusterKey(path)),
@@ -328,6 +340,7 @@ export function createStore(
     foldAll: () => refold([]),
     cancelLayout() {
       const [last, asked] = [layouts.picture.value?.input, input.value];
+      if (last?.tree.shownCalls && !calls.isRolled.value) return setRolled(true);
       if (last && last.tree === asked?.tree) {
         cameraGoal.value = null;
         folding.setOpen(last.open, { expanded: [...last.expanded], direction: last.direction });

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { allKeys, buildTree, type Item, nodesIn, type Tree } from "../../src/graph";
 import { feedersAmongSiblings } from "../../src/graph/nesting";
 import type { Graph, GraphNode, GraphValue } from "../../src/protocol";
+import { atOnce } from "../../src/protocol";
 import { checkScene, newComposer, requestFor } from "./checks";
 import { anyGraph, Builder, transformer } from "./graphs";
 
@@ -74,7 +75,7 @@ test("folding loses no op and makes no cycle through a run", () => {
           .map(({ id }) => id)
           .sort();
       expect(ids(tree)).toEqual(ids(buildTree(graph, { showValues, showConstants: true })));
-      const feeders = feedersAmongSiblings(tree.links);
+      const feeders = atOnce(feedersAmongSiblings(tree.links));
       for (const run of runsOf(tree)) {
         const above = new Set<Item>(feeders.get(run));
         for (const item of above) for (const feeder of feeders.get(item) ?? []) above.add(feeder);

@@ -17,6 +17,7 @@ import {
 } from "../../src/graph";
 import { feedersAmongSiblings } from "../../src/graph/nesting";
 import type { GraphCluster, GraphNode } from "../../src/protocol";
+import { atOnce } from "../../src/protocol";
 import { treeOf } from "./checks";
 import { anyGraph, Builder, experts, residualChain, transformer } from "./graphs";
 
@@ -147,7 +148,7 @@ test("the groups that the page makes up never make a cycle", () => {
   });
   const property = fc.property(flat, fc.boolean(), (graph, showValues) => {
     const tree = buildTree(graph, { showValues, showConstants: true });
-    const feeders = feedersAmongSiblings(tree.links);
+    const feeders = atOnce(feedersAmongSiblings(tree.links));
     const waiting = new Set(tree.byKey.values());
     for (let before = -1; before !== waiting.size; ) {
       before = waiting.size;

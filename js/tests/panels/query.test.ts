@@ -1,7 +1,10 @@
 import { expect, test } from "vitest";
-import { search } from "../../src/panels/search/query";
+import { search as inSteps } from "../../src/panels/search/query";
 import type { GraphValue } from "../../src/protocol";
+import { atOnce } from "../../src/protocol";
 import { Builder } from "../layout/graphs";
+
+const search = (...asked: Parameters<typeof inSteps>) => atOnce(inSteps(...asked));
 
 function sample() {
   const b = new Builder();

@@ -63,7 +63,7 @@ function twinOf(item: Item, { tree }: Scene, ids: () => Map<string, number>): It
 function landmark(cards: readonly PlacedBox[], visible: Rect, after: Scene): [Rect, Rect] | [] {
   let known: Map<string, number> | undefined;
   const ids = () => {
-    known ??= new Map(after.tree.graph.nodes.map(({ name, id }) => [name, id]));
+    known ??= new Map(Array.from(after.tree.ofNode.keys(), ({ name, id }) => [name, id]));
     return known;
   };
   for (const card of geometry.nearestFirst(cards, visible)) {

@@ -1,10 +1,17 @@
 /** Draws each loop as one of its calls. The other calls leave only the edges that tie them to it. */
 
-import type { Graph, GraphCluster, GraphNode, GraphValue } from "../../protocol";
+import {
+  each,
+  type Graph,
+  type GraphCluster,
+  type GraphNode,
+  type GraphValue,
+  type Steps,
+} from "../../protocol";
 import { at, cached } from "../collections";
 import type { GroupItem, Item, LeafItem, Link, NodeItem } from "../items";
 import { clusterKey, valueKey } from "../items";
-import { oncePer } from "../memo";
+import { oncePerInSteps } from "../memo";
 import { newGroup, settle, siblingsOf } from "../nesting";
 import { resultsOf } from "../outputs";
 import { type Loop, loopsOf, type ShownCalls, stemOf } from "./find";
@@ -18,17 +25,17 @@ const MOST_RESULTS = 4;
 type Edge = readonly [value: GraphValue, reader: GraphNode, position: number];
 
 /** The edges that enter or leave a loop. */
-const crossingsOf = oncePer((graph: Graph): Edge[] => {
-  const { callOf } = loopsOf(graph);
+export const crossingsOf = oncePerInSteps(function* (graph: Graph): Steps<Edge[]> {
+  const { all, callOf } = yield* loopsOf.steps(graph);
   const edges: Edge[] = [];
-  for (const reader of graph.nodes) {
+  yield* each(all.length ? graph.nodes : [], (reader) => {
     const loop = callOf(reader)?.loop;
     reader.inputs.forEach((value, position) => {
       const { producer } = value;
       const crosses = producer.kind !== "parameter" && callOf(producer)?.loop !== loop;
       if (crosses) edges.push([value, reader, position]);
     });
-  }
+  });
   return edges;
 });
 
@@ -49,7 +56,8 @@ export function frameCalls(
   for (const [loop, call] of shown) {
     const parent = byKey.get(loop.parent ? clusterKey(loop.parent.path) : "root");
     if (!parent) continue;
-    const frame = newGroup(loop.key, "loop", `${loop.label} × ${loop.calls.length}`);
+    const count = loop.calls.length.toLocaleString("en-US");
+    const frame = newGroup(loop.key, "loop", `${loop.label} × ${count}`);
     const isInside = (item: Item) => {
       const part = item.kind === "node" ? item.node : item.kind === "group" && item.cluster;
       return Boolean(part && callOf(part) === call);

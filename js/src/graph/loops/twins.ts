@@ -5,9 +5,26 @@ import { groupBy } from "../collections";
 import { oncePer } from "../memo";
 import { type Call, stemOf } from "./find";
 
+/** Longer lists are sorted into kinds once. A loop may have too many short ones for that. */
+const SEARCHED = 16;
+
 const nodeKind = ({ kind, op, source }: GraphNode) => `${kind} ${op} ${source?.line}`;
 const nodesByKind = oncePer((nodes: GraphNode[]) => groupBy(nodes, nodeKind));
 const clustersByStem = oncePer((clusters: GraphCluster[]) => groupBy(clusters, stemOf));
+
+const nodesLike = (node: GraphNode, nodes: GraphNode[]) =>
+  nodes.length > SEARCHED
+    ? nodesByKind(nodes).get(nodeKind(node))
+    : nodes.filter(
+        ({ kind, op, source }) =>
+          op === node.op && kind === node.kind && source?.line === node.source?.line,
+      );
+
+function clustersLike(cluster: GraphCluster, clusters: GraphCluster[]) {
+  const stem = stemOf(cluster);
+  if (clusters.length > SEARCHED) return clustersByStem(clusters).get(stem);
+  return clusters.filter((other) => stemOf(other) === stem);
+}
 
 /** By its place among its like. Only a loop's last pass, which may end early, can have fewer. */
 function sameAmong<T>(part: T, own: T[] = [], others: T[] = [], mayEndEarly: boolean) {
@@ -15,7 +32,7 @@ function sameAmong<T>(part: T, own: T[] = [], others: T[] = [], mayEndEarly: boo
 }
 
 function endsEarly(from: Call, to: Call): boolean {
-  const [earlier, later] = [from.index, to.index].sort((a, b) => a - b);
+  const [earlier, later] = [Math.min(from.index, to.index), Math.max(from.index, to.index)];
   return earlier !== 0 && later === from.loop.calls.length - 1;
 }
 
@@ -25,7 +42,7 @@ export function twinCluster(cluster: GraphCluster, from: Call, to: Call): GraphC
   const [own, others] = isOutermost
     ? [from.clusters, to.clusters]
     : [parent.children, twinCluster(parent, from, to)?.children];
-  const like = (clusters: GraphCluster[]) => clustersByStem(clusters).get(stemOf(cluster));
+  const like = (clusters: GraphCluster[]) => clustersLike(cluster, clusters);
   return others && sameAmong(cluster, like(own), like(others), isOutermost && endsEarly(from, to));
 }
 
@@ -35,6 +52,6 @@ export function twinNode(node: GraphNode, from: Call, to: Call): GraphNode | und
   const [own, others] = isLoose
     ? [from.nodes, to.nodes]
     : [cluster.members, twinCluster(cluster, from, to)?.members];
-  const like = (nodes: GraphNode[]) => nodesByKind(nodes).get(nodeKind(node));
+  const like = (nodes: GraphNode[]) => nodesLike(node, nodes);
   return others && sameAmong(node, like(own), like(others), isLoose && endsEarly(from, to));
 }

@@ -1,17 +1,13 @@
 /** The slider over the calls of a loop that is drawn once, and the way to unroll it. */
 
-import { useMemo, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { type Call, type Loop, loopsOf } from "../../graph";
-import type { Graph, GraphCluster, GraphNode, Numbers } from "../../protocol";
-import { faultFinder } from "../../state/faults";
+import type { Graph, Numbers } from "../../protocol";
 import type { Store } from "../../state/store";
 import { grouped } from "../../text/quantities";
 import { Icon } from "../../theme/icon";
-
-const MARKS = { hit: "A hit", problem: "A problem", nonfinite: "NaN or Inf" } as const;
-type Mark = keyof typeof MARKS;
-/** More would only cover each other. */
-const MOST_MARKS = 200;
+import { useSteps } from "../parts/use-steps";
+import { MARKS, marksOf } from "./marks";
 
 export function CallStepper({ store }: { store: Store }) {
   const [picked, pick] = useState<string | null>(null);
@@ -64,16 +60,10 @@ export function CallStepper({ store }: { store: Store }) {
 
 function Slider(props: { store: Store; graph: Graph; numbers: Numbers; call: Call }) {
   const { store, graph, numbers, call } = props;
-  const { calls } = call.loop;
+  const { loop } = call;
+  const { calls } = loop;
   const hits = store.hits.value;
-  const faults = useMemo(() => faultMarks(graph, numbers), [graph, numbers]);
-  const marks = useMemo(() => {
-    const { callOf } = loopsOf(graph);
-    const found = new Map<Call | undefined, Mark>([...hits].map((hit) => [callOf(hit), "hit"]));
-    return new Map([...found, ...faults]);
-  }, [hits, faults]);
-  const marked = calls.filter((each) => marks.has(each));
-  const every = Math.ceil(marked.length / MOST_MARKS);
+  const marks = useSteps(() => marksOf(loop, graph, numbers, hits), [loop, numbers, hits]);
   const last = calls.length - 1;
   const go = (index: number) => calls[index] && store.stepTo(calls[index]);
   const stepper = (label: string, icon: "left" | "right", to: number) => (
@@ -111,44 +101,25 @@ function Slider(props: { store: Store; graph: Graph; numbers: Numbers; call: Cal
           value={call.index + 1}
           onInput={(event) => go(event.currentTarget.valueAsNumber - 1)}
         />
-        {marked.map((each, at) => {
-          const mark = marks.get(each) as Mark;
-          const text = `${MARKS[mark]} in call ${each.index + 1}`;
-          const isFirst = marks.get(marked[at - 1]) !== mark;
+        {marks?.map(({ call: marked, mark, isFirst }) => {
+          const text = `${MARKS[mark]} in call ${grouped(marked.index + 1)}`;
           return (
-            (isFirst || at % every === 0) && (
-              <button
-                key={each.index}
-                type="button"
-                class="gw-timeline-mark"
-                data-mark={mark}
-                style={{ "--at": each.index / last }}
-                tabIndex={isFirst ? 0 : -1}
-                aria-label={text}
-                title={text}
-                onClick={() => store.stepTo(each)}
-              >
-                <span />
-              </button>
-            )
+            <button
+              key={marked.index}
+              type="button"
+              class="gw-timeline-mark"
+              data-mark={mark}
+              style={{ "--at": marked.index / last }}
+              tabIndex={isFirst ? 0 : -1}
+              aria-label={text}
+              title={text}
+              onClick={() => store.stepTo(marked)}
+            >
+              <span />
+            </button>
           );
         })}
       </div>
     </>
   );
-}
-
-/** The picture shows one call, so the slider says which others are not sound. */
-function faultMarks(graph: Graph, numbers: Numbers): Map<Call | undefined, Mark> {
-  const { callOf } = loopsOf(graph);
-  const marks = new Map<Call | undefined, Mark>();
-  const put = (part: GraphNode | GraphCluster | undefined, mark: Mark) =>
-    part && marks.set(callOf(part), mark);
-  const problems = numbers.diagnosis?.problems.filter(({ severity }) => severity !== "note") ?? [];
-  for (const { nodeId } of problems) put(graph.nodeById.get(nodeId ?? -1), "problem");
-  put(graph.error?.node, "problem");
-  // An infinity that reaches no result, as a mask's, raises no alarm.
-  const find = numbers.finding || numbers.hasNaN ? faultFinder(graph, numbers) : null;
-  if (find) for (const node of graph.nodes) if (find([node])) put(node, "nonfinite");
-  return marks;
 }

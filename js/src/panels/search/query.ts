@@ -1,7 +1,15 @@
 /** Finds nodes and clusters by name, op, shape, dtype or device. Every term must match. */
 
+import { cached } from "../../graph/collections";
 import { oncePer } from "../../graph/memo";
-import type { Graph, GraphCluster, GraphNode } from "../../protocol";
+import {
+  each,
+  type Graph,
+  type GraphCluster,
+  type GraphNode,
+  type Shape,
+  type Steps,
+} from "../../protocol";
 
 export type Hit = GraphNode | GraphCluster;
 
@@ -10,21 +18,24 @@ type Field = (typeof FIELDS)[number];
 
 /** In lower case. Shapes read `,1,32,768,`; dtypes and devices each follow a space. */
 interface Entry extends Record<Field, string> {
-  hit: Hit;
-  id: string;
-  /** The paths and classes of the clusters around it, which narrow a search but find nothing. */
-  within: string;
+  id: number | null;
+  /** The paths and classes of the clusters around it narrow a search, but find nothing. */
+  within: GraphCluster | null;
 }
 
 interface Term {
   field: Field | null;
   text: string;
+  /** Set if it is written as a node's id is: `#12`. */
+  id: number | undefined;
   /** The term as sizes in a row, or null if it cannot be a shape. */
   sizes: string | null;
   dtype: string;
   device: string;
   /** A number at either end must be whole: `h.1` is not in `h.10`. */
   isWhole: boolean;
+  /** Of the clusters asked about so far, whether it names them or one around them. */
+  scopes: Map<GraphCluster, boolean>;
   /** `h.3.attn.softmax` is also `softmax` inside `h.3.attn`. */
   split: { path: Term; name: Term } | null;
 }
@@ -43,47 +54,31 @@ function dotLabel({ dot }: Hit): string {
   return typeof label === "string" ? label : label.html.replace(/<[^<>]*>/g, " ");
 }
 
-const entriesOf = oncePer((graph: Graph): Entry[] => {
-  const paths = new Map(graph.clusters.map((cluster) => [cluster, cluster.path.toLowerCase()]));
-  const lineages = new Map<GraphCluster | null, string>();
-  for (const cluster of graph.clusters) {
-    const own = `${paths.get(cluster)}\n${cluster.className?.toLowerCase() ?? ""}\n`;
-    lineages.set(cluster, own + (lineages.get(cluster.parent) ?? ""));
+function clusterEntry({ path, dot, label, className, parent }: GraphCluster): Entry {
+  const name = [path, dot && label].filter(Boolean).join("\n").toLowerCase();
+  const op = className?.toLowerCase() ?? "";
+  return { id: null, name, op, shape: "", dtype: "", device: "", within: parent };
+}
+
+const shapeText = oncePer((shape: Shape) =>
+  `[,${shape.map((size) => size ?? "?").join(",")},]`.toLowerCase(),
+);
+
+/** Made anew for each search: those of a million nodes would double the page's memory. */
+function nodeEntry(node: GraphNode, words: Map<string, string>): Entry {
+  const word = (text: string | null) =>
+    text ? cached(words, text, () => ` ${text.toLowerCase()}`) : "";
+  let [name, shape, dtype, device] = [node.name, "", "", ""];
+  if (node.dot) name += `\n${dotLabel(node)}`;
+  for (const value of node.outputs) {
+    if (value.name !== node.name) name += `\n${value.name}`;
+    if (value.shape) shape += shapeText(value.shape);
+    dtype += word(value.dtype);
+    device += word(value.device);
   }
-  const clusters = graph.clusters.map((cluster) => ({
-    hit: cluster,
-    id: "",
-    name: [paths.get(cluster), cluster.dot && cluster.label.toLowerCase()]
-      .filter(Boolean)
-      .join("\n"),
-    op: cluster.className?.toLowerCase() ?? "",
-    shape: "",
-    dtype: "",
-    device: "",
-    within: lineages.get(cluster.parent) ?? "",
-  }));
-  const nodes = graph.nodes.map((node) => {
-    let [name, shape, dtype, device] = [node.name, "", "", ""];
-    if (node.dot) name += `\n${dotLabel(node)}`;
-    for (const value of node.outputs) {
-      if (value.name !== node.name) name += `\n${value.name}`;
-      if (value.shape) shape += `[,${value.shape.map((size) => size ?? "?").join(",")},]`;
-      if (value.dtype) dtype += ` ${value.dtype}`;
-      if (value.device) device += ` ${value.device}`;
-    }
-    return {
-      hit: node,
-      id: `#${node.id}`,
-      name: name.toLowerCase(),
-      op: node.op.toLowerCase(),
-      shape: shape.toLowerCase(),
-      dtype: dtype.toLowerCase(),
-      device: device.toLowerCase(),
-      within: lineages.get(node.cluster) ?? "",
-    };
-  });
-  return [...clusters, ...nodes];
-});
+  const op = node.op.toLowerCase();
+  return { id: node.id, name: name.toLowerCase(), op, shape, dtype, device, within: node.cluster };
+}
 
 /** Brackets ask for a whole shape; `32x768` finds those sizes anywhere in one. */
 function sizesOf(text: string): string | null {
@@ -118,7 +113,9 @@ function termsOf(query: string): Term[] {
 function termOf(field: Field | null, text: string, isWhole: boolean): Term {
   const dtype = Object.hasOwn(DTYPE_NICKNAMES, text) ? DTYPE_NICKNAMES[text] : text;
   const sizes = sizesOf(text);
-  return { field, text, sizes, dtype: ` ${dtype}`, device: ` ${text}`, isWhole, split: null };
+  const id = /^#(0|[1-9]\d*)$/.test(text) ? Number(text.slice(1)) : undefined;
+  const [scopes, device] = [new Map(), ` ${text}`];
+  return { field, text, id, sizes, dtype: ` ${dtype}`, device, isWhole, scopes, split: null };
 }
 
 const isDigit = (character = "") => character >= "0" && character <= "9";
@@ -132,13 +129,25 @@ function holds(whole: string, { text, isWhole }: Term): boolean {
   return false;
 }
 
+function liesIn(cluster: GraphCluster | null, term: Term): boolean {
+  const unknown: GraphCluster[] = [];
+  let outer = cluster;
+  for (; outer && !term.scopes.has(outer); outer = outer.parent) unknown.push(outer);
+  let isInside = Boolean(outer && term.scopes.get(outer));
+  for (const inner of unknown.reverse()) {
+    isInside ||= holds(`${inner.path}\n${inner.className ?? ""}`.toLowerCase(), term);
+    term.scopes.set(inner, isInside);
+  }
+  return isInside;
+}
+
 const RANKS = 4;
 
 /** How well a term fits, from 0 for best; null if it does not. */
 function rankOf(entry: Entry, term: Term): number | null {
   const { field, text } = term;
   const asks = (name: Field) => field === null || field === name;
-  if (asks("name") && (entry.name === text || (text !== "" && entry.id === text))) return 0;
+  if (asks("name") && (entry.name === text || entry.id === term.id)) return 0;
   if (asks("op") && entry.op === text) return 1;
   const isNamed = asks("name") && holds(entry.name, term);
   if (isNamed && entry.name.endsWith(text)) return 2;
@@ -148,22 +157,25 @@ function rankOf(entry: Entry, term: Term): number | null {
   if (asks("dtype") && entry.dtype.includes(term.dtype)) return 3;
   if (asks("device") && entry.device.includes(term.device)) return 3;
   const { split } = term;
-  return split && holds(entry.within, split.path) ? rankOf(entry, split.name) : null;
+  return split && liesIn(entry.within, split.path) ? rankOf(entry, split.name) : null;
 }
 
 /** The best fits come first; equal ones keep the graph's order. */
-export function search(graph: Graph, query: string): Hit[] {
+export function* search(graph: Graph, query: string): Steps<Hit[]> {
   const terms = termsOf(query);
   if (terms.length === 0) return [];
   const ranked: Hit[][] = Array.from({ length: RANKS }, () => []);
-  for (const entry of entriesOf(graph)) {
+  function consider(hit: Hit, entry: Entry) {
     let best = RANKS;
-    const fits = terms.every((term) => {
+    for (const term of terms) {
       const rank = rankOf(entry, term);
+      if (rank === null && !(term.field === null && liesIn(entry.within, term))) return;
       best = Math.min(best, rank ?? RANKS);
-      return rank !== null || (term.field === null && holds(entry.within, term));
-    });
-    if (fits) ranked[best]?.push(entry.hit);
+    }
+    ranked[best]?.push(hit);
   }
-  return ranked.flat();
+  const words = new Map<string, string>();
+  yield* each(graph.clusters, (cluster) => consider(cluster, clusterEntry(cluster)));
+  yield* each(graph.nodes, (node) => consider(node, nodeEntry(node, words)));
+  return ranked.reduce((all, some) => all.concat(some));
 }

@@ -1,15 +1,23 @@
 /** The search box. Enter unfolds to one hit after another. */
 
-import { useEffect, useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { each, type Graph, type Steps } from "../../protocol";
 import type { Store } from "../../state/store";
 import { counted, grouped } from "../../text/quantities";
 import { formatShape } from "../../text/short";
 import { Icon } from "../../theme/icon";
+import { useSteps } from "../parts/use-steps";
 import { type Hit, search } from "./query";
 
 const PAGE = 8;
 const POPUP_WIDTH = 400;
 const POPUP_MARGIN = 8;
+
+function* find(graph: Graph | null, query: string): Steps<{ hits: Hit[]; set: Set<Hit> }> {
+  const [hits, set] = [graph ? yield* search(graph, query) : [], new Set<Hit>()];
+  yield* each(hits, (hit) => set.add(hit));
+  return { hits, set };
+}
 
 export function Search({ store }: { store: Store }) {
   const graph = store.graph.value;
@@ -20,13 +28,18 @@ export function Search({ store }: { store: Store }) {
   const [query, setQuery] = useState("");
   const [open, setOpen] = useState(false);
   const [place, setPlace] = useState({ active: 0, visited: false });
-  const hits = useMemo(() => (graph ? search(graph, query) : []), [graph, query]);
+  const found = useSteps(() => find(graph, query), [graph, query]);
+  const hits = found?.hits ?? [];
+  /** Enter was pressed before the hits were there. */
+  const isAwaited = useRef(false);
   const active = Math.min(place.active, hits.length - 1);
   const asking = query.trim() !== "";
 
   useEffect(() => {
-    if (hits.length > 0 || store.hits.peek().size > 0) store.hits.value = new Set(hits);
-  }, [store, hits]);
+    if (hits.length > 0 || store.hits.peek().size > 0) store.hits.value = found?.set ?? new Set();
+    if (found && isAwaited.current) visit(0);
+    isAwaited.current &&= !found;
+  }, [store, found]);
 
   useEffect(() => {
     if (requests === 0) return;
@@ -58,6 +71,7 @@ export function Search({ store }: { store: Store }) {
   function onKeyDown(event: KeyboardEvent) {
     if (event.isComposing) return;
     if (event.key === "Enter") {
+      isAwaited.current = !found;
       visit(stepped(event.shiftKey ? -1 : Number(place.visited)));
     } else if ((event.key === "ArrowDown" || event.key === "ArrowUp") && hits.length > 0) {
       if (open) setPlace({ active: stepped(event.key === "ArrowUp" ? -1 : 1), visited: false });
@@ -89,6 +103,7 @@ export function Search({ store }: { store: Store }) {
         spellcheck={false}
         value={query}
         onInput={(event) => {
+          isAwaited.current = false;
           setQuery(event.currentTarget.value);
           setPlace({ active: 0, visited: false });
           setOpen(true);
@@ -101,7 +116,7 @@ export function Search({ store }: { store: Store }) {
       <span class="gw-search-count" role="status">
         {!asking && !open && <kbd>/</kbd>}
         {asking && place.visited && `${grouped(active + 1)}/`}
-        {asking && grouped(hits.length)}
+        {asking && (found ? grouped(hits.length) : "…")}
       </span>
       {open && (
         // biome-ignore lint/a11y/noStaticElementInteractions: only keeps the focus in the box
@@ -149,7 +164,7 @@ export function Search({ store }: { store: Store }) {
               </div>
             </>
           ) : (
-            <Help failed={asking} />
+            <Help verdict={asking && (found ? "Nothing matches." : "Searching…")} />
           )}
         </div>
       )}
@@ -184,10 +199,10 @@ const EXAMPLES = [
   ["dtype:int", "one field: name, op, shape, dtype, device"],
 ] as const;
 
-function Help({ failed }: { failed: boolean }) {
+function Help({ verdict }: { verdict: string | false }) {
   return (
     <div class="gw-search-help">
-      {failed && <b>Nothing matches.</b>}
+      {verdict && <b>{verdict}</b>}
       {EXAMPLES.map(([example, meaning]) => (
         <div key={example}>
           <code>{example}</code>

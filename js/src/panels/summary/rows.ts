@@ -1,7 +1,8 @@
 /** Orders the rows of the summary, and matches them with the picture's boxes. */
 
 import type { Graph, GraphCluster, SummaryRow, SummaryTable } from "../../protocol";
-import { isCluster, type Target } from "../../state/emphasis";
+import { isCluster } from "../../protocol";
+import type { Target } from "../../state/emphasis";
 
 export interface Order {
   column: number;
