@@ -1,9 +1,9 @@
 /** The host of a view whose tensors live in a kernel. */
 
 import { effect, signal } from "@preact/signals";
-import { decodeCosts, type Graph } from "../protocol";
+import { decodeCosts } from "../protocol";
 import { type Bytes, entry } from "../protocol/packet";
-import { Frames, type Prepare } from "./frames";
+import { type Frame, Frames, type Prepare } from "./frames";
 import type { Host } from "./host";
 import { kernelQueries } from "./kernel-queries";
 import { kernelMeanings } from "./meanings";
@@ -81,11 +81,18 @@ export function kernelHost(
     if (drawn.value && pending && connection.value === "kernel") model.send({ type: "summarize" });
   });
   unmounted.addEventListener("abort", stopSummarizing);
-  const wantsMeanings = (graph: Graph) =>
-    settings.selected.value !== null ||
-    Boolean(frames.latest.value?.numbers.whatIf) ||
-    settings.expanded.value.length > 0 ||
-    (drawn.value && graph.values.length <= QUICKLY_NAMED_VALUES);
+  function wantsMeanings({ graph, numbers }: Frame): boolean {
+    const selected = graph.nodeById.get(settings.selected.value ?? -1)?.outputs[0];
+    // Its numbers come first.
+    if (selected && numbers.progress !== null && numbers.summary(selected.row, "value")?.pending)
+      return false;
+    return (
+      settings.selected.value !== null ||
+      Boolean(numbers.whatIf) ||
+      settings.expanded.value.length > 0 ||
+      (drawn.value && graph.values.length <= QUICKLY_NAMED_VALUES)
+    );
+  }
 
   return {
     settings: { ...settings, _custom_colors: frames.colors(settings._custom_colors) },

@@ -1,7 +1,14 @@
 /** Gets the names of a graph's axes apart from its structure, so that no picture waits for them. */
 
 import { effect, type ReadonlySignal, signal } from "@preact/signals";
-import { decodeMeanings, type Graph, type GraphValue, type Meaning } from "../protocol";
+import {
+  decodeMeanings,
+  each,
+  type Graph,
+  type GraphValue,
+  inSlices,
+  type Meaning,
+} from "../protocol";
 import { asBytes, type Bytes, entry } from "../protocol/packet";
 import type { Frame } from "./frames";
 import type { Ask } from "./kernel-queries";
@@ -20,7 +27,7 @@ function createMeanings() {
       if (lastPackets.get(graph) === text) return;
       lastPackets.set(graph, text);
       const [meanings, { of }] = [await decodeMeanings(packet), known.peek()];
-      for (const value of graph.values) of.set(value, entry(meanings, value.row));
+      await inSlices(each(graph.values, (value) => of.set(value, entry(meanings, value.row))));
       known.value = { of };
     },
   };
@@ -30,7 +37,7 @@ function createMeanings() {
 export function kernelMeanings(
   ask: Ask,
   latest: ReadonlySignal<Frame | null>,
-  isWanted: (graph: Graph) => boolean,
+  isWanted: (frame: Frame) => boolean,
   unmounted: AbortSignal,
 ): MeaningOf {
   const { meaningOf, learn } = createMeanings();
@@ -38,7 +45,9 @@ export function kernelMeanings(
   let asked: Frame | null = null;
   const stop = effect(() => {
     const frame = latest.value;
-    if (busy.value || !frame || frame === asked || !isWanted(frame.graph)) return;
+    if (busy.value || !frame || frame === asked || !isWanted(frame)) return;
+    // Each piece of a large graph's numbers is a frame, and changes no name.
+    if (frame.graph === asked?.graph && frame.numbers.progress !== null) return;
     asked = frame;
     busy.value = true;
     const { structure, step } = frame.numbers;

@@ -60,13 +60,13 @@ function readDifference([verdict, error]: WireDifference): Difference {
   return { verdict, error: readFloat(error) };
 }
 
-export function readComparison(
+export async function readComparison(
   header: ComparisonHeader,
   body: Uint8Array,
   rows: number,
-): Comparison {
+): Promise<Comparison> {
   const { rows: compared, summaries, bodyStart, ...verdict } = header;
-  const partners = new Summaries(summaries, body.subarray(bodyStart), rows);
+  const partners = await Summaries.read(summaries, body.subarray(bodyStart), rows);
   return {
     ...verdict,
     rows: compared.map(

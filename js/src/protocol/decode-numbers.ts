@@ -33,7 +33,7 @@ export interface DecodedNumbers extends Numbers {
 
 export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
   const { header, body } = await unpack<Header>(bytes);
-  const summaries = new Summaries(header.summaries, body, header.rows);
+  const summaries = await Summaries.read(header.summaries, body, header.rows);
   const annotations = readAnnotations(header.annotations);
   return {
     ...header.reruns,
@@ -44,6 +44,7 @@ export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
     summary: (row, part) => summaries.summary(row, part),
     keeping: (row, part) => summaries.keeping(row, part),
     stats: (row, part) => summaries.stats(row, part),
+    dropped: summaries.dropped,
     hasNaN: summaries.hasNaN,
     hasInf: summaries.hasInf,
     exclusion: (row) => header.exclusions[row] ?? null,
@@ -51,6 +52,6 @@ export async function decodeNumbers(bytes: Bytes): Promise<DecodedNumbers> {
     updateRatio: (row) => readFloat(annotations.ofValue<WireFloat>("update_ratio", row)),
     finding: header.finding,
     diagnosis: header.diagnosis,
-    comparison: header.comparison && readComparison(header.comparison, body, header.rows),
+    comparison: header.comparison && (await readComparison(header.comparison, body, header.rows)),
   };
 }

@@ -2,6 +2,7 @@
 
 import { byteLength, readArray } from "./arrays";
 import { entry } from "./packet";
+import { ITEMS_IN_STEP, inSlices, type Steps } from "./steps";
 import type { Keeping, Part, Stats, Summary, TensorState } from "./summary";
 
 export interface SummariesHeader {
@@ -18,9 +19,10 @@ const [GAP, STATE, PENDING, STORAGE, LAYOUT, ADDRESS, MIN, NAN, FIELDS] = [
   0, 1, 2, 3, 4, 5, 6, 11, 14,
 ];
 
+const DROPPED = "2";
 const AWAITED: Record<string, Keeping | undefined> = {
   1: { state: "kept", storage: null },
-  2: { state: "dropped", storage: null },
+  [DROPPED]: { state: "dropped", storage: null },
 };
 
 const slotOf = (row: number, part: Part) => row * 2 + (part === "grad" ? 1 : 0);
@@ -28,28 +30,47 @@ const slotOf = (row: number, part: Part) => row * 2 + (part === "grad" ? 1 : 0);
 export class Summaries {
   hasNaN = false;
   hasInf = false;
+  readonly dropped = { value: 0, grad: 0 };
   readonly #header: SummariesHeader;
   readonly #body: Uint8Array;
   readonly #table: Float64Array;
   readonly #recordOfSlot: Int32Array;
   readonly #previewStarts: Float64Array;
 
-  constructor(header: SummariesHeader, body: Uint8Array, rows: number) {
+  private constructor(header: SummariesHeader, body: Uint8Array, rows: number) {
     this.#header = header;
     this.#body = body;
     this.#table = new Float64Array(body.buffer, body.byteOffset, header.count * FIELDS);
     this.#recordOfSlot = new Int32Array(rows * 2).fill(-1);
     this.#previewStarts = new Float64Array(header.count);
-    const previewBytes = header.layouts.map(([dtype, shape]) => byteLength(dtype, shape));
+  }
+
+  static async read(header: SummariesHeader, body: Uint8Array, rows: number): Promise<Summaries> {
+    const summaries = new Summaries(header, body, rows);
+    await inSlices(summaries.#index());
+    return summaries;
+  }
+
+  *#index(): Steps<void> {
+    const { layouts, count, presence } = this.#header;
+    const previewBytes = layouts.map(([dtype, shape]) => byteLength(dtype, shape));
+    const noteDropped = (slot: number) => this.dropped[slot % 2 ? "grad" : "value"]++;
     let slot = 0;
     let start = this.#table.byteLength;
-    for (let record = 0; record < header.count; record++) {
+    for (let record = 0; record < count; record++) {
+      if (record % ITEMS_IN_STEP === 0) yield;
       slot += this.#field(record, GAP);
       this.#recordOfSlot[slot] = record;
       this.#previewStarts[record] = start;
       this.hasNaN ||= this.#field(record, NAN) > 0;
       this.hasInf ||= this.#field(record, NAN + 1) > 0;
+      if (STATES[this.#field(record, STATE)] === "dropped") noteDropped(slot);
       start += previewBytes[this.#field(record, LAYOUT)] ?? 0;
+    }
+    for (let at = -1; presence; ) {
+      at = presence.indexOf(DROPPED, at + 1);
+      if (at < 0) break;
+      if (this.#recordOfSlot[at] === -1) noteDropped(at);
     }
   }
 

@@ -33,6 +33,8 @@ export interface Numbers extends Reruns {
    * Until then nothing was checked, `stats` gives none, and only those on show have a summary.
    */
   progress: number | null;
+  /** How many were over the budget, and left only their statistics. */
+  dropped: Readonly<Record<Part, number>>;
   /** In any value or gradient. */
   hasNaN: boolean;
   hasInf: boolean;

@@ -1,5 +1,9 @@
 /** The container of everything that Python sends: gzip of a JSON header and a binary body. */
 
+import { nextTask } from "./steps";
+
+const PIECE_BYTES = 1 << 20;
+
 export type Bytes = ArrayBuffer | ArrayBufferView;
 
 export interface Packet<Header> {
@@ -23,8 +27,36 @@ export function gunzipText(bytes: Bytes): Promise<string> {
   return gunzip(bytes).text();
 }
 
+/** Piece by piece, with pauses: the numbers of a long run would freeze the page for a second. */
+async function inflated(bytes: Bytes): Promise<ArrayBuffer> {
+  const packed = asBytes(bytes);
+  if (packed.length <= PIECE_BYTES) return gunzip(packed).arrayBuffer();
+  let at = 0;
+  const pieces = new ReadableStream({
+    async pull(controller) {
+      await nextTask();
+      controller.enqueue(packed.subarray(at, at + PIECE_BYTES));
+      at += PIECE_BYTES;
+      if (at >= packed.length) controller.close();
+    },
+  });
+  // A gzip file ends with the size of its contents.
+  const size = new DataView(packed.slice(-4).buffer).getUint32(0, true);
+  const whole = new Uint8Array(size);
+  let filled = 0;
+  await pieces.pipeThrough(new DecompressionStream("gzip")).pipeTo(
+    new WritableStream({
+      write(piece) {
+        whole.set(piece, filled);
+        filled += piece.length;
+      },
+    }),
+  );
+  return whole.buffer;
+}
+
 export async function unpack<Header>(bytes: Bytes): Promise<Packet<Header>> {
-  const buffer = await gunzip(bytes).arrayBuffer();
+  const buffer = await inflated(bytes);
   const length = new DataView(buffer).getUint32(0, true);
   const header = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
   return { header, body: new Uint8Array(buffer, 4 + length) };

@@ -1,12 +1,11 @@
 /** What the user should know before reading the picture. */
 
 import { useState } from "preact/hooks";
-import { oncePer } from "../../graph/memo";
 import type { Finding, Graph, GraphValue, Numbers } from "../../protocol";
 import { hasOwnMark } from "../../state/problems";
 import type { Store } from "../../state/store";
 import { counted, grouped, isFlawed } from "../../text/quantities";
-import { findingText, PARTS, raiserText, typeText } from "../../text/types";
+import { findingText, raiserText, typeText } from "../../text/types";
 import { Icon } from "../../theme/icon";
 import { ComparisonBanner } from "../comparison/comparison-banner";
 import { Message, showProblem } from "../problems/problems";
@@ -91,11 +90,8 @@ export function Banners({ store }: { store: Store }) {
   );
 }
 
-const budgetNotes = oncePer((numbers: Numbers, graph: Graph): string[] => {
-  const [values = 0, grads = 0] = PARTS.map(
-    (part) =>
-      graph.values.filter(({ row }) => numbers.keeping(row, part)?.state === "dropped").length,
-  );
+function budgetNotes(numbers: Numbers, graph: Graph): string[] {
+  const { value: values, grad: grads } = numbers.dropped;
   if (values + grads === 0) return [];
   const lost = [
     values > 0 && `${grouped(values)} of ${counted(graph.values.length, "value")}`,
@@ -105,7 +101,7 @@ const budgetNotes = oncePer((numbers: Numbers, graph: Graph): string[] => {
     `${lost.filter(Boolean).join(" and ")} not kept: over max_bytes. ` +
       "Statistics and previews remain. For the elements, recompute a value or pass keep=.",
   ];
-});
+}
 
 function UncheckedBanner({ store, progress }: { store: Store; progress: number }) {
   const isGone = store.host.connection.value !== "kernel";
