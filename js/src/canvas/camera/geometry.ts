@@ -63,6 +63,12 @@ export function home(size: Size, direction: Direction, first: Point, pane: Size)
   return snug({ ...around, [vertical ? "y" : "x"]: start }, size, pane);
 }
 
+/** As `home`, for a part of the scene. */
+export function homeAt(part: Rect, size: Size, direction: Direction, pane: Size): Camera {
+  const { x, y, k } = home(part, direction, { x: part.width / 2, y: part.height / 2 }, pane);
+  return snug({ x: x - part.x * k, y: y - part.y * k, k }, size, pane);
+}
+
 /** The least pan that shows `rect`, or its top left if it is larger than the pane. */
 export function nudged(camera: Camera, rect: Rect, pane: Size): Camera {
   const { k } = camera;

@@ -1,7 +1,7 @@
 /** Finds the camera that serves a goal in a scene. */
 
 import { type Item, nodeKey } from "../../graph";
-import { locate, type Rect, type Scene, type Size } from "../../layout";
+import { locate, OVERVIEW, type Rect, type Scene, type Size } from "../../layout";
 import type { CameraGoal } from "../../state/view-store";
 import { LINE } from "../boxes/measure";
 import { type PlacedBox, partsOf } from "../drawing/culling";
@@ -18,12 +18,20 @@ export function headOf(scene: Scene, key: string | null): Rect | null {
   return rect && { ...rect, width: Math.min(rect.width, 320), height: Math.min(rect.height, 70) };
 }
 
+/** A run that is mostly one loop begins there, and not with the ops that prepare it. */
+function mainLoop({ tree }: Scene): Item | undefined {
+  return tree.groups.find(({ role, size }) => role === "loop" && 2 * size > tree.root.size);
+}
+
 function homeOf(scene: Scene, pane: Size): geometry.Camera {
   const { graph, byKey, root } = scene.tree;
   const input = graph.nodes.find(({ kind }) => kind === "input");
   const first = byKey.get(nodeKey(input?.id ?? -1)) ?? root.children[0] ?? root;
   const start = geometry.centreOf(locate(scene, first));
   const camera = geometry.home(scene, scene.direction, start, pane);
+  const loop = mainLoop(scene);
+  if (loop && geometry.fitScale(scene, pane) < OVERVIEW)
+    return geometry.homeAt(locate(scene, loop), scene, scene.direction, pane);
   // In a narrow view, a table that is open from the start may be wider than the pane.
   const { cards } = partsOf(scene, { ...geometry.visibleRect(camera, pane), k: camera.k });
   const table = cards.find(
