@@ -16,6 +16,10 @@ import ipywidgets
 from graphwidget.collector import collect_now
 from graphwidget.view.compat import message_handler, widget_table
 
+# The collector holds up the kernel's messages, such as those of the view that replaces the old one.
+# One run then also serves all the views that a page reports together.
+COLLECT_AFTER_SECONDS = 0.2
+
 # By model id: the widget, and the ids of the cells that displayed it. None is an unknown cell.
 _displayed: dict[str, tuple[Any, set[str | None]]] = {}
 _loops: dict[str, asyncio.AbstractEventLoop] = {}
@@ -82,6 +86,14 @@ def collect() -> None:
     if _garbage_waits:
         _garbage_waits = False
         collect_now()
+
+
+def collect_soon() -> None:
+    if _garbage_waits:
+        try:
+            asyncio.get_running_loop().call_later(COLLECT_AFTER_SECONDS, collect)
+        except RuntimeError:
+            collect()
 
 
 def _in_output_widget(model_id: str) -> bool:

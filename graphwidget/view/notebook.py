@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import functools
 import sys
 import weakref
@@ -14,9 +13,6 @@ from graphwidget.view import compat, lifetime
 from graphwidget.view.saved_output import SavedOutput, is_picture
 from graphwidget.view.stepping import SteppedView
 from graphwidget.view.transport import Transport
-
-# One run of the collector serves all the views that a page reports together.
-COLLECT_AFTER_SECONDS = 0.2
 
 # By model id: what brings a displayed view's saved output up to date.
 _refreshers: dict[str, weakref.WeakMethod[Callable[[], None]]] = {}
@@ -89,10 +85,7 @@ class NotebookView(SteppedView):
             # `DisplayHandle.update` replaces the widget's output and leaves this one.
             self._saved.clear()
             self._saved = None
-            try:
-                asyncio.get_running_loop().call_later(COLLECT_AFTER_SECONDS, lifetime.collect)
-            except RuntimeError:
-                return
+            lifetime.collect_soon()
 
     def __del__(self) -> None:
         if self.comm is not None and not sys.is_finalizing():
@@ -120,13 +113,14 @@ def _before_cell(_: object = None) -> None:
     request = compat.running_request()
     if request.get("msg_id") != _last_request:
         _last_request = request.get("msg_id")
+        lifetime.collect()
         if cell_id := _running_cell_id():
             lifetime.release_cell(cell_id)
 
 
 def _after_cell(_: object = None) -> None:
     _refresh_saved_outputs()
-    lifetime.collect()
+    lifetime.collect_soon()
 
 
 def _refresh_saved_outputs() -> None:

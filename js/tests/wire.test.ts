@@ -73,6 +73,18 @@ describe("numbers", () => {
   });
 });
 
+test("a long run arrives whole, though it is decoded in pieces", async () => {
+  const { nodes } = await decodeStructure(fixture("awaited.structure"));
+  const names = [1, 2, 8, 9, 10, 20_999].map((row) => nodes[row].name);
+  expect(names).toEqual(["exp", "exp_1", "exp_7", "odd", "exp_8", "exp_20997"]);
+  expect(fixture("long.numbers").length).toBeGreaterThan(2 << 20);
+  const [awaited, long] = await Promise.all(
+    ["awaited", "long"].map((name) => decodeNumbers(fixture(`${name}.numbers`))),
+  );
+  for (const { dropped } of [awaited, long]) expect(dropped).toEqual({ value: 20, grad: 0 });
+  expect(nodes.every((_, row) => long.summary(row, "value").preview.data[0] === row)).toBe(true);
+});
+
 test("a window of an exported tensor is the strided slice", () => {
   const bytes = new Uint8Array(Int16Array.from({ length: 24 }, (_, i) => i).buffer);
   const cut = readWindow("int16", [2, 3, 4], bytes, [

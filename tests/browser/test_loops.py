@@ -76,6 +76,10 @@ def test_a_step_keeps_the_folds_and_the_selection_and_blame_finds_its_call(show)
     press(root, "Unroll")
     expect_call(root, 40)
 
+    poisoned = xs.clone()
+    poisoned[16, 1] = torch.nan
+    expect_call(show(gw.trace(model, poisoned)), 17)
+
     model.cell.register_forward_hook(lambda _, given, h: (h - given[0][0] * 1e3).log() * 0 + h)
     xs[:, 0], xs[24, 0] = -1, 1
     root = show(gw.trace(model, xs))
@@ -102,3 +106,34 @@ def test_python_steps_to_the_call_that_it_names(lab):
     notebook.reload()
     expect_call(notebook.view(), 6)
     expect(cluster(root, "cell#6.gate")).to_have_attribute("aria-expanded", "true")
+
+
+def test_a_long_run_opens_at_its_loop_and_its_curve_keeps_a_lone_spike(show):
+    def run(x):
+        for op in "abs cos exp neg sigmoid sin sign square atan erf".split():  # noqa: SIM905
+            x = getattr(x, op)()
+        for step in range(1100):
+            x = (x * (1e3 if step == 777 else 1.0)).tanh()
+            for _ in range(7):
+                x = x.sin()
+                x = x.asin()
+        return x
+
+    g = gw.trace(run, torch.ones(2))
+    root = show(g)
+    expect(root.locator('[data-group="loop"]')).to_contain_text("loop × 1,100")
+    expect(node(root, g, "mul")).to_be_in_viewport()
+
+    inspector = inspect(root, "mul_40")
+    expect_call(root, 41)
+    inspector.get_by_role("combobox", name="Statistic").select_option("max")
+    curve = inspector.locator('[data-curve="value"]')
+    spike = g["mul_777"].output.data.max()
+    expect(curve.locator("svg text").last).to_have_text(f"{spike:.1f}")
+    assert float(curve.locator("b").get_attribute("title")) == g["mul_40"].output.data.max()
+
+    press(root, "Unroll")
+    expect(root.locator('[data-group="loop"]')).to_have_count(0)
+    expect(node(root, g, "mul_40")).to_be_in_viewport()
+    press(root, "Unroll")
+    expect_call(root, 41)

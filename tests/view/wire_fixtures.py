@@ -1,10 +1,12 @@
 """Writes the packets that the TypeScript tests decode: `python -m tests.view.wire_fixtures`."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 
 import graphwidget as gw
+from graphwidget.tensors import SummaryTensor
 from graphwidget.view.frame import Frame
 
 FOLDER = Path(__file__).parents[2] / "js" / "tests" / "fixtures"
@@ -15,6 +17,7 @@ def write_fixture(name, graph, comparison=None, folder=FOLDER):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{name}.structure").write_bytes(frame.structure.packet)
     (folder / f"{name}.numbers").write_bytes(frame.numbers)
+    return frame
 
 
 def odd_graph(scale=1.0):
@@ -37,7 +40,25 @@ def odd_graph(scale=1.0):
     return g
 
 
+def long_graph():
+    """Value n begins with n. Every thousandth was not kept, and one name is out of turn."""
+    g, noise = gw.Graph(), np.random.default_rng(0)
+    x = g.input("x", [0.0])
+    for n in range(1, 21_000):
+        x = g.op("exp", x, data=[n, *noise.random(15)], name="odd" if n == 9 else None)
+        if n % 1000 == 0:
+            x.tensor = SummaryTensor(x.tensor.description, x.stats, x.tensor.preview)
+    return g
+
+
+def write_long_fixture():
+    frame = write_fixture("awaited", long_graph())
+    frame.summarize(math.inf)
+    (FOLDER / "long.numbers").write_bytes(frame.numbers)
+
+
 if __name__ == "__main__":
+    write_long_fixture()
     write_fixture("odd", odd_graph())
     comparison = gw.compare(odd_graph(), odd_graph(scale=2.0))
     write_fixture("compared", comparison.b, comparison)

@@ -14,8 +14,9 @@ import {
   twinNode,
 } from "../graph";
 import { at } from "../graph/collections";
-import type { Host } from "../host/host";
+import type { Host, Shown } from "../host/host";
 import type { Graph, GraphCluster, GraphNode, Settings } from "../protocol";
+import { faultFinder } from "./faults";
 import type { Folding } from "./folding";
 import { areEqual, computedSet } from "./sets";
 
@@ -58,6 +59,17 @@ interface Surroundings {
   /** Keeps the loop's frame where it is on the screen. */
   hold(loop: Loop): void;
   lifetime: AbortSignal;
+}
+
+/** A weight or an input lies in no call. Its NaN shows in the first that takes it up. */
+function callAtFault({ graph, numbers }: Shown): Call | undefined {
+  const { finding, comparison } = numbers;
+  const node = graph.nodeById.get(finding?.nodeId ?? comparison?.firstNodeId ?? -1);
+  const { callOf } = loopsOf(graph);
+  if (!node || !finding || callOf(node)) return node && callOf(node);
+  const find = faultFinder(graph, numbers);
+  const reader = node.outputs[0]?.consumers.find((other) => find?.([other]));
+  return reader && callOf(reader);
 }
 
 export function createRolling(
@@ -117,9 +129,7 @@ export function createRolling(
   const watch = (follow: () => void) => lifetime.addEventListener("abort", effect(follow));
   // A large graph's verdicts come after its picture. By then the user may have chosen a call.
   watch(function goToTheFault() {
-    const { finding, comparison } = host.shown.value?.numbers ?? {};
-    const node = graph.value?.nodeById.get(finding?.nodeId ?? comparison?.firstNodeId ?? -1);
-    const call = callOf(node);
+    const call = host.shown.value && callAtFault(host.shown.value);
     if (!call || chosen.peek().has(call.loop.key) || graph.peek()?.error) return;
     const isBusy = settings.selected.peek() !== null || settings.selected_cluster.peek() !== null;
     if (!isBusy) untracked(() => go(call));
