@@ -114,6 +114,12 @@ def _in_notebook(ops: int) -> dict[str, float]:
         search_box(root).press("Enter")
         root.locator("[data-inspector] h2", has_text="tanh_43210").wait_for()
         found["searching"] = page.evaluate(longest, start)
+        start = page.evaluate(now)
+        root.locator('[data-curve="value"]').wait_for()
+        found["the numbers arrive"] = page.evaluate(longest, start)
+        start = page.evaluate(now)
+        root.get_by_label("Next call").evaluate("button => probes.settleAndPaint(button)")
+        found["stepping"] = page.evaluate(longest, start)
     return found
 
 

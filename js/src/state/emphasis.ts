@@ -64,6 +64,8 @@ function linksAround(tree: Tree, selection: Selection, own: Item): Map<Link, Rea
     selection.kind === "node" ? nodeOf(leaf) === selection.node : isWithin(leaf, own);
   const sides = new Map<Link, Reach>();
   for (const link of tree.links) {
+    // One end of these only stands in for a box of another call.
+    if (link.kind === "back" || link.kind === "other call") continue;
     const [leaves, enters] = [isSelected(link.from), isSelected(link.to)];
     if (leaves === enters) continue;
     if (leaves && selection.kind === "node" && link.value !== selection.value) continue;

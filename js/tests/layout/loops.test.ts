@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { allKeys, buildTree, loopsOf, nodesIn, twinNode } from "../../src/graph";
 import type { Graph, GraphValue } from "../../src/protocol";
-import { nodeOf } from "../../src/state/emphasis";
+import { emphasisOf, nodeOf } from "../../src/state/emphasis";
 import { checkScene, newComposer, requestFor } from "./checks";
 import { Builder, residualChain, transformer } from "./graphs";
 
@@ -145,4 +145,64 @@ test("an op has no twin where the calls run it unequally often", () => {
   const [{ calls }] = loopsOf(b.finish(x)).all;
   const twins = calls[3].clusters[0].members.map((node) => twinNode(node, calls[3], calls[0])?.op);
   expect(twins).toEqual([undefined, "tanh"]);
+});
+
+/** Each step is `[op, line, argument]`, and `net` is a module. Gives the graph and each op's pass. */
+function program(passes: number, body: (pass: number) => unknown[]) {
+  const b = new Builder();
+  const truth = new Map();
+  let x = b.input();
+  for (let pass = 0; pass < passes; pass++) {
+    for (const [op, line, other] of body(pass).filter(Boolean)) {
+      x = op === "net" ? b.module(nth("net", pass), "Net", () => b.op("linear", x)) : b.op(op, x);
+      x.producer.source = { file: "loop.py", line, text: "" };
+      x.producer.attrs = other === undefined ? [] : [["other", `${other}`]];
+      truth.set(x.producer, pass);
+    }
+  }
+  return { graph: b.finish(b.op("after", x)), truth };
+}
+
+test.each([
+  ["opens one pass", (t) => [t === 6 && ["div", 21], ["net", 22], ["mul", 23]]],
+  ["opens every pass but the first", (t) => [t > 0 && ["add", 21], ["net", 22], ["mul", 23]]],
+  ["opens the last pass", (t) => [t === 11 && ["add", 21], ["net", 22], ["mul", 23]]],
+  ["ends one pass", (t) => [["net", 22], ["mul", 23], t === 6 && ["div", 24]]],
+  [
+    "lies in a function above the loop",
+    () => [
+      ["net", 22],
+      ["mul", 19],
+    ],
+  ],
+  ["interrupts the last pass", (t) => [["net", 22], t === 11 && ["clamp", 23], ["sub", 24]]],
+  [
+    "replaces another in the last",
+    (t) => [["net", 22], t < 11 ? ["add", 23] : ["neg", 24], ["sub", 25]],
+  ],
+])("an op that %s lies in its own call", (_, body) => {
+  const { graph, truth } = program(12, body);
+  const { callOf } = loopsOf(graph);
+  expect(graph.nodes.map((node) => callOf(node)?.index)).toEqual(
+    graph.nodes.map((node) => truth.get(node)),
+  );
+});
+
+test("a further op on the same line is nobody's twin", () => {
+  const body = (t) => [["net", 1], t % 4 === 3 && ["mul", 2, 0], ["mul", 2, 100], ["div", 3]];
+  const { graph } = program(12, body);
+  const [{ calls }] = loopsOf(graph).all;
+  const twins = calls.map((call) => twinNode(calls[1].nodes[0], calls[1], call));
+  expect(twins.map((twin) => twin?.attrs[0][1])).toEqual(calls.map(() => "100"));
+  expect(twinNode(calls[11].nodes[0], calls[11], calls[1])).toBeUndefined();
+});
+
+test("a selection marks no box that only stands in for another call's", () => {
+  const graph = sampler(9, false);
+  const tree = rolled(graph, 4);
+  const node = loopsOf(graph).all[0].calls[4].nodes.at(-1);
+  const emphasis = emphasisOf(tree, { kind: "node", node, value: node.outputs[0] }, null);
+  const { item } = emphasis(new Set(allKeys(tree)));
+  const marked = [...tree.ofNode.values()].filter((box) => item(box) && box.node !== node);
+  expect(marked.map((box) => box.node)).toEqual([node.inputs[1].producer]);
 });

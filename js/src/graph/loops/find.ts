@@ -148,11 +148,12 @@ function* entryMaker(graph: Graph) {
       // The same line with other weights is another layer, not another call.
       let key = code;
       for (const { producer } of part.inputs) if (isGiven(producer)) key += ` ${producer.id}`;
-      entries.push({ part, code, key, firstId: part.id, size: 1 });
+      entries.push({ part, code, key, firstId: part.id, source: part.source, size: 1 });
     });
     yield* each(clusters, (part) => {
       const [extent, code] = [extents.get(part), `module ${stemOf(part)}`];
-      if (extent) entries.push({ part, code, key: code, ...extent });
+      const source = graph.nodeById.get(extent?.firstId ?? -1)?.source ?? null;
+      if (extent) entries.push({ part, code, key: code, source, ...extent });
     });
     return clusters.length ? entries.sort((a, b) => a.firstId - b.firstId) : entries;
   };

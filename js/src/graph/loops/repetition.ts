@@ -1,6 +1,13 @@
 /** Finds the stretches of a sequence of ops and modules that do the same again and again. */
 
-import { each, type GraphCluster, type GraphNode, isCluster, type Steps } from "../../protocol";
+import {
+  each,
+  type GraphCluster,
+  type GraphNode,
+  isCluster,
+  type Source,
+  type Steps,
+} from "../../protocol";
 import { append, at, cached, groupBy } from "../collections";
 
 /** A module says plainly that it is called again. Loose ops must repeat more often. */
@@ -10,6 +17,8 @@ const SMALL = { calls: 8, nodes: 24 };
 /** The share of the calls that must be alike. A first call, or a rare branch, may differ. */
 const ALIKE = 0.6;
 const MOST_TRIES = 8;
+/** How many ops or lines a branch in a loop's body is taken to have at most. */
+const NEAR = 12;
 
 /** An op, or a cluster with all that it holds. */
 export interface Entry {
@@ -19,6 +28,8 @@ export interface Entry {
   /** Equal if they also read the same weights and inputs. */
   key: string;
   firstId: number;
+  /** Of its first op. */
+  source: Source | null;
   size: number;
 }
 
@@ -92,6 +103,32 @@ function isFirstRunOf(usual: Entry, first: Entry | undefined): boolean {
   );
 }
 
+/** The last pass may leave out some of the `usual` entries, and run a few of its own between them. */
+function endOfLastPass(entries: readonly Entry[], start: number, usual: readonly Entry[]): number {
+  let [end, next] = [start, 0];
+  for (let position = start; position < entries.length && position <= end + NEAR; position++) {
+    const { key } = at(entries, position);
+    const ahead = usual.slice(next, next + NEAR).findIndex((entry) => entry.key === key);
+    if (ahead >= 0) [end, next] = [position + 1, next + ahead + 1];
+  }
+  return end;
+}
+
+/** An op that only some passes run may end one or open the next. Its line tells which. */
+function writtenAbove(pass: readonly Entry[]): (entry: Entry) => boolean {
+  const answers = new Map<string, boolean>(pass.map(({ code }) => [code, false]));
+  return ({ part, code, source }) =>
+    cached(answers, code, () => {
+      if (!source || isCluster(part)) return false;
+      const distances = pass
+        .flatMap((other) =>
+          other.source?.file === source.file ? other.source.line - source.line : [],
+        )
+        .filter((distance) => Math.abs(distance) <= NEAR);
+      return distances.length > 0 && distances.every((distance) => distance > 0);
+    });
+}
+
 /** `repeats` are the positions of the entry that each pass runs once. */
 function* around(entries: readonly Entry[], repeats: number[]): Steps<Repetition | null> {
   const { usual, share, shortest } = yield* usualGap(entries, repeats);
@@ -107,10 +144,15 @@ function* around(entries: readonly Entry[], repeats: number[]): Steps<Repetition
   let lead = 0;
   for (; lead + 1 < shortest && leadsAll(lead + 1); lead++) yield;
   const last = at(marks, marks.length - 1);
-  let end = last + 1;
-  while (end - last < usual.length - lead && entries[end]?.key === usual[end - last]?.key) end++;
-
-  const bounds = marks.map((mark) => mark - lead).concat([end]);
+  const end = endOfLastPass(entries, last + 1, usual.slice(1, usual.length - lead));
+  const opensPass = writtenAbove(entries.slice(last - lead, end));
+  const bounds = marks.map((mark, index) => {
+    let start = mark - lead;
+    while (index > 0 && start - 1 > at(marks, index - 1) && opensPass(at(entries, start - 1)))
+      start--;
+    return start;
+  });
+  bounds.push(end);
   let size = 0;
   yield* each(entries.slice(bounds[0], end), (entry) => {
     size += entry.size;

@@ -27,13 +27,11 @@ function clustersLike(cluster: GraphCluster, clusters: GraphCluster[]) {
 }
 
 /** By its place among its like. Only a loop's last pass, which may end early, can have fewer. */
-function sameAmong<T>(part: T, own: T[] = [], others: T[] = [], mayEndEarly: boolean) {
-  return own.length === others.length || mayEndEarly ? others[own.indexOf(part)] : undefined;
-}
-
-function endsEarly(from: Call, to: Call): boolean {
-  const [earlier, later] = [Math.min(from.index, to.index), Math.max(from.index, to.index)];
-  return earlier !== 0 && later === from.loop.calls.length - 1;
+function sameAmong<T>(part: T, own: T[] = [], others: T[] = [], calls: [Call, Call] | null) {
+  const [shorter, longer] =
+    own.length < others.length ? (calls ?? []) : (calls?.toReversed() ?? []);
+  const endsEarly = shorter && shorter === shorter.loop.calls.at(-1) && longer?.index !== 0;
+  return own.length === others.length || endsEarly ? others[own.indexOf(part)] : undefined;
 }
 
 export function twinCluster(cluster: GraphCluster, from: Call, to: Call): GraphCluster | undefined {
@@ -43,7 +41,7 @@ export function twinCluster(cluster: GraphCluster, from: Call, to: Call): GraphC
     ? [from.clusters, to.clusters]
     : [parent.children, twinCluster(parent, from, to)?.children];
   const like = (clusters: GraphCluster[]) => clustersLike(cluster, clusters);
-  return others && sameAmong(cluster, like(own), like(others), isOutermost && endsEarly(from, to));
+  return others && sameAmong(cluster, like(own), like(others), isOutermost ? [from, to] : null);
 }
 
 export function twinNode(node: GraphNode, from: Call, to: Call): GraphNode | undefined {
@@ -52,6 +50,12 @@ export function twinNode(node: GraphNode, from: Call, to: Call): GraphNode | und
   const [own, others] = isLoose
     ? [from.nodes, to.nodes]
     : [cluster.members, twinCluster(cluster, from, to)?.members];
-  const like = (nodes: GraphNode[]) => nodesLike(node, nodes);
-  return others && sameAmong(node, like(own), like(others), isLoose && endsEarly(from, to));
+  if (!others) return undefined;
+  let [ours, theirs] = [nodesLike(node, own) ?? [], nodesLike(node, others) ?? []];
+  if (ours.length !== theirs.length) {
+    // One of the calls ran a further op on that line, which the arguments may tell apart.
+    const hasSameArguments = ({ attrs }: GraphNode) => `${attrs}` === `${node.attrs}`;
+    [ours, theirs] = [ours.filter(hasSameArguments), theirs.filter(hasSameArguments)];
+  }
+  return sameAmong(node, ours, theirs, isLoose ? [from, to] : null);
 }

@@ -2,12 +2,24 @@
 
 import { useState } from "preact/hooks";
 import { type Call, type Loop, loopsOf } from "../../graph";
+import { oncePer } from "../../graph/memo";
 import type { Graph, Numbers } from "../../protocol";
 import type { Store } from "../../state/store";
 import { grouped } from "../../text/quantities";
 import { Icon } from "../../theme/icon";
 import { useSteps } from "../parts/use-steps";
 import { MARKS, marksOf } from "./marks";
+
+/** Loops that would read the same are numbered. */
+const namesOf = oncePer((loops: readonly Loop[]): string[] => {
+  const seen = new Map<string, number>();
+  return loops.map(({ parent, label, calls }) => {
+    const name = `${parent ? `${parent.path}: ` : ""}${label} × ${grouped(calls.length)}`;
+    const count = (seen.get(name) ?? 0) + 1;
+    seen.set(name, count);
+    return count > 1 ? `${name} (${count})` : name;
+  });
+});
 
 export function CallStepper({ store }: { store: Store }) {
   const [picked, pick] = useState<string | null>(null);
@@ -22,8 +34,8 @@ export function CallStepper({ store }: { store: Store }) {
     selection && callOf(selection.kind === "node" ? selection.node : selection.cluster);
   const loop = all.find(({ key }) => key === picked) ?? selected?.loop ?? all[0];
   if (!loop) return null;
+  const names = namesOf(all);
   const call = store.shownCalls.value.get(loop);
-  const nameOf = ({ parent, label }: Loop) => (parent ? `${parent.path}: ${label}` : label);
   return (
     <fieldset class="gw-timeline gw-calls" aria-label="Calls">
       {all.length > 1 ? (
@@ -33,9 +45,9 @@ export function CallStepper({ store }: { store: Store }) {
           value={loop.key}
           onChange={(event) => pick(event.currentTarget.value)}
         >
-          {all.map((each) => (
+          {all.map((each, at) => (
             <option key={each.key} value={each.key}>
-              {nameOf(each)} × {grouped(each.calls.length)}
+              {names[at]}
             </option>
           ))}
         </select>
