@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from graphwidget.analysis.ops import short_name
 from graphwidget.analysis.structure import is_leaf, returned_by_bodies
 from graphwidget.model import Node, Value
 from graphwidget.tensors import Stats
@@ -76,14 +76,6 @@ class Fill(NamedTuple):
     def bound(self) -> float:
         """Halfway, which leaves room for rounding."""
         return self.nearest / 2 + math.copysign(self.reach / 2, self.nearest)
-
-
-@lru_cache(maxsize=4096)
-def short_name(op: str) -> str:
-    """One spelling for all frameworks: `aten.masked_fill_.Scalar` is `maskedfill`."""
-    parts = op.split(".")
-    name = parts[1] if parts[0] in ("aten", "prims") and len(parts) > 1 else parts[-1]
-    return name.replace("_", "").lower()
 
 
 def copies_elements(node: Node) -> bool:

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphwidget.analysis.fills import Fill, carries_fills, fill_of, mixes_elements, short_name
+from graphwidget.analysis.fills import Fill, carries_fills, fill_of, mixes_elements
+from graphwidget.analysis.ops import short_name
 from graphwidget.analysis.structure import enclosing_body, is_leaf, results_of, returned_by_bodies
 from graphwidget.analysis.walks import breadth_first
 from graphwidget.model import Graph, Node, Value

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 from graphwidget.analysis.blame.evidence import can_be_flawed, is_flawed
-from graphwidget.analysis.fills import copies_elements, short_name
+from graphwidget.analysis.fills import copies_elements
+from graphwidget.analysis.ops import short_name
 from graphwidget.analysis.structure import enclosing_body, is_leaf, plain_name
 from graphwidget.analysis.walks import breadth_first
 from graphwidget.model import Graph, Node, Value, facts

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphwidget.analysis.blame.evidence import Clue, Evidence, Flaw
-from graphwidget.analysis.fills import short_name
+from graphwidget.analysis.ops import short_name
 from graphwidget.analysis.rearranging import MISMATCH, index_of
 from graphwidget.analysis.structure import enclosing_body, returned_by_bodies
 from graphwidget.analysis.walks import post_order

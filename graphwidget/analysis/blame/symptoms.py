@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from graphwidget.analysis.blame.evidence import Clue, Evidence, can_be_flawed
-from graphwidget.analysis.fills import mixes_elements, short_name
+from graphwidget.analysis.fills import mixes_elements
+from graphwidget.analysis.ops import short_name
 from graphwidget.analysis.structure import is_leaf, results_of, returned_by_bodies
 from graphwidget.analysis.walks import breadth_first
 from graphwidget.model import Node, Value, graph_of
