@@ -3,6 +3,7 @@
 import type { Graph, GraphCluster, GraphNode, GraphValue } from "../protocol";
 import { cached } from "./collections";
 import type { GroupItem, Tree } from "./items";
+import { membersOf } from "./parts";
 import { byteCount, elementCount } from "./sizes";
 import { nodesIn } from "./visibility";
 
@@ -22,12 +23,7 @@ const known = new WeakMap<GraphCluster | GroupItem, Facts>();
 const graphOutputs = new WeakMap<Graph, Set<GraphValue>>();
 
 export function clusterFacts(graph: Graph, cluster: GraphCluster): Facts {
-  return cached(known, cluster, () => {
-    const clusters = [cluster];
-    for (const { children } of clusters) for (const child of children) clusters.push(child);
-    const nodes = clusters.flatMap(({ members }) => members);
-    return factsOf(graph, nodes, cluster.returned);
-  });
+  return cached(known, cluster, () => factsOf(graph, membersOf([cluster]), cluster.returned));
 }
 
 export function groupFacts(tree: Tree, group: GroupItem): Facts {

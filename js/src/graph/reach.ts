@@ -1,7 +1,8 @@
 /** What feeds a node and what follows it. An op depends on all that its bodies return. */
 
 import { each, type Graph, type GraphNode, type Steps } from "../protocol";
-import { append, at } from "./collections";
+import { append } from "./collections";
+import { rowOf } from "./parts";
 
 type Step = (node: GraphNode, visit: (other: GraphNode) => void) => void;
 
@@ -60,14 +61,14 @@ export function* reachTest(
   const seen = new Uint8Array(graph.values.length);
   const queue: GraphNode[] = [];
   function visit(node: GraphNode) {
-    const { row } = at(node.outputs, 0);
+    const row = rowOf(node);
     if (!seen[row]) queue.push(node);
     seen[row] = 1;
   }
   yield* each(starts, visit);
   yield* each(queue, (node) => step(node, visit));
   queue.length = 0;
-  return (node) => seen[at(node.outputs, 0).row] === 1;
+  return (node) => seen[rowOf(node)] === 1;
 }
 
 /** All within `hops` steps before or after the starts, for `TreeOptions.only`. */

@@ -9,8 +9,9 @@ import {
   type Source,
   type Steps,
 } from "../../protocol";
-import { at, cached } from "../collections";
+import { cached } from "../collections";
 import { oncePerInSteps } from "../memo";
+import { membersOf, rowOf } from "../parts";
 import { type Entry, isGiven, repetitionsIn } from "./repetition";
 
 export interface Loop {
@@ -45,7 +46,6 @@ export interface Loops {
 const NONE: never[] = [];
 
 const computes = ({ kind }: GraphNode) => kind === "op" || kind === "statement";
-const rowOf = (node: GraphNode) => at(node.outputs, 0).row;
 
 /** A module's second call is `name#2`. */
 export const stemOf = ({ label, isBody }: GraphCluster): string =>
@@ -120,10 +120,8 @@ export function nodesOnShow(graph: Graph, shown: ShownCalls): GraphNode[] {
   const { outside, callOf } = loopsOf(graph);
   const nodes = [...outside];
   for (const call of shown.values()) {
-    const clusters = [...call.clusters];
-    for (const { children } of clusters) for (const child of children) clusters.push(child);
-    for (const members of [call.nodes, ...clusters.map(({ members }) => members)])
-      for (const node of members) if (callOf(node)) nodes.push(node);
+    for (const node of call.nodes.concat(membersOf(call.clusters)))
+      if (callOf(node)) nodes.push(node);
   }
   return nodes.sort((a, b) => rowOf(a) - rowOf(b));
 }
