@@ -2,7 +2,8 @@ import asyncio
 import gc
 import json
 import weakref
-from itertools import accumulate
+from collections import defaultdict
+from itertools import accumulate, count
 
 import ipywidgets.embed
 import numpy as np
@@ -32,7 +33,12 @@ def test_edits_are_sent_in_few_messages_by_the_end_of_the_cell(network, header_o
         await asyncio.sleep(0)
 
     asyncio.run(cell())
-    assert [*accumulate(header_of(view._structure["packet"])["idSteps"])] == [n.id for n in g]
+    header, counts = header_of(view._structure["packet"]), defaultdict(count)
+    assert [*accumulate(header["idSteps"])] == [n.id for n in g]
+    ops = [header["forms"][form][0] for form in header["nodeForms"]]
+    usual = [f"{op}_{next(counts[op])}" for op in ops]
+    names = [sent or name for sent, name in zip(header["names"], usual, strict=True)]
+    assert names == [node.name for node in g.nodes]
     assert len(view.comm.updates("_structure")) < 30
     assert view.selected is None
 
