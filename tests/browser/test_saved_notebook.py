@@ -186,7 +186,7 @@ def test_views_without_an_output_or_a_variable_let_go(lab, page):
     notebook.run(0)
     for _ in range(20):
         notebook.run(1)
-    assert notebook.evaluate("len(graphs)") == 2
+    notebook.eventually("len(graphs)", 2)
 
     # Neither moving a cell nor a reload ends a view that only its output holds.
     notebook.activate(1)
@@ -204,6 +204,19 @@ def test_views_without_an_output_or_a_variable_let_go(lab, page):
     jobs.do_every_job(notebook.view())
     notebook.eventually("kept.selected", 1)
     expect(notebook.view().locator(H)).to_be_visible()
+
+
+def test_the_next_cell_does_not_wait_for_a_replaced_graph_to_go(lab):
+    notebook = lab(
+        BUILD + COUNTED + "gw.view.lifetime.COLLECT_AFTER_SECONDS = 3600",
+        "display(gw.GraphView(counted(), open_clusters=[]))",
+        "assert len(graphs) == 1",
+    )
+    for cell in 0, 1, 1, 1:
+        notebook.run(cell)
+    # Unlike a cell, a request without code sets off none of IPython's events.
+    assert notebook.evaluate("len(graphs)") == 2
+    notebook.run(2)
 
 
 def test_nbconvert_shows_a_table_of_the_modules(page, tmp_path):
