@@ -27,6 +27,7 @@ from graphwidget.tensors.torch.transfers import (
 )
 
 _COMPARED_AT_ONCE = 1 << 20
+_NO_VERSION = -1
 
 
 def summary_of(description: Description, *terms: Any) -> Tensor:
@@ -155,6 +156,10 @@ class SharedTensor(Tensor):
         # One assignment, since a view may be reading from another thread.
         self._held = (array, version_of(array))
 
+    def give_up(self) -> None:
+        """Its memory has been written without a new version."""
+        self._held = (self.array, _NO_VERSION)
+
     @property
     def array(self) -> Any:
         return self._held[0]
@@ -201,7 +206,7 @@ class SharedTensor(Tensor):
         # A copied tensor counts its versions anew.
         self.description = saved["description"]
         array = saved["array"]
-        self._held = (array, version_of(array) if saved["state"] == "kept" else -1)
+        self._held = (array, version_of(array) if saved["state"] == "kept" else _NO_VERSION)
 
 
 def whole_array(tensor: Tensor | None) -> Any:

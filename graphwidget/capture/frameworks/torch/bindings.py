@@ -295,12 +295,16 @@ def _history(tensor: torch.Tensor) -> Any:
 
 
 def _was_written_unseen(tensor: torch.Tensor, binding: Binding) -> bool:
+    memory = binding.memory
+    if memory is not None and memory.witness:
+        memory.notice_writes()
     if version_of(tensor) != binding.version:
         return True
-    if binding.memory is None or not binding.memory.exposed:
+    if memory is None or not memory.exposed:
         return False
-    kept = whole_array(binding.value.tensor)
-    return kept is not None and not same_bits(kept, local_part(tensor).detach())
+    if (kept := whole_array(binding.value.tensor)) is None:
+        return binding.value in memory.overwritten
+    return not same_bits(kept, local_part(tensor).detach())
 
 
 def _function_name(node: Any) -> str:

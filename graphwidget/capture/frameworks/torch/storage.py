@@ -45,6 +45,8 @@ SMALL_WEIGHT_BYTES = 64 << 10
 WEIGHT_ALLOWANCE_BYTES = 4 << 20
 # Of the budget, for weights that exist only while their layer runs and so cannot be read live.
 TRANSIENT_WEIGHT_SHARE = 0.25
+# Of a large storage on the CPU. A small one is its own witness.
+WITNESS_BYTES = 1 << 10
 # Running out of memory and a failed device are among these.
 _COPY_ERRORS = (RuntimeError, MemoryError)
 
@@ -65,6 +67,10 @@ class Memory:
     mirror: Mirror | None = None
     # The latest copy of a small storage, which serves the views of it too.
     snapshot = b""
+    # Its first bytes when last seen. A C++ extension writes with no call and no new version.
+    witness = b""
+    # The values that it held when such a write came to light.
+    overwritten: frozenset[Value] = frozenset()
     # The number of the last write that made no node, such as an optimizer's.
     last_update = 0
 
@@ -80,6 +86,17 @@ class Memory:
         self.values: list[Value] = []
         self.writes = WriteLog()
 
+    def notice_writes(self) -> None:
+        """What has been written unseen counts as exposed, and no longer holds its sharers."""
+        size = len(self.witness)
+        storage = self.reference() if size else None
+        if storage is None or storage.nbytes() < size:
+            return
+        if small.bytes_at(storage.data_ptr(), size) != self.witness:
+            self.exposed, self.witness, self.overwritten = True, b"", frozenset(self.values)
+            while self.sharers:
+                self.sharers.pop().give_up()
+
 
 class Keeper:
     """Every method expects `unobserved` to hold."""
@@ -92,6 +109,7 @@ class Keeper:
         # A collective may still be filling its result, which only sharing would show.
         is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
         self._small_bytes = 0 if is_distributed else small.MAX_BYTES
+        self._witness_bytes = 0 if is_distributed else WITNESS_BYTES
         # Why some numbers could not be kept.
         self.failure: str | None = None
         # The accelerators that have made a value since they were last waited for.
@@ -129,6 +147,8 @@ class Keeper:
             local = materialized(local)
         if not local.is_cpu:
             self.devices.add(local.device)
+        elif memory is not None and type(tensor) is torch.Tensor and description.address:
+            self._take_witness(memory)
         if self._budget.makes_offers:
             return _TensorOffer(description, tensor, self, memory)
         return self.keep_now(description, local, memory)
@@ -171,7 +191,8 @@ class Keeper:
 
     def secure(self, memory: Memory) -> None:
         """Call before `memory` is written."""
-        memory.mirror = None
+        memory.notice_writes()
+        memory.mirror, memory.witness = None, b""
         if memory.sharers:
             sharers = [shared for shared in memory.sharers if shared.is_intact()]
             memory.sharers = []
@@ -203,6 +224,8 @@ class Keeper:
     def finish(self) -> None:
         """Copy whatever the user can still reach, and so write to."""
         for memory in self._memories.values():
+            if memory.sharers:
+                memory.notice_writes()
             storage = memory.reference() if memory.sharers else None
             # Each sharer counts once, as does the storage's Python object.
             if storage is not None and storage_use_count(storage) > len(memory.sharers) + 1:
@@ -210,6 +233,12 @@ class Keeper:
             for shared in memory.sharers:
                 shared.in_use = False
         self._memories.clear()
+
+    def _take_witness(self, memory: Memory) -> None:
+        if not (memory.witness or memory.foreign or memory.exposed or memory.weight):
+            storage = memory.reference()
+            size = min(storage.nbytes(), self._witness_bytes)
+            memory.witness = small.bytes_at(storage.data_ptr(), size)
 
     def _copy_small(self, tensor: torch.Tensor, memory: Memory) -> Tensor | None:
         """None unless it is an ordinary small result on the CPU, and the budget has room."""
@@ -229,6 +258,7 @@ class Keeper:
             if _is_part_of_buffer(tensor, memory, size) or not self._budget.take(size):
                 return None
             memory.snapshot = snapshot
+        memory.witness = memory.snapshot
         address += layout.offset
         description = Description(layout.shape, layout.dtype_name, "cpu", address, memory.token)
         return small.SmallTensor(description, memory.snapshot, layout)
