@@ -184,7 +184,7 @@ def keep(array: Any) -> Tensor:
 
 @contextmanager
 def read_together(tensors: Iterable[Tensor | None], *, summarize: bool) -> Iterator[None]:
-    """Ask a device about all of `tensors` at once, so that the block does not wait for each.
+    """Prepare all of `tensors` at once, so that the block does not wait on a device for each.
 
     Inside, they have the state that they had on entry. `summarize` reads the deferred ones.
     """

@@ -5,6 +5,9 @@ be tracked until the recording ends. A long run of small ops is mostly that.
 """
 
 import ctypes
+import math
+from collections import defaultdict
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, cast
 
@@ -15,9 +18,13 @@ from numpy.typing import NDArray
 from graphwidget.tensors.description import Description, Index
 from graphwidget.tensors.stats import Stats
 from graphwidget.tensors.tensor import State, Tensor
-from graphwidget.tensors.torch.stats import array_summary
+from graphwidget.tensors.torch.stats import CPU_CHUNK, array_summary, row_summaries
 
 MAX_BYTES = 16 << 10
+# Beyond this, a tensor's sums take longer than the calls that make them.
+_BATCHED_ELEMENTS = 2048
+_LEAST_BATCH = 4
+_NARROW_FLOATS = ("float16", "bfloat16", "float32")
 _Window = ctypes.c_char * MAX_BYTES
 _NUMPY_TYPES = {
     **{
@@ -58,6 +65,23 @@ class SmallTensor(Tensor):
             array <<= np.uint32(16)
             return array.view(np.float32)
         return array
+
+    @classmethod
+    def batch(cls, tensors: list[Any], summarize: bool) -> AbstractContextManager[None]:
+        """Floats of one size are summarized together, as the rows of one array."""
+        alike: dict[tuple[int, str], list[SmallTensor]] = defaultdict(list)
+        for tensor in tensors:
+            description = tensor.description
+            if description.dtype in _NARROW_FLOATS and "stats" not in vars(tensor):
+                alike[math.prod(description.shape), description.dtype].append(tensor)
+        for (size, _), members in alike.items():
+            if size <= _BATCHED_ELEMENTS and len(members) >= _LEAST_BATCH:
+                for start in range(0, len(members), CPU_CHUNK // size):
+                    group = members[start : start + CPU_CHUNK // size]
+                    rows = np.array([tensor.read().ravel("K") for tensor in group])
+                    for tensor, stats in zip(group, row_summaries(rows), strict=True):
+                        tensor.stats = stats
+        return nullcontext()
 
     @property
     def array(self) -> Any:

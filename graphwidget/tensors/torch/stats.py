@@ -16,6 +16,8 @@ from graphwidget.tensors.torch.transfers import pieces
 # A chunk's float64 copy stays in cache.
 CPU_CHUNK = 1 << 16
 _NARROW_FLOATS = (torch.float32, torch.float16, torch.bfloat16)
+# Below this share of the mean's square, the subtraction has lost digits: centre first.
+_LOSSY_VARIANCE = 1e-2
 
 
 def widened(tensor: torch.Tensor) -> Any:
@@ -39,6 +41,34 @@ def array_summary(array: NDArray[Any]) -> Stats | None:
     is_narrow = array.dtype.kind == "f" and array.itemsize <= 4 and 0 < array.size <= CPU_CHUNK
     stats = _of_finite_floats([array.ravel("K")]) if is_narrow else None
     return stats or summarize(array)
+
+
+def row_summaries(rows: NDArray[Any]) -> list[Stats | None]:
+    """`array_summary` of each row of narrow floats, to the bit, in as few calls as one takes."""
+    count, size = rows.shape
+    every = np.arange(count)
+    lows, highs = rows[every, rows.argmin(1)], rows[every, rows.argmax(1)]
+    zeros = np.count_nonzero(rows == 0, axis=1)
+    with np.errstate(all="ignore"):
+        wide = rows.astype(np.float64)
+        means = np.add.reduce(wide, axis=1) / size
+        variances = _mean_squares(wide) - means * means
+        if (lossy := variances < _LOSSY_VARIANCE * means * means).any():
+            variances[lossy] = _mean_squares(wide[lossy] - means[lossy, None])
+        columns = (column.tolist() for column in (lows, highs, means, np.sqrt(variances), zeros))
+    root = math.sqrt(size)
+    return [
+        Stats(low, high, mean, std, math.hypot(mean, std) * root, 0, 0, zero)
+        if math.isfinite(high - low)
+        else summarize(rows[row])
+        for row, (low, high, mean, std, zero) in enumerate(zip(*columns, strict=True))
+    ]
+
+
+def _mean_squares(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """As products of a row and a column, which NumPy sums in the order of `dot`."""
+    sums = (rows[:, None, :] @ rows[:, :, None]).ravel()
+    return cast(NDArray[np.float64], sums / rows.shape[1])
 
 
 def _borrowed(tensor: torch.Tensor) -> NDArray[Any]:
@@ -72,7 +102,7 @@ def _of_finite_floats(chunks: Iterable[NDArray[Any]]) -> Stats | None:
         wide = chunk.astype(np.float64)
         mean = float(np.add.reduce(wide)) / wide.size
         variance = float(wide.dot(wide)) / wide.size - mean * mean
-        if variance < 1e-2 * mean * mean:  # The subtraction lost digits: centre first.
+        if variance < _LOSSY_VARIANCE * mean * mean:
             wide -= mean
             variance = float(wide.dot(wide)) / wide.size
         groups.append((wide.size, mean, math.sqrt(variance)))

@@ -1,5 +1,6 @@
 """Results that are kept as the bytes of their storage, against PyTorch's own."""
 
+import math
 import pickle
 import weakref
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import graphwidget as gw
+from graphwidget.tensors import read_together
 from tests.capture.pytorch.helpers import randn, torch
 
 DTYPES = "float16 bfloat16 float32 float64 int8 uint8 int16 int32 int64 bool complex64"
@@ -62,3 +64,25 @@ def test_a_long_run_holds_none_of_the_users_storages():
     assert not any(storage() for storage in storages[:-1])
     assert [node.output.stats.max for node in graph.find("add")] == list(range(1, 301))
     assert [node.inputs[0].producer.op for node in graph.find("add")] == ["input"] + ["add"] * 299
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+@pytest.mark.parametrize("shape", [(), (3,), (7, 19), (32, 64)])
+def test_statistics_are_the_same_one_by_one_and_together(dtype, shape):
+    def variants(x):
+        results = []
+        for scale in range(1, 9):
+            h = x.to(getattr(torch, dtype)) * scale
+            flipped = h.permute(tuple(range(h.dim()))[::-1])
+            results += [h, flipped, h + 1000, h.relu(), h * 0, h.log(), 1 / h.relu(), h * 0 - 3]
+        return results
+
+    x = randn(math.prod(shape)).reshape(shape)
+    alone, together = (gw.trace(variants, x).outputs for _ in range(2))
+    with read_together([value.tensor for value in together], summarize=True):
+        assert all("stats" in vars(value.tensor) for value in together)
+    for single, batched, tensor in zip(alone, together, variants(x), strict=True):
+        assert batched.stats == single.stats
+        finite = tensor.double().numpy()[tensor.isfinite().numpy()]
+        assert batched.stats.nan == tensor.isnan().sum()
+        assert batched.stats.std == (pytest.approx(finite.std(), rel=1e-9) if finite.size else None)
