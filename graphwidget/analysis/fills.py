@@ -92,6 +92,11 @@ def carries_fills(node: Node) -> bool:
     return short_name(node.op) in _CARRYING or bool(node.bodies)
 
 
+def reaches_fills(stats: Stats) -> bool:
+    """Whether any element is as far from zero as a fill."""
+    return bool(stats.inf) or max(-(stats.min or 0), stats.max or 0) >= VANISHING
+
+
 def fill_of(value: Value, known: Mapping[Value, Fill]) -> Fill | None:
     """The fill in `value`, given those in earlier values, if it stands clear of the rest."""
     node = value.producer
@@ -101,7 +106,7 @@ def fill_of(value: Value, known: Mapping[Value, Fill]) -> Fill | None:
         return None
     # Nearly all values end here.
     stats = value.tensor.stats
-    if stats is None or not (stats.inf or max(-(stats.min or 0), stats.max or 0) >= VANISHING):
+    if stats is None or not reaches_fills(stats):
         return None
     operands = [v for v in returned_by_bodies(node) or node.inputs if _is_float(v)]
     inherits = any(operand in known for operand in operands)

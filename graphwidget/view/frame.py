@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from graphwidget.analysis.attention import attention_maps
+from graphwidget.analysis.fills import reaches_fills
 from graphwidget.analysis.masks import Mask
 from graphwidget.collector import paused_collector
 from graphwidget.errors import GraphWidgetError
@@ -133,6 +134,9 @@ class Frame:
         if part != "value" or side == "diff":
             return None
         value = self.value(row, side)
+        # Finding masks reads the statistics of the whole graph, which most values can do without.
+        if not value.tensor.deferred and (stats := value.stats) and not reaches_fills(stats):
+            return None
         graph = self.comparison.a if self.comparison and side == "a" else self.graph
         return self._exclusions_of(graph).masks.get(value)
 

@@ -54,6 +54,11 @@ def test_what_is_on_show_comes_first_and_the_end_is_as_if_sent_at_once(
     assert view._numbers == whole.numbers
 
 
+def test_inspecting_one_value_reads_no_other(view):
+    assert view._frame.mask(view._frame.values.index(view.graph["n100"].output), "value") is None
+    assert not any("stats" in vars(view.graph[name].output.tensor) for name in ("n99", "n101"))
+
+
 def test_an_exported_page_has_everything(view, header_of, tmp_path):
     view.save_html(tmp_path / "page.html")
     header = header_of(view._frame.numbers)
