@@ -120,6 +120,15 @@ def _in_notebook(ops: int) -> dict[str, float]:
         start = page.evaluate(now)
         root.get_by_label("Next call").evaluate("button => probes.settleAndPaint(button)")
         found["stepping"] = page.evaluate(longest, start)
+        start = page.evaluate(now)
+        root.get_by_role("button", name="Unroll").click()
+        root.get_by_label("Next call").wait_for(state="detached")
+        page.locator(".graphwidget[data-state=ready]").wait_for()
+        search_box(root).fill("tanh_12345")
+        search_box(root).press("Enter")
+        root.locator("[data-inspector] h2", has_text="tanh_12345").wait_for()
+        page.locator(".graphwidget[data-state=ready]").wait_for()
+        found["unrolling, with a search"] = page.evaluate(longest, start)
     return found
 
 

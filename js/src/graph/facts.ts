@@ -3,6 +3,7 @@
 import type { Graph, GraphCluster, GraphNode, GraphValue } from "../protocol";
 import { cached } from "./collections";
 import type { GroupItem, Tree } from "./items";
+import { oncePer } from "./memo";
 import { membersOf } from "./parts";
 import { byteCount, elementCount } from "./sizes";
 import { nodesIn } from "./visibility";
@@ -30,6 +31,17 @@ export function groupFacts(tree: Tree, group: GroupItem): Facts {
   if (group.cluster) return clusterFacts(tree.graph, group.cluster);
   return cached(known, group, () => factsOf(tree.graph, nodesIn(group), []));
 }
+
+/** The nodes that a group stands for, with the weights that are rows in their boxes. */
+export const nodesWithWeights = oncePer((group: GroupItem): readonly GraphNode[] => {
+  const nodes = nodesIn(group);
+  const weights = new Set<GraphNode>();
+  for (const { inputs } of nodes) {
+    for (const { producer } of inputs) if (producer.kind === "parameter") weights.add(producer);
+  }
+  for (const node of nodes) if (node.kind === "parameter") weights.delete(node);
+  return nodes.concat([...weights]);
+});
 
 const isWeight = ({ kind }: GraphNode) => kind === "parameter" || kind === "constant";
 

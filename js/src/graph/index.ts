@@ -1,5 +1,5 @@
 export { buildTree, prepareTrees, treeSteps } from "./build";
-export { clusterFacts, type Facts, groupFacts } from "./facts";
+export { clusterFacts, type Facts, groupFacts, nodesWithWeights } from "./facts";
 export * from "./items";
 export { type Call, type Loop, loopsOf, type ShownCalls } from "./loops/find";
 export { twinCluster, twinNode } from "./loops/twins";

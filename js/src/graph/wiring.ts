@@ -3,8 +3,10 @@
  * None of it depends on what is open, so a toggle leaves every other group's wiring as it is.
  */
 
+import { each } from "../protocol";
 import { append, at, cached, groupBy } from "./collections";
 import type { GroupItem, Item, Link, Tree } from "./items";
+import { oncePerInSteps } from "./memo";
 import { siblingsOf } from "./nesting";
 
 /** In place of a child: the group's own wall. */
@@ -48,23 +50,21 @@ interface Traffic {
   wiring?: Wiring;
 }
 
-const trafficByTree = new WeakMap<Tree, Map<Item, Traffic>>();
 const noTraffic = (): Traffic => ({ entering: [], leaving: [], inner: [] });
 
-function trafficOf(tree: Tree, wanted: GroupItem): Traffic {
-  const all = cached(trafficByTree, tree, () => {
-    const traffic = new Map<Item, Traffic>();
-    const of = (group: Item) => cached(traffic, group, noTraffic);
-    for (const link of tree.links) {
-      const common = link.within ?? siblingsOf(link.from, link.to)[0].parent ?? tree.root;
-      of(common).inner.push(link);
-      for (let g = link.from.parent; g && g !== common; g = g.parent) of(g).leaving.push(link);
-      for (let g = link.to.parent; g && g !== common; g = g.parent) of(g).entering.push(link);
-    }
-    return traffic;
+export const trafficIn = oncePerInSteps(function* (tree: Tree) {
+  const traffic = new Map<Item, Traffic>();
+  const of = (group: Item) => cached(traffic, group, noTraffic);
+  yield* each(tree.links, (link) => {
+    const common = link.within ?? siblingsOf(link.from, link.to)[0].parent ?? tree.root;
+    of(common).inner.push(link);
+    for (let g = link.from.parent; g && g !== common; g = g.parent) of(g).leaving.push(link);
+    for (let g = link.to.parent; g && g !== common; g = g.parent) of(g).entering.push(link);
   });
-  return cached(all, wanted, noTraffic);
-}
+  return traffic;
+});
+
+const trafficOf = (tree: Tree, group: GroupItem) => cached(trafficIn(tree), group, noTraffic);
 
 function portsOf(tree: Tree, group: GroupItem) {
   const traffic = trafficOf(tree, group);
@@ -147,8 +147,8 @@ function wire(tree: Tree, group: GroupItem, traffic: Traffic): Wiring {
   for (const link of traffic.leaving) {
     add(endAt(link, "from"), { child: WALL, port: own.leaving.of(link) }, link);
   }
-  for (const each of wires) {
-    if (each.links.every(({ kind }) => kind === "back")) each.isBack = true;
+  for (const one of wires) {
+    if (one.links.every(({ kind }) => kind === "back")) one.isBack = true;
   }
   return { inPorts: own.entering.count, outPorts: own.leaving.count, wires };
 }

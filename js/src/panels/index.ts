@@ -18,6 +18,7 @@ export { DetailsTable, detailsSize } from "./details/details-table";
 export { Timeline } from "./history/timeline";
 export { dockShareOf } from "./inspector/dock-share";
 export { Inspector } from "./inspector/inspector";
+export { useSteps } from "./parts/use-steps";
 export { Problems, ProblemsButton } from "./problems/problems";
 export { Search } from "./search/search";
 export { hasCosts, ProfileButton, Summary, SummaryButton } from "./summary/summary";

@@ -4,10 +4,10 @@ import { useComputed, useSignal } from "@preact/signals";
 import { borderOf } from "../canvas/boxes/attributes";
 import { deviceReached } from "../canvas/drawing/edges";
 import type { Tree } from "../graph";
-import { oncePer } from "../graph/memo";
+import { oncePer, oncePerInSteps } from "../graph/memo";
 import type { Shown } from "../host/host";
-import { ProfileButton } from "../panels";
-import type { Graph } from "../protocol";
+import { ProfileButton, useSteps } from "../panels";
+import { each, type Graph } from "../protocol";
 import type { ColorLegend } from "../state/color/coloring";
 import { WEIGHT_STATES, weightState } from "../state/problems";
 import type { ViewStore } from "../state/view-store";
@@ -26,15 +26,17 @@ const SIGNS = [
   "another call",
 ] as const;
 
-function signsIn({ graph, groups, links, ofNode }: Tree): string[] {
+const signsIn = oncePerInSteps(function* ({ graph, groups, links, ofNode }: Tree) {
   const present = new Set<string | undefined>();
-  for (const node of ofNode.keys()) present.add(node.kind).add(borderOf(graph, node));
+  yield* each(ofNode.keys(), (node) => present.add(node.kind).add(borderOf(graph, node)));
   if (groups.some(({ role }) => role === "shape")) present.add("shape ops");
-  if (links.some(({ kind }) => kind === "back")) present.add("to the next call");
-  if (links.some(({ kind }) => kind === "other call")) present.add("another call");
-  if (links.some(deviceReached)) present.add("crosses devices");
+  yield* each(links, (link) => {
+    if (link.kind === "back") present.add("to the next call");
+    if (link.kind === "other call") present.add("another call");
+    if (deviceReached(link)) present.add("crosses devices");
+  });
   return SIGNS.filter((sign) => present.has(sign));
-}
+});
 
 const weightsOf = oncePer(({ values }: Graph) =>
   values.filter(({ producer }) => producer.kind === "parameter"),
@@ -79,13 +81,12 @@ function Colors(props: { legend: ColorLegend; most: number; isAwaited?: boolean 
   );
 }
 
-function Signs({ store }: { store: ViewStore }) {
-  const signs = useComputed(() => (store.tree.value ? signsIn(store.tree.value) : []));
+function Signs({ store, signs }: { store: ViewStore; signs: readonly string[] }) {
   const weights = useComputed(() => (store.drawn.value ? weightStatesIn(store.drawn.value) : []));
   const edges = store.selection.value ? ["feeds it", "reads it"] : [];
   return (
     <ul class="gw-signs">
-      {[...signs.value, ...weights.value, ...edges].map((sign) => (
+      {[...signs, ...weights.value, ...edges].map((sign) => (
         <li key={sign}>
           <i data-sign={sign} />
           {sign}
@@ -95,6 +96,11 @@ function Signs({ store }: { store: ViewStore }) {
   );
 }
 
+/** Those of a very large tree follow its picture. */
+function SignsInSteps({ store, tree }: { store: ViewStore; tree: Tree }) {
+  return <Signs store={store} signs={useSteps(() => signsIn.steps(tree), [tree]) ?? []} />;
+}
+
 /** A DOT file's author chose its colours. */
 const hasOwnColors = ({ host, graph }: ViewStore) =>
   host.settings.color_by.value === "op" && Boolean(graph.value?.dot);
@@ -102,6 +108,7 @@ const hasOwnColors = ({ host, graph }: ViewStore) =>
 export function Legend({ store }: { store: ViewStore }) {
   const chosen = useSignal<boolean | null>(null);
   const legend = store.coloring.value?.legend;
+  const tree = store.tree.value;
   const isDefault = store.host.settings.color_by.value === "op";
   const needsProfile = store.host.settings.color_by.value === "time" && !store.showsSummary.value;
   if (hasOwnColors(store)) return null;
@@ -126,7 +133,7 @@ export function Legend({ store }: { store: ViewStore }) {
         isAwaited={store.numbers.value?.progress != null}
       />
       {needsProfile && <ProfileButton store={store} />}
-      {(isDefault || chosen.value) && <Signs store={store} />}
+      {(isDefault || chosen.value) && tree && <SignsInSteps store={store} tree={tree} />}
     </section>
   );
 }
@@ -139,7 +146,7 @@ export function FigureLegend({ store }: { store: ViewStore }) {
     <div class="gw-legend">
       <b>{legend.title}</b>
       <Colors legend={legend} most={MOST_CATEGORIES.figure} />
-      <Signs store={store} />
+      <Signs store={store} signs={store.tree.value ? signsIn(store.tree.value) : []} />
     </div>
   );
 }

@@ -1,9 +1,9 @@
 /** Colours and fault marks by item, worked out when an item is first drawn. */
 
 import { computed, type ReadonlySignal } from "@preact/signals";
-import { type Item, nodesIn } from "../graph";
+import { type Item, nodesWithWeights } from "../graph";
 import type { Shown } from "../host/host";
-import type { GraphNode, Problem } from "../protocol";
+import type { Problem } from "../protocol";
 import { backendColors, type Coloring, coloringOf, type Paint } from "./color/coloring";
 import { nodeOf } from "./emphasis";
 import { type Fault, type FaultFinder, faultFinder } from "./faults";
@@ -20,16 +20,7 @@ export interface Appearance {
   problemsOf(item: Item): Problem[] | null;
 }
 
-/** The nodes that an item stands for, with the weights that are rows in their boxes. */
-function nodesWithWeights(item: Item): Iterable<GraphNode> {
-  if (item.kind !== "group") return [nodeOf(item)];
-  const nodes = nodesIn(item);
-  const weights = new Set<GraphNode>();
-  for (const { inputs } of nodes) {
-    for (const { producer } of inputs) if (producer.kind === "parameter") weights.add(producer);
-  }
-  return weights.size ? new Set([...nodes, ...weights]) : nodes;
-}
+const nodesOf = (item: Item) => (item.kind === "group" ? nodesWithWeights(item) : [nodeOf(item)]);
 
 /** Remembers each item's answer for as long as `source` keeps its value. */
 function byItem<Source, Answer>(
@@ -71,13 +62,13 @@ export function createAppearance(
   const findProblems = computed(() => shown.value && problemFinder(shown.value.numbers));
   return {
     findProblems,
-    problemsOf: byItem(findProblems, (find, item) => find(nodesWithWeights(item))),
+    problemsOf: byItem(findProblems, (find, item) => find(nodesOf(item))),
     coloring,
     findFault,
     backends: computed(() => (graph.value ? backendColors(graph.value) : new Map())),
     paintOf: byItem(coloring, (colors, item) =>
       item.kind === "group" ? colors.group(nodesWithWeights(item)) : colors.node(nodeOf(item)),
     ),
-    faultOf: byItem(findFault, (find, item) => find(nodesWithWeights(item))),
+    faultOf: byItem(findFault, (find, item) => find(nodesOf(item))),
   };
 }

@@ -1,7 +1,15 @@
 /** The display tree of the graph on show. A large graph's first one is built a slice at a time. */
 
 import { computed, effect, type ReadonlySignal, signal } from "@preact/signals";
-import { buildTree, groupFacts, type Tree, type TreeOptions, treeSteps } from "../graph";
+import {
+  buildTree,
+  groupFacts,
+  nodesWithWeights,
+  type Tree,
+  type TreeOptions,
+  treeSteps,
+} from "../graph";
+import { trafficIn } from "../graph/wiring";
 import { type Graph, inSlices, nextTask, type Steps } from "../protocol";
 
 const BUILT_AT_ONCE = 15_000;
@@ -48,12 +56,16 @@ export function treeSignal(
   });
 }
 
-/** With the facts of the outermost cards, which choosing the opening view reads all at once. */
+/** With what the opening view reads all at once: the wiring, and what the outermost cards hold. */
 function* prepared({ graph, options }: TreeRequest): Steps<Tree> {
   const tree = yield* treeSteps(graph, options);
+  yield* trafficIn.steps(tree);
   for (const child of tree.root.children) {
+    if (child.kind !== "group") continue;
     yield;
-    if (child.kind === "group") groupFacts(tree, child);
+    groupFacts(tree, child);
+    yield;
+    nodesWithWeights(child);
   }
   return tree;
 }
