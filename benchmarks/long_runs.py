@@ -37,7 +37,7 @@ def _generation_times() -> dict[str, float]:
             "trace and GraphView": lambda: gw.GraphView(gw.trace(generate, ids)).close(),
             "load": partial(gw.load, path),
         }
-        return medians(contenders, rounds=3)
+        return medians(contenders, rounds=7)
 
 
 def _passed_on(generate: Callable[[Any], Any], ids: Any) -> Any:
