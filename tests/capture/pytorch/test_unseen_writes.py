@@ -121,3 +121,16 @@ def test_rows_that_were_not_written_get_no_node():
         "unbind",
     ]
     np.testing.assert_array_equal(untouched.data, 1)
+
+
+@sizes
+@pytest.mark.parametrize("keep", [None, "sin"])
+def test_a_gradient_in_memory_that_held_another_is_kept(size, keep):
+    def f(x):
+        y = x.sin() + 1
+        y.grad_fn.register_hook(lambda sent, _: (sent[0].mul_(2), None))
+        return y.cos().sum()
+
+    x = randn(size, grad=True)
+    graph = gw.trace(f, x, backward=True, keep=keep)
+    assert_equals(graph["sin"].output.grad, -2 * (x.sin() + 1).sin())

@@ -235,6 +235,8 @@ class Keeper:
         self._memories.clear()
 
     def _take_witness(self, memory: Memory) -> None:
+        # Autograd sums in place. An older witness would disown the result that is kept now.
+        memory.notice_writes()
         if not (memory.witness or memory.foreign or memory.exposed or memory.weight):
             storage = memory.reference()
             size = min(storage.nbytes(), self._witness_bytes)
