@@ -97,6 +97,12 @@ def _life_of(ops: int) -> dict[str, float]:
     return found | {"all": sum(found.values()), "peak": peak_bytes() - base}
 
 
+def _inspect(root: Any, name: str) -> None:
+    search_box(root).fill(name)
+    search_box(root).press("Enter")
+    root.locator("[data-inspector] h2", has_text=name).wait_for()
+
+
 def _in_notebook(ops: int) -> dict[str, float]:
     """Wall seconds to the picture of a recorded graph, and the page's longest tasks."""
     imports = "import graphwidget as gw\nfrom benchmarks import models"
@@ -110,9 +116,7 @@ def _in_notebook(ops: int) -> dict[str, float]:
         found = {"picture": page.evaluate("probes.runCell('.graphwidget[data-state=ready]')")}
         found["loading"] = page.evaluate(longest, start)
         start, root = page.evaluate(now), notebook.view()
-        search_box(root).fill("tanh_43210")
-        search_box(root).press("Enter")
-        root.locator("[data-inspector] h2", has_text="tanh_43210").wait_for()
+        _inspect(root, "tanh_43210")
         found["searching"] = page.evaluate(longest, start)
         start = page.evaluate(now)
         root.locator('[data-curve="value"]').wait_for()
@@ -124,9 +128,7 @@ def _in_notebook(ops: int) -> dict[str, float]:
         root.get_by_role("button", name="Unroll").click()
         root.get_by_label("Next call").wait_for(state="detached")
         page.locator(".graphwidget[data-state=ready]").wait_for()
-        search_box(root).fill("tanh_12345")
-        search_box(root).press("Enter")
-        root.locator("[data-inspector] h2", has_text="tanh_12345").wait_for()
+        _inspect(root, "tanh_12345")
         page.locator(".graphwidget[data-state=ready]").wait_for()
         found["unrolling, with a search"] = page.evaluate(longest, start)
     return found
